@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.21)
+project(Framewright VERSION 0.1.0 LANGUAGES C ASM)
+
+include(CheckSymbolExists)
+include(GNUInstallDirs)
+
+# The core needs libc alone. The rest needs glibc and the libraries in docs/architecture.md.
+check_symbol_exists(__GLIBC__ features.h FRAMEWRIGHT_HAS_GLIBC)
+set(core_only OFF)
+if(CMAKE_CROSSCOMPILING OR NOT PROJECT_IS_TOP_LEVEL OR NOT FRAMEWRIGHT_HAS_GLIBC)
+  set(core_only ON)
+endif()
+option(FRAMEWRIGHT_CORE_ONLY "Build libframewright alone" ${core_only})
+option(FRAMEWRIGHT_BENCH "Build the benchmarks" OFF)
+set(FRAMEWRIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests and examples" ON)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The build type" FORCE)
+  endif()
+endif()
+
+include(cmake/Targets.cmake)
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(BUILD_TESTING AND NOT FRAMEWRIGHT_CORE_ONLY)
+  enable_language(CXX)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FRAMEWRIGHT_BENCH)
+  add_subdirectory(bench)
+endif()

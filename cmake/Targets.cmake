@@ -1,0 +1,70 @@
+# How the project's code is compiled, and how folders become libraries.
+
+# The build tree has the installed layout, so that the program finds its agent in both.
+set(FRAMEWRIGHT_AGENT_DIR ${CMAKE_INSTALL_LIBDIR}/framewright)
+
+add_library(fw_options INTERFACE)
+target_include_directories(fw_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(fw_options INTERFACE _GNU_SOURCE)
+# Lazy binding would run the dynamic linker on a signal handler's stack, hence -fno-plt.
+target_compile_options(fw_options INTERFACE
+  $<$<COMPILE_LANGUAGE:C>:-std=gnu11 -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+    -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla>
+  -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables -ffunction-sections -fdata-sections)
+if(FRAMEWRIGHT_SANITIZE)
+  target_compile_options(fw_options INTERFACE
+    -fsanitize=${FRAMEWRIGHT_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(fw_options INTERFACE -fsanitize=${FRAMEWRIGHT_SANITIZE})
+endif()
+
+# fw_add_objects(NAME FOLDER...): the sources of these folders under src/, as an object library.
+function(fw_add_objects name)
+  list(TRANSFORM ARGN APPEND "/*.[cS]" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PUBLIC fw_options)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+
+# fw_add_library(NAME OBJECTS target [USES archive] [LINKS library...]) makes three targets:
+#   NAME           the shared library
+#   NAME-static    the archive for users, in which only the public names are global
+#   NAME-internal  an archive with every name, for the program and the tests
+# What the objects need of the USES archive is copied in, hidden.
+function(fw_add_library name)
+  cmake_parse_arguments(arg "" "OBJECTS;USES" "LINKS" ${ARGN})
+  set(objects $<TARGET_OBJECTS:${arg_OBJECTS}>)
+
+  add_library(${name}-internal STATIC ${objects})
+  target_link_libraries(${name}-internal PUBLIC fw_options ${arg_USES} ${arg_LINKS})
+
+  add_library(${name} SHARED ${objects})
+  target_link_libraries(${name} PRIVATE fw_options ${arg_USES} ${arg_LINKS})
+  target_link_options(${name} PRIVATE -Wl,--gc-sections,--exclude-libs,ALL,-z,now)
+
+  set(merged ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  if(arg_USES)
+    set(used_archive $<TARGET_FILE:${arg_USES}>)
+  endif()
+  add_custom_command(OUTPUT ${merged}
+    COMMAND ${CMAKE_LINKER} -r -o ${merged} ${objects} ${used_archive}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+    DEPENDS ${arg_OBJECTS} ${objects} ${arg_USES}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(${name}-static STATIC ${merged})
+  target_link_libraries(${name}-static INTERFACE ${arg_LINKS})
+
+  foreach(target ${name} ${name}-static)
+    target_include_directories(${target} INTERFACE
+      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    set_target_properties(${target} PROPERTIES
+      OUTPUT_NAME ${name} LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
+      SOVERSION ${PROJECT_VERSION_MAJOR}
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}
+      ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+    add_library(Framewright::${target} ALIAS ${target})
+  endforeach()
+  set_property(GLOBAL APPEND PROPERTY FRAMEWRIGHT_LIBRARIES ${name})
+endfunction()

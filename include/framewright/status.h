@@ -1,0 +1,35 @@
+/* Results and errors, shared by every Framewright header. */
+#ifndef FRAMEWRIGHT_STATUS_H
+#define FRAMEWRIGHT_STATUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define FW_API extern "C" __attribute__((visibility("default")))
+#else
+#define FW_API __attribute__((visibility("default")))
+#endif
+
+/* Later versions may add values: treat any but FW_OK as a failure. */
+typedef enum fw_status {
+    FW_OK = 0,
+    FW_ERROR_ARGUMENT,    /* the call breaks its contract */
+    FW_ERROR_MEMORY,      /* an allocation failed */
+    FW_ERROR_SYSTEM,      /* the system refused: a file, a timer, a thread */
+    FW_ERROR_FORMAT,      /* the input is corrupt */
+    FW_ERROR_UNSUPPORTED, /* the input is valid, but uses something that this version lacks */
+    FW_ERROR_MISMATCH,    /* a file is not the one with the wanted build ID */
+    FW_ERROR_BUSY,        /* only one may exist at a time, and one does */
+} fw_status;
+
+#define FW_NO_OFFSET UINT64_MAX
+
+/* Filled by a call that fails. Every call accepts NULL in its place. */
+typedef struct fw_error {
+    uint64_t offset;   /* of the offending byte in the input, or FW_NO_OFFSET */
+    char message[504]; /* one line: the file, the place and the cause */
+} fw_error;
+
+#endif

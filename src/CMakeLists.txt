@@ -1,0 +1,23 @@
+fw_add_objects(fw_core_objects base arch arch/x86_64 object tables codemap unwind capture sample)
+fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
+# A signal handler may be running in it at any time.
+target_link_options(framewright PRIVATE -Wl,-z,nodelete)
+set_target_properties(framewright PROPERTIES
+  FRAMEWRIGHT_DESCRIPTION "Stack walks and sampling that are safe in a signal handler")
+
+if(FRAMEWRIGHT_CORE_ONLY)
+  return()
+endif()
+
+fw_add_objects(fw_program_objects cli)
+target_compile_definitions(fw_program_objects PRIVATE FRAMEWRIGHT_VERSION="${PROJECT_VERSION}")
+add_executable(framewright-program)
+target_link_libraries(framewright-program PRIVATE fw_program_objects framewright-internal)
+set_target_properties(framewright-program PROPERTIES
+  OUTPUT_NAME framewright RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+
+foreach(folder symbols check preload launch report)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

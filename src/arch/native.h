@@ -1,0 +1,26 @@
+/* The architecture of the running process. Everything here is signal-safe.
+ *
+ * Its header defines NATIVE_ARCH, the NATIVE_ constants, `struct caller_state` and these:
+ *
+ *   native_registers_of_caller    from a caller_state
+ *   native_registers_of_context   from a ucontext_t
+ *   native_position_of_context    its pc, sp and fp alone
+ *   native_thread_pointer         the address of the thread's control block
+ *   native_context_left_kernel    whether the thread was in a system call or fault until the signal
+ *   native_call_on_stack          calls a function on another stack
+ *
+ * Its assembly file defines fw_backtrace and fw_cursor_init, which fill a caller_state and pass
+ * it, as a third argument, to backtrace_from_caller and cursor_init_from_caller. */
+#ifndef ARCH_NATIVE_H
+#define ARCH_NATIVE_H
+
+#ifdef __x86_64__
+#include "arch/x86_64/native.h"
+#else
+#error "Framewright runs on x86-64 only"
+#endif
+
+int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller);
+void cursor_init_from_caller(fw_cursor *cursor, unsigned flags, const struct caller_state *caller);
+
+#endif

@@ -1,0 +1,79 @@
+/* See arch/native.h. */
+#ifndef ARCH_X86_64_NATIVE_H
+#define ARCH_X86_64_NATIVE_H
+
+#include <ucontext.h>
+
+#include "arch/x86_64/x86_64.h"
+
+#define NATIVE_ARCH (&arch_x86_64)
+
+enum {
+    NATIVE_SP = FW_X86_64_RSP,
+    NATIVE_FP = FW_X86_64_RBP,
+    /* From the sp at the signal return code to the registers that the kernel saved. */
+    NATIVE_SIGNAL_PC = X86_SIGNAL_REGISTERS + 8 * REG_RIP,
+    NATIVE_SIGNAL_SP = X86_SIGNAL_REGISTERS + 8 * REG_RSP,
+    NATIVE_SIGNAL_FP = X86_SIGNAL_REGISTERS + 8 * REG_RBP,
+};
+
+/* What entry.S pushes, up to the return address of the call that entered it. */
+struct caller_state {
+    uint64_t r15, r14, r13, r12, rbx, fp, pc;
+};
+
+static inline uint64_t caller_state_sp(const struct caller_state *caller)
+{
+    return (uintptr_t)(caller + 1);
+}
+
+static inline void native_registers_of_caller(const struct caller_state *caller,
+                                              fw_registers *registers)
+{
+    registers->pc = caller->pc;
+    registers->known = 0;
+    registers_set(registers, FW_X86_64_RSP, caller_state_sp(caller));
+    registers_set(registers, FW_X86_64_RBP, caller->fp);
+    registers_set(registers, FW_X86_64_RBX, caller->rbx);
+    registers_set(registers, FW_X86_64_R12, caller->r12);
+    registers_set(registers, FW_X86_64_R13, caller->r13);
+    registers_set(registers, FW_X86_64_R14, caller->r14);
+    registers_set(registers, FW_X86_64_R15, caller->r15);
+}
+
+static inline void native_registers_of_context(const ucontext_t *context, fw_registers *registers)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    registers->pc = (uint64_t)saved[REG_RIP];
+    registers->known = X86_GENERAL;
+    for (unsigned number = 0; number < X86_RETURN_COLUMN; number++)
+        registers->value[number] = (uint64_t)saved[x86_context_slot[number]];
+}
+
+static inline void native_position_of_context(const ucontext_t *context, uint64_t *pc, uint64_t *sp,
+                                              uint64_t *fp)
+{
+    *pc = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+    *sp = (uint64_t)context->uc_mcontext.gregs[REG_RSP];
+    *fp = (uint64_t)context->uc_mcontext.gregs[REG_RBP];
+}
+
+static inline uint64_t native_thread_pointer(void)
+{
+    uint64_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+/* `syscall` leaves its return address in rcx and the flags in r11. A fault sets the resume flag; so
+ * does an interrupt inside a string instruction, which the caller's accounting has to absorb. */
+static inline bool native_context_left_kernel(const ucontext_t *context)
+{
+    const greg_t resume_flag = 1 << 16;
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return saved[REG_RCX] == saved[REG_RIP] || (saved[REG_EFL] & resume_flag);
+}
+
+void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+#endif

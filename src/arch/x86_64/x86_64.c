@@ -1,0 +1,119 @@
+#include "arch/x86_64/x86_64.h"
+
+#include <elf.h>
+
+#include "arch/x86_64/decode.h"
+
+enum { LONGEST_CALL = 7 }; /* without prefixes: opcode, ModRM, SIB and 4 bytes of displacement */
+
+/* Prefixes need no attention: what follows them is a call of its own with the same end. */
+static bool follows_call(const struct memory *memory, uint64_t address)
+{
+    uint8_t code[LONGEST_CALL];
+    size_t size = sizeof code;
+    if (!memory_read(memory, address - size, code, size)) {
+        size = (size_t)(address - page_start(address));
+        if (size >= sizeof code || !memory_read(memory, address - size, code, size))
+            return false;
+    }
+    for (size_t length = 2; length <= size; length++) {
+        struct bytes tail = {code + size - length, length};
+        struct x86_instruction instruction;
+        if ((tail.data[0] == X86_CALL || tail.data[0] == X86_GROUP_5) &&
+            x86_decode(tail, &instruction) && instruction.length == length &&
+            x86_is_call(&instruction))
+            return true;
+    }
+    return false;
+}
+
+/* A function's first instruction that is no landing pad. */
+static bool decode_first(const struct memory *memory, uint64_t start, struct x86_instruction *first)
+{
+    return x86_decode_at(memory, start, first) &&
+           (first->opcode != X86_ENDBR || x86_decode_at(memory, start + first->length, first));
+}
+
+static bool direct_callee(const struct memory *memory, uint64_t address, uint64_t *callee)
+{
+    const unsigned call_length = 5;
+    struct x86_instruction call;
+    if (!x86_decode_at(memory, address - call_length, &call) || call.opcode != X86_CALL ||
+        call.length != call_length)
+        return false;
+    *callee = address + (uint64_t)call.immediate;
+
+    struct x86_instruction first;
+    return decode_first(memory, *callee, &first) && first.opcode != X86_JMP &&
+           !x86_is_indirect_jump(&first);
+}
+
+static bool is_signal_return(const struct memory *memory, uint64_t address)
+{
+    /* mov $SYS_rt_sigreturn, %rax; syscall */
+    static const uint8_t expected[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    uint8_t code[sizeof expected];
+    return memory_read(memory, address, code, sizeof code) &&
+           memcmp(code, expected, sizeof code) == 0;
+}
+
+static bool signal_return_row(const struct memory *memory, uint64_t pc, bool interrupted,
+                              struct row *row)
+{
+    const unsigned mov_length = 7;
+    if (!is_signal_return(memory, pc) &&
+        !(interrupted && is_signal_return(memory, pc - mov_length)))
+        return false;
+    row_init(row, X86_RETURN_COLUMN);
+    row_set_cfa(row, FW_X86_64_RSP, X86_SIGNAL_REGISTERS);
+    for (unsigned column = 0; column <= X86_RETURN_COLUMN; column++)
+        row_set(row, column, SAVED_AT_CFA, 8 * x86_context_slot[column]);
+    return true;
+}
+
+/* glibc's __start_context begins with `mov %rbx, %rsp`. */
+static bool is_context_entry(const struct memory *memory, uint64_t pc)
+{
+    const uint8_t mov = 0x89;
+    struct x86_instruction first;
+    return decode_first(memory, pc, &first) && first.opcode == mov && first.wide &&
+           first.reg == FW_X86_64_RBX && first.rm == FW_X86_64_RSP;
+}
+
+static void entry_row(struct row *row)
+{
+    row_init(row, X86_RETURN_COLUMN);
+    row_set_cfa(row, FW_X86_64_RSP, 8);
+    row_set(row, X86_RETURN_COLUMN, SAVED_AT_CFA, -8);
+}
+
+/* A frame record says nothing of the other preserved registers. */
+static void frame_record_row(struct row *row)
+{
+    entry_row(row);
+    row_set_cfa(row, FW_X86_64_RBP, 16);
+    for (unsigned column = 0; column < X86_RETURN_COLUMN; column++) {
+        if (X86_PRESERVED & REGISTER_BIT(column))
+            row_set(row, column, SAVED_UNDEFINED, 0);
+    }
+    row_set(row, FW_X86_64_RBP, SAVED_AT_CFA, -16);
+}
+
+const struct arch arch_x86_64 = {
+    .id = FW_ARCH_X86_64,
+    .elf_machine = EM_X86_64,
+    .address_size = 8,
+    .sp = FW_X86_64_RSP,
+    .fp = FW_X86_64_RBP,
+    .pc_column = X86_RETURN_COLUMN,
+    .column_count = 146,
+    .general = X86_GENERAL,
+    .preserved = X86_PRESERVED,
+    .follows_call = follows_call,
+    .direct_callee = direct_callee,
+    .signal_return_row = signal_return_row,
+    .is_context_entry = is_context_entry,
+    .row_from_code = x86_row_from_code,
+    .entry_row = entry_row,
+    .frame_record_row = frame_record_row,
+};

@@ -1,0 +1,17 @@
+/* Many small allocations that never move and are freed together. All zeroes is an empty arena. */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
+
+#include "base/reader.h"
+
+struct arena {
+    struct arena_block *newest;
+    size_t used;
+    size_t capacity;
+};
+
+/* A terminated copy, aligned to 8, or NULL if memory ran out. */
+void *arena_copy(struct arena *arena, struct bytes bytes);
+void arena_deinit(struct arena *arena);
+
+#endif

@@ -1,0 +1,55 @@
+#include "base/kernel.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum { MAX_ERRNO = 4095 };
+
+long kernel_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    int saved = errno;
+    long result = syscall(number, a, b, c, d, e, f);
+    if (result == -1)
+        result = -errno;
+    errno = saved;
+    return result;
+}
+
+/* rt_sigprocmask copies the new mask in before it looks at `how`, so with an invalid `how` it
+ * changes nothing and tells EFAULT from EINVAL. Every sandbox and emulator allows it. */
+bool kernel_page_is_readable(uint64_t address)
+{
+    const int invalid_how = -1;
+    uint64_t page = page_start(address);
+    return page != 0 && page == (uintptr_t)page &&
+           KERNEL(SYS_rt_sigprocmask, invalid_how, page, NULL, KERNEL_SIGSET_SIZE) == -EINVAL;
+}
+
+void *kernel_map(size_t size, int protection, int flags, int fd)
+{
+    long result = KERNEL(SYS_mmap, NULL, size, protection, flags, fd, 0);
+    return result < 0 && result >= -MAX_ERRNO ? NULL : (void *)result;
+}
+
+void *kernel_allocate(size_t size)
+{
+    return kernel_map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+                      -1);
+}
+
+void kernel_unmap(void *pages, size_t size)
+{
+    KERNEL(SYS_munmap, pages, size);
+}
+
+uint64_t clock_now(clockid_t clock)
+{
+    int saved = errno;
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    errno = saved;
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}

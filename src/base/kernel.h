@@ -1,0 +1,34 @@
+/* System calls for signal context. They bypass libc's wrappers, which programs and allocators
+ * interpose and which may be cancellation points, and they leave errno alone. */
+#ifndef BASE_KERNEL_H
+#define BASE_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum { NS_PER_SECOND = 1000000000, KERNEL_SIGSET_SIZE = 8 };
+
+/* Returns the call's result, or a negated errno value. */
+long kernel_call(long number, long a, long b, long c, long d, long e, long f);
+
+#define KERNEL(...) KERNEL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define KERNEL_PADDED(number, a, b, c, d, e, f, ...)                                               \
+    kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* Whether the page that holds `address` can be read. */
+bool kernel_page_is_readable(uint64_t address);
+
+/* mmap, with NULL for failure. */
+void *kernel_map(size_t size, int protection, int flags, int fd);
+
+/* Zeroed, private, writable pages, or NULL. */
+void *kernel_allocate(size_t size);
+void kernel_unmap(void *pages, size_t size);
+
+/* In nanoseconds; 0 if the clock does not exist. */
+uint64_t clock_now(clockid_t clock);
+
+#endif

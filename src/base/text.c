@@ -1,0 +1,51 @@
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+/* The length of the printable character that starts `text`, or 0. mbrtowc would depend on the
+ * process's locale, which a library must leave alone. */
+static size_t printable_length(const uint8_t *text)
+{
+    static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    if (text[0] < 0x80)
+        return text[0] >= ' ' && text[0] != 0x7f;
+    size_t length = text[0] >= 0xf8 ? 0 : (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
+    if (length < 2)
+        return 0;
+    uint32_t code = text[0] & (0x7f >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return code >= smallest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length
+                                                                                            : 0;
+}
+
+void text_print(FILE *out, const char *text)
+{
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        const uint8_t *start = at;
+        for (size_t length; (length = printable_length(at)) > 0;)
+            at += length;
+        fwrite(start, 1, (size_t)(at - start), out);
+        if (*at)
+            fprintf(out, "\\x%02x", *at++);
+    }
+}
+
+char *text_clean(const char *text)
+{
+    char *clean = NULL;
+    size_t size;
+    FILE *out = open_memstream(&clean, &size);
+    if (!out)
+        return NULL;
+    text_print(out, text);
+    int failed = ferror(out);
+    if (fclose(out) == 0 && !failed)
+        return clean;
+    free(clean);
+    return NULL;
+}

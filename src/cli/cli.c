@@ -1,0 +1,57 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static PRINTF_LIKE(1, 0) void print_message(const char *format, va_list arguments)
+{
+    char line[4096];
+    vsnprintf(line, sizeof line, format, arguments);
+    fputs("framewright: ", stderr);
+    text_print(stderr, line);
+    fputc('\n', stderr);
+}
+
+void cli_message(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+}
+
+int cli_fail(const fw_error *error)
+{
+    cli_message("%s", error->message);
+    return EXIT_BAD_INPUT;
+}
+
+int cli_help(const struct command *command)
+{
+    fputs(command->help, stdout);
+    return EXIT_SUCCESS;
+}
+
+int cli_bad_usage(const struct command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try 'framewright %s --help'.\n", command->name);
+    return EXIT_BAD_USAGE;
+}
+
+int cli_bad_option(const struct command *command, int result, char **argv)
+{
+    const char *word = argv[optind - 1];
+    if (result == ':')
+        return cli_bad_usage(command, "option %s needs a value", word);
+    if (optopt != 0 && strncmp(word, "--", 2) != 0)
+        return cli_bad_usage(command, "unknown option -%c", optopt);
+    return cli_bad_usage(command, "unknown option %s", word);
+}

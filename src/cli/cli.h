@@ -1,0 +1,31 @@
+/* What the commands share. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <framewright/status.h>
+
+#include "base/compiler.h"
+
+enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *help;
+    int (*run)(int argc, char **argv); /* argv[0] is the command's name */
+};
+
+extern const struct command check_command, record_command, report_command, symbolize_command;
+
+/* One line on stderr, after the program's name. Control characters in it are escaped. */
+PRINTF_LIKE(1, 2) void cli_message(const char *format, ...);
+
+/* Each prints, and returns the exit status. */
+int cli_fail(const fw_error *error);
+int cli_help(const struct command *command);
+PRINTF_LIKE(2, 3) int cli_bad_usage(const struct command *command, const char *format, ...);
+
+/* For getopt_long's '?' or ':', with opterr cleared and ':' leading the option string. */
+int cli_bad_option(const struct command *command, int result, char **argv);
+
+#endif

@@ -1,0 +1,59 @@
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const struct command *const commands[] = {
+    /* record, report */
+
+    /* symbolize, check */
+
+    NULL,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: framewright COMMAND [ARGUMENT...]\n\n", out);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nEach command has a --help. For example:\n"
+          "  framewright record -- gcc -O2 -c big.c\n",
+          out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_BAD_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("framewright " FRAMEWRIGHT_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp(argv[1], (*command)->name) == 0)
+            return (*command)->run(argc - 1, argv + 1);
+    }
+    cli_message("unknown command '%s'; 'framewright --help' lists them", argv[1]);
+    return EXIT_BAD_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    opterr = 0;
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_message("standard output: %s", strerror(errno));
+        return status ? status : EXIT_BAD_INPUT;
+    }
+    return status;
+}

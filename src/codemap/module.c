@@ -1,0 +1,128 @@
+#include "codemap/module.h"
+
+void module_set_table(struct module *module, enum table_kind kind, struct bytes contents,
+                      uint64_t address)
+{
+    /* In memory, the dynamic linker has relocated the absolute addresses of .eh_frame. */
+    bool is_debug_frame = kind == TABLE_DEBUG_FRAME;
+    bool relocated = !is_debug_frame && !module->image.file.data;
+    module->tables[kind] = (struct unwind_table){
+        .section = {.bytes = contents,
+                    .address = is_debug_frame ? 0 : address,
+                    .bias = relocated ? 0 : module->image.bias,
+                    .address_size = module->image.address_size,
+                    .is_debug_frame = is_debug_frame},
+    };
+}
+
+static bool read_header(struct module *module, const struct elf_segment *segment)
+{
+    const struct elf_image *image = &module->image;
+    struct cfi_section hdr = {.address = segment->address,
+                              .bias = image->file.data ? image->bias : 0,
+                              .data_base = segment->address,
+                              .address_size = image->address_size};
+    struct eh_frame_hdr parsed;
+    struct fault fault;
+    if (!bytes_slice(elf_bytes_at(image, segment->address), 0, segment->memory_size, &hdr.bytes) ||
+        !eh_frame_hdr_parse(&hdr, &parsed, &fault))
+        return false;
+    struct bytes contents = elf_bytes_at(image, parsed.eh_frame_address);
+    if (contents.size == 0)
+        return false;
+    module_set_table(module, TABLE_EH_FRAME, contents, parsed.eh_frame_address);
+    module->tables[TABLE_EH_FRAME].index = parsed.index;
+    return true;
+}
+
+void module_init(struct module *module)
+{
+    elf_extent(&module->image, &module->start, &module->end);
+    for (enum table_kind kind = 0; kind < TABLE_KIND_COUNT; kind++) {
+        module->tables[kind].section.bytes = (struct bytes){0};
+        module->tables[kind].index.pairs = NULL;
+    }
+    struct elf_segment segment;
+    module->has_corrupt_header = elf_find_segment(&module->image, PT_GNU_EH_FRAME, &segment) &&
+                                 segment.memory_size > 0 && !read_header(module, &segment);
+}
+
+bool module_is_code(const struct module *module, uint64_t address)
+{
+    struct elf_segment segment;
+    return elf_load_segment_at(&module->image, address, &segment) && (segment.flags & PF_X);
+}
+
+/* The offset of the next CIE id, version 1 and "z" at or after `offset`, less the length field. */
+static UNSANITIZED size_t next_cie_like(struct bytes bytes, size_t offset)
+{
+    typedef uint32_t __attribute__((aligned(1), may_alias)) word;
+    for (; bytes.size - offset >= 3 * sizeof(word); offset += sizeof(word)) {
+        const word *words = (const word *)(bytes.data + offset);
+        if (words[1] == 0 && (words[2] & 0xffff) == (1 | 'z' << 8) && words[0] != 0)
+            return offset;
+    }
+    return bytes.size;
+}
+
+/* The size of the run of records that starts the section and describes this module's code. */
+static size_t measure_records(const struct module *module, const struct cfi_section *section)
+{
+    struct fde fde = {0};
+    struct fault fault;
+    size_t size = 0;
+    for (uint64_t offset = 0; cfi_next_fde(section, &offset, &fde, &fault);) {
+        if (size == 0 && !module_is_code(module, fde.start))
+            break;
+        size = fde.end;
+    }
+    return size;
+}
+
+/* The last run wins: an ELF file that is embedded as data lies before .eh_frame. */
+static void search_segment(struct module *module, uint64_t address)
+{
+    struct bytes bytes = elf_bytes_at(&module->image, address);
+    struct unwind_table *table = &module->tables[TABLE_EH_FRAME];
+    for (size_t at = next_cie_like(bytes, 0); at < bytes.size; at = next_cie_like(bytes, at)) {
+        struct unwind_table earlier = *table;
+        module_set_table(module, TABLE_EH_FRAME, (struct bytes){bytes.data + at, bytes.size - at},
+                         address + at);
+        size_t size = measure_records(module, &table->section);
+        table->section.bytes.size = size;
+        if (size == 0)
+            *table = earlier;
+        at += MAX(size & ~(size_t)3, 4);
+    }
+}
+
+bool module_search_eh_frame(struct module *module)
+{
+    /* Its usual place is read-only data. Code is searched only if the two share a segment. */
+    static const uint32_t places[] = {PF_R, PF_R | PF_X};
+    const struct bytes *found = &module->tables[TABLE_EH_FRAME].section.bytes;
+    for (size_t place = 0; place < COUNT_OF(places) && found->size == 0; place++) {
+        for (size_t i = 0; i < elf_segment_count(&module->image); i++) {
+            struct elf_segment segment = elf_segment(&module->image, i);
+            if (segment.type == PT_LOAD && segment.flags == places[place])
+                search_segment(module, (segment.address + 3) & ~(uint64_t)3);
+        }
+    }
+    return found->size > 0;
+}
+
+enum fde_search module_find_fde(const struct module *module, uint64_t address, struct fde *fde,
+                                enum table_kind *kind)
+{
+    bool corrupt = module->has_corrupt_header;
+    for (*kind = 0; *kind < TABLE_KIND_COUNT; ++*kind) {
+        if (module->tables[*kind].section.bytes.size == 0)
+            continue;
+        fde->cie.end = 0;
+        enum fde_search result = unwind_table_find(&module->tables[*kind], address, fde);
+        if (result == FDE_FOUND)
+            return FDE_FOUND;
+        corrupt |= result == FDE_CORRUPT;
+    }
+    return corrupt ? FDE_CORRUPT : FDE_ABSENT;
+}

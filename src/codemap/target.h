@@ -1,0 +1,17 @@
+/* A target other than this process: its architecture, its memory and its modules. */
+#ifndef CODEMAP_TARGET_H
+#define CODEMAP_TARGET_H
+
+#include "arch/arch.h"
+#include "codemap/module.h"
+
+const struct arch *target_arch(const fw_target *target);
+
+/* The `read` of a struct memory whose context is a target. Read-only bytes that the target's own
+ * reader lacks, as a core file lacks code, come from the modules' files. */
+bool target_read(void *context, uint64_t address, void *buffer, size_t size);
+
+/* NULL if no module holds `address`. */
+const struct module *target_find_module(const fw_target *target, uint64_t address);
+
+#endif

@@ -1,0 +1,342 @@
+/* The fast walk tracks only pc, sp and fp. It has three gears: a tight loop for the two rules of
+ * nearly all frames, a step for the other rules, and one step of the general walk. If that needs a
+ * register which is not tracked, the general walk starts again from the beginning. */
+#include "unwind/trace.h"
+
+#include "arch/native.h"
+#include "codemap/code_keys.h"
+#include "tables/program.h"
+#include "unwind/cache.h"
+#include "unwind/walk.h"
+
+struct tracer {
+    /* The next frame. It is stored only once its pc has proved to be code. */
+    uint64_t pc, sp, fp;
+    bool interrupted;
+    uint8_t mark;
+
+    void **next;
+    void **limit;
+    struct trace *trace;
+    struct code_keys keys; /* of the unloadable library entered last */
+    bool is_located;       /* whether `walk.place` is that of the next frame */
+    struct walk walk;
+};
+
+/* Steps for as long as the cache's first way has a common rule and the frames stay in the window.
+ */
+static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum key_space space)
+{
+    uint64_t pc = tracer->pc;
+    uint64_t sp = tracer->sp;
+    uint64_t fp = tracer->fp;
+    const uint64_t high = tracer->walk.local.memory.high;
+    const uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
+    const struct code_keys keys = tracer->keys;
+    void **next = tracer->next;
+    void **const limit = tracer->limit;
+
+    /* The CFA only rises from here, so each step needs to check the upper bound alone. */
+    if (sp < tracer->walk.local.memory.low + RULE_REACH || sp > high)
+        return;
+    while (next < limit) {
+        uint64_t key = pc;
+        if (space == KEYS_OF_UNLOADABLE_CODE) {
+            if (pc - 1 - keys.start >= keys.size)
+                break;
+            key += keys.delta;
+        }
+        uint64_t entry = cache_first_way(key, mask);
+        uint64_t kind = cache_entry_kind(entry, key, space);
+        if (LIKELY(kind == RULE_SP)) {
+            uint64_t size = entry & RULE_SIZE_MASK;
+            uint64_t slot = entry & RULE_SLOT_MASK;
+            uint64_t cfa = sp + size;
+            if (UNLIKELY(cfa > high))
+                break;
+            *next++ = pointer_at(pc);
+            pc = local_word(sp - 8 + size);
+            uint64_t saved = local_word(cfa - 8 - 8 * slot);
+            __asm__("" : "+r"(saved)); /* loading it always keeps the choice free of a branch */
+            fp = slot ? saved : fp;
+            sp = cfa;
+        } else if (kind == RULE_FRAME_RECORD && LIKELY(fp >= sp && fp <= high - 16)) {
+            *next++ = pointer_at(pc);
+            sp = fp + 16;
+            pc = local_word(fp + 8);
+            fp = local_word(fp);
+        } else {
+            break;
+        }
+    }
+    tracer->pc = pc;
+    tracer->sp = sp;
+    tracer->fp = fp;
+    tracer->next = next;
+}
+
+static NOINLINE void run_cached_unloadable(struct tracer *tracer)
+{
+    run_cached(tracer, KEYS_OF_UNLOADABLE_CODE);
+}
+
+static void store_frame(struct tracer *tracer, bool is_exact)
+{
+    if (tracer->trace->marks)
+        tracer->trace->marks[tracer->next - tracer->trace->pcs] =
+            tracer->mark | (is_exact ? MARK_EXACT : 0);
+    *tracer->next++ = pointer_at(tracer->pc);
+    tracer->mark = 0;
+}
+
+static bool in_unloadable_code(const struct tracer *tracer, uint64_t address)
+{
+    return address - tracer->keys.start < tracer->keys.size;
+}
+
+/* The rule for the located frame. Of kind RULE_NONE if it holds for this frame only. */
+static packed_rule translate(struct walk *walk, uint64_t pc, bool interrupted)
+{
+    const struct place *place = &walk->place;
+    struct memory memory = walk_memory(walk);
+    struct row row;
+    struct fault fault;
+    if (place->kind == PLACE_CONTEXT_ENTRY)
+        return rule_pack(RULE_OUTERMOST, 0, RULE_FOR_RETURN_ONLY);
+    /* A return address with the same key as a function's last byte may not belong to it. */
+    if (place->kind != PLACE_TABLE || (interrupted && !fde_covers(&place->fde, pc + 1)))
+        return rule_pack(RULE_NONE, 0, 0);
+    if (place->fde.cie.is_signal_frame)
+        return walk->arch->signal_return_row(&memory, pc, interrupted, &row)
+                   ? rule_pack(RULE_SIGNAL, 0, 0)
+                   : rule_pack(RULE_NONE, 0, 0);
+    const struct cfi_section *section = &walk->module.tables[place->table].section;
+    if (!cfi_row_at(section, &place->fde, pc - !interrupted, &row, &fault))
+        return rule_pack(RULE_NONE, 0, 0);
+    return rule_from_row(walk->arch, section, &row);
+}
+
+static NOINLINE packed_rule resolve_rule(struct tracer *tracer, uint64_t key)
+{
+    struct walk *walk = &tracer->walk;
+    bool in_module = walk_enter_module(walk, key - 1);
+    if (in_module && !walk->local.entry.is_permanent && !in_unloadable_code(tracer, key - 1) &&
+        code_keys_assign(&walk->module, key - 1, &tracer->keys)) {
+        packed_rule known = cache_find(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE);
+        if (rule_kind(known) != RULE_NONE)
+            return known;
+    }
+    if (!in_module)
+        return rule_pack(RULE_NONE, 0, 0);
+    walk_locate(walk, tracer->pc, tracer->interrupted, &walk->place);
+    tracer->is_located = true;
+    packed_rule rule = translate(walk, tracer->pc, tracer->interrupted);
+    if (rule_kind(rule) == RULE_NONE)
+        return rule;
+    if (walk->local.entry.is_permanent)
+        cache_insert(key, KEYS_OF_ADDRESSES, rule);
+    else if (in_unloadable_code(tracer, key - 1))
+        cache_insert(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE, rule);
+    return rule;
+}
+
+static ALWAYS_INLINE packed_rule find_rule(struct tracer *tracer)
+{
+    uint64_t key = tracer->pc + tracer->interrupted;
+    packed_rule rule = rule_pack(RULE_NONE, 0, 0);
+    tracer->is_located = false;
+    if (!in_unloadable_code(tracer, key - 1)) {
+        rule = cache_find(key, KEYS_OF_ADDRESSES);
+        if (rule_kind(rule) != RULE_NONE)
+            return rule;
+        code_keys_recall(&tracer->walk.local.memory, key - 1, &tracer->keys);
+    }
+    if (in_unloadable_code(tracer, key - 1))
+        rule = cache_find(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE);
+    return rule_kind(rule) != RULE_NONE ? rule : resolve_rule(tracer, key);
+}
+
+static ALWAYS_INLINE bool reach(struct tracer *tracer, uint64_t low, uint64_t high)
+{
+    struct local_memory *memory = &tracer->walk.local.memory;
+    return (low >= memory->low && high <= memory->high && low < high) ||
+           local_memory_cover(memory, low, high);
+}
+
+static bool step_over_signal(struct tracer *tracer)
+{
+    uint64_t context = tracer->sp;
+    if (!reach(tracer, context, context + NATIVE_SIGNAL_PC + 8))
+        return false;
+    uint64_t sp = local_word(context + NATIVE_SIGNAL_SP);
+    if (!progress_allows(&tracer->walk.progress, context, sp, STEP_FROM_SIGNAL, false))
+        return false;
+    store_frame(tracer, true);
+    tracer->pc = local_word(context + NATIVE_SIGNAL_PC);
+    tracer->fp = local_word(context + NATIVE_SIGNAL_FP);
+    tracer->sp = sp;
+    tracer->interrupted = true;
+    return true;
+}
+
+/* False if anything is unusual, and then nothing has changed. */
+static ALWAYS_INLINE bool step_by_rule(struct tracer *tracer, packed_rule rule)
+{
+    uint64_t size = rule & RULE_SIZE_MASK;
+    uint64_t slot = rule & RULE_SLOT_MASK;
+    uint64_t cfa = (rule_kind(rule) == RULE_SP ? tracer->sp : tracer->fp) + size;
+    uint64_t fp = tracer->fp;
+    switch (rule_kind(rule)) {
+    case RULE_SP:
+    case RULE_FRAME_RECORD:
+    case RULE_FP:
+        if (cfa <= tracer->sp || !reach(tracer, cfa - 8 - 8 * slot, cfa))
+            return false;
+        fp = slot ? local_word(cfa - 8 - 8 * slot) : fp;
+        break;
+    case RULE_REALIGNED:
+        if (size > MIN_PAGE_SIZE / 2 || !reach(tracer, fp - size, fp + 8))
+            return false;
+        cfa = local_word(fp - size);
+        fp = local_word(fp);
+        if (cfa <= tracer->sp || !reach(tracer, cfa - 8, cfa))
+            return false;
+        break;
+    case RULE_SIGNAL:
+        return step_over_signal(tracer);
+    default:
+        return false;
+    }
+    store_frame(tracer, tracer->interrupted);
+    tracer->pc = local_word(cfa - 8);
+    tracer->sp = cfa;
+    tracer->fp = fp;
+    tracer->interrupted = false;
+    return true;
+}
+
+static uint8_t mark_of(fw_found_by found_by)
+{
+    return found_by == FW_FOUND_BY_CODE || found_by == FW_FOUND_BY_FRAME_POINTER ? MARK_GUESSED : 0;
+}
+
+static NOINLINE fw_walk_end step_generally(struct tracer *tracer)
+{
+    struct walk *walk = &tracer->walk;
+    if (!tracer->is_located)
+        walk_locate(walk, tracer->pc, tracer->interrupted, &walk->place);
+    bool is_first = tracer->next == tracer->trace->pcs;
+    if (walk->place.kind == PLACE_NO_CODE && !tracer->interrupted && !is_first)
+        return FW_END_BAD_RETURN;
+    store_frame(tracer, place_is_exact(&walk->place, tracer->interrupted));
+
+    walk->frame.interrupted = tracer->interrupted;
+    walk->frame.registers.pc = tracer->pc;
+    walk->frame.registers.known = 0;
+    registers_set(&walk->frame.registers, NATIVE_SP, tracer->sp);
+    registers_set(&walk->frame.registers, NATIVE_FP, tracer->fp);
+    struct frame caller;
+    fw_walk_end end = walk_leave(walk, &caller);
+    if (end != FW_END_NONE)
+        return end;
+    tracer->pc = caller.registers.pc;
+    tracer->sp = caller.registers.value[NATIVE_SP];
+    tracer->interrupted = caller.interrupted;
+    tracer->mark = mark_of(caller.found_by);
+    return registers_get(&caller.registers, NATIVE_FP, &tracer->fp) ? FW_END_NONE
+                                                                    : FW_END_UNKNOWN_REGISTER;
+}
+
+static fw_walk_end run(struct tracer *tracer)
+{
+    for (;;) {
+        if (!tracer->interrupted && tracer->mark == 0) {
+            if (UNLIKELY(in_unloadable_code(tracer, tracer->pc - 1)))
+                run_cached_unloadable(tracer);
+            run_cached(tracer, KEYS_OF_ADDRESSES);
+        }
+        if (tracer->next == tracer->limit)
+            return FW_END_BUFFER_FULL;
+        packed_rule rule = find_rule(tracer);
+        bool for_return_only = rule & RULE_FOR_RETURN_ONLY;
+        if (rule_kind(rule) == RULE_OUTERMOST && !(for_return_only && tracer->interrupted)) {
+            store_frame(tracer, tracer->interrupted || for_return_only);
+            return FW_END_OUTERMOST;
+        }
+        fw_walk_end end = step_by_rule(tracer, rule) ? FW_END_NONE : step_generally(tracer);
+        if (end != FW_END_NONE)
+            return end;
+    }
+}
+
+/* `walk.frame.registers` are those of the first frame. */
+static NOINLINE fw_walk_end run_generally(struct tracer *tracer, bool interrupted)
+{
+    struct trace *trace = tracer->trace;
+    struct walk *walk = &tracer->walk;
+    if (trace->marks)
+        memset(trace->marks, 0, (size_t)(tracer->next - trace->pcs));
+    tracer->next = trace->pcs;
+    walk_start(walk, interrupted);
+    do {
+        if (tracer->next == tracer->limit)
+            return FW_END_BUFFER_FULL;
+        tracer->pc = walk->frame.registers.pc;
+        tracer->mark = mark_of(walk->frame.found_by);
+        store_frame(tracer, place_is_exact(&walk->place, walk->frame.interrupted));
+    } while (walk_step(walk));
+    return walk->end;
+}
+
+/* The caller sets the first frame before this. */
+static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace, uint64_t own_sp)
+{
+    tracer->mark = 0;
+    tracer->trace = trace;
+    tracer->next = trace->pcs;
+    tracer->limit = trace->pcs + trace->max;
+    tracer->keys = (struct code_keys){0};
+    tracer->walk.progress = progress_start(tracer->sp);
+    walk_init_local(&tracer->walk, NATIVE_ARCH, own_sp, trace->flags);
+}
+
+int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller)
+{
+    if (max <= 0)
+        return 0;
+    struct trace trace = {.pcs = pcs, .max = max};
+    struct tracer tracer;
+    tracer.pc = caller->pc;
+    tracer.sp = caller_state_sp(caller);
+    tracer.fp = caller->fp;
+    tracer.interrupted = false;
+    tracer_init(&tracer, &trace, tracer.sp - RULE_REACH);
+    if (UNLIKELY(run(&tracer) == FW_END_UNKNOWN_REGISTER)) {
+        native_registers_of_caller(caller, &tracer.walk.frame.registers);
+        run_generally(&tracer, false);
+    }
+    return (int)(tracer.next - pcs);
+}
+
+int trace_context(const void *ucontext, struct trace *trace)
+{
+    trace->end = FW_END_BUFFER_FULL;
+    if (trace->max <= 0)
+        return 0;
+    struct tracer tracer;
+    native_position_of_context(ucontext, &tracer.pc, &tracer.sp, &tracer.fp);
+    tracer.interrupted = true;
+    tracer_init(&tracer, trace, (uintptr_t)__builtin_frame_address(0));
+    trace->end = run(&tracer);
+    if (UNLIKELY(trace->end == FW_END_UNKNOWN_REGISTER)) {
+        native_registers_of_context(ucontext, &tracer.walk.frame.registers);
+        trace->end = run_generally(&tracer, true);
+    }
+    return (int)(tracer.next - trace->pcs);
+}
+
+int fw_backtrace_context(const void *ucontext, void **pcs, int max)
+{
+    struct trace trace = {.pcs = pcs, .max = max};
+    return trace_context(ucontext, &trace);
+}

@@ -1,0 +1,24 @@
+/* The fast walk of this process: the general walk's pcs, from cached rules. Signal-safe. */
+#ifndef UNWIND_TRACE_H
+#define UNWIND_TRACE_H
+
+#include <framewright/unwind.h>
+
+/* What sets a frame apart from the usual one, a return address that a table gave. */
+enum frame_mark {
+    MARK_EXACT = 1 << 0,   /* its pc names its instruction, not the next */
+    MARK_GUESSED = 1 << 1, /* it was found without a table */
+};
+
+struct trace {
+    void **pcs;
+    uint8_t *marks; /* NULL, or `max` zeroes; only those of the frames found are changed */
+    int max;
+    unsigned flags; /* fw_walk_flags */
+    fw_walk_end end;
+};
+
+/* Returns the number of frames, and sets `trace->end`. */
+int trace_context(const void *ucontext, struct trace *trace);
+
+#endif

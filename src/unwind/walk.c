@@ -1,0 +1,165 @@
+#include "unwind/walk.h"
+
+#include "codemap/target.h"
+#include "tables/program.h"
+#include "unwind/apply.h"
+#include "unwind/guess.h"
+
+struct memory walk_memory(struct walk *walk)
+{
+    if (walk->target)
+        return (struct memory){target_read, (void *)walk->target};
+    return (struct memory){local_memory_read, &walk->local.memory};
+}
+
+bool walk_enter_module(struct walk *walk, uint64_t address)
+{
+    if (module_contains(&walk->module, address))
+        return true;
+    if (!walk->target)
+        return local_module_find(&walk->local, address, &walk->module);
+    const struct module *module = target_find_module(walk->target, address);
+    walk->module = module ? *module : (struct module){0};
+    return module != NULL;
+}
+
+/* Judges a pc that no table vouches for. */
+static enum place_kind classify_code(struct walk *walk, uint64_t pc, bool interrupted,
+                                     enum place_kind if_plain)
+{
+    const struct arch *arch = walk->arch;
+    struct memory memory = walk_memory(walk);
+    struct row row;
+    if (if_plain != PLACE_FOREIGN && !module_is_code(&walk->module, pc - !interrupted))
+        return PLACE_NO_CODE;
+    if (arch->signal_return_row(&memory, pc, interrupted, &row))
+        return PLACE_SIGNAL_RETURN;
+    uint8_t byte;
+    if (interrupted ? memory_read(&memory, pc, &byte, 1) : arch->follows_call(&memory, pc))
+        return if_plain;
+    return !interrupted && arch->is_context_entry(&memory, pc) ? PLACE_CONTEXT_ENTRY
+                                                               : PLACE_NO_CODE;
+}
+
+void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place *place)
+{
+    uint64_t address = pc - !interrupted;
+    if (!walk_enter_module(walk, address)) {
+        place->kind = classify_code(walk, pc, interrupted, PLACE_FOREIGN);
+        return;
+    }
+    enum fde_search found = module_find_fde(&walk->module, address, &place->fde, &place->table);
+    place->kind = found == FDE_FOUND    ? PLACE_TABLE
+                  : found == FDE_ABSENT ? PLACE_NO_TABLE
+                                        : PLACE_CORRUPT_TABLE;
+    /* A return address just past a function follows a call that never returns, or else it is the
+     * start of the next function. */
+    if (found != FDE_FOUND || !fde_covers(&place->fde, pc))
+        place->kind = classify_code(walk, pc, interrupted, place->kind);
+}
+
+static fw_walk_end leave_by_table(struct walk *walk, struct frame *caller, enum step_kind *kind)
+{
+    const struct frame *frame = &walk->frame;
+    const struct cfi_section *section = &walk->module.tables[walk->place.table].section;
+    struct row row;
+    struct fault fault;
+    if (!cfi_row_at(section, &walk->place.fde, frame->registers.pc - !frame->interrupted, &row,
+                    &fault))
+        return FW_END_BAD_TABLE;
+    if (row_has(&row, row.return_column, SAVED_UNDEFINED))
+        return FW_END_OUTERMOST;
+    if (walk->place.fde.cie.is_signal_frame)
+        *kind = STEP_FROM_SIGNAL;
+    else if (row.cfa_kind == CFA_EXPRESSION || row.cfa_register != walk->arch->sp ||
+             (row.described & REGISTER_BIT(walk->arch->sp)))
+        *kind = STEP_MAY_SWITCH;
+    caller->found_by = FW_FOUND_BY_TABLE;
+    return row_apply(walk, section, &row, &caller->registers);
+}
+
+static fw_walk_end leave_signal_frame(struct walk *walk, struct frame *caller)
+{
+    struct memory memory = walk_memory(walk);
+    struct row row;
+    if (!walk->arch->signal_return_row(&memory, walk->frame.registers.pc, walk->frame.interrupted,
+                                       &row))
+        return FW_END_UNREADABLE;
+    return row_apply(walk, NULL, &row, &caller->registers);
+}
+
+static fw_walk_end find_caller(struct walk *walk, struct frame *caller, enum step_kind *kind)
+{
+    switch (walk->place.kind) {
+    case PLACE_TABLE:
+        return leave_by_table(walk, caller, kind);
+    case PLACE_SIGNAL_RETURN:
+        *kind = STEP_FROM_SIGNAL;
+        return leave_signal_frame(walk, caller);
+    case PLACE_CONTEXT_ENTRY:
+        return FW_END_OUTERMOST;
+    case PLACE_CORRUPT_TABLE:
+        return FW_END_BAD_TABLE;
+    default:
+        return guess_caller(walk, caller);
+    }
+}
+
+fw_walk_end walk_leave(struct walk *walk, struct frame *caller)
+{
+    uint64_t sp;
+    uint64_t caller_sp;
+    if (!registers_get(&walk->frame.registers, walk->arch->sp, &sp))
+        return FW_END_UNKNOWN_REGISTER;
+    /* Once the window is on this stack, reading it needs no system call. */
+    const struct local_memory *window = &walk->local.memory;
+    if (!walk->target && (sp < window->low || sp >= window->high - MIN_PAGE_SIZE / 2))
+        local_memory_cover(&walk->local.memory, sp, sp + 1);
+
+    enum step_kind kind = STEP_PLAIN;
+    fw_walk_end end = find_caller(walk, caller, &kind);
+    if (end != FW_END_NONE)
+        return end;
+    if (!registers_get(&caller->registers, walk->arch->sp, &caller_sp))
+        return FW_END_UNKNOWN_REGISTER;
+    caller->interrupted = kind == STEP_FROM_SIGNAL;
+    if (caller->interrupted)
+        caller->found_by = FW_FOUND_BY_SIGNAL_FRAME;
+    bool repeats = caller_sp == sp && caller->registers.pc == walk->frame.registers.pc;
+    return !repeats &&
+                   progress_allows(&walk->progress, sp, caller_sp, kind, walk->frame.interrupted)
+               ? FW_END_NONE
+               : FW_END_NO_PROGRESS;
+}
+
+void walk_start(struct walk *walk, bool interrupted)
+{
+    uint64_t sp = 0;
+    registers_get(&walk->frame.registers, walk->arch->sp, &sp);
+    walk->progress = progress_start(sp);
+    walk->end = FW_END_NONE;
+    walk->frame.found_by = FW_FOUND_BY_CONTEXT;
+    walk->frame.interrupted = interrupted;
+    walk_locate(walk, walk->frame.registers.pc, interrupted, &walk->place);
+}
+
+bool walk_step(struct walk *walk)
+{
+    if (walk->end != FW_END_NONE)
+        return false;
+    struct frame caller;
+    walk->end = walk_leave(walk, &caller);
+    if (walk->end != FW_END_NONE)
+        return false;
+
+    /* A signal can interrupt a jump to nowhere, but no call returns there. */
+    struct place place;
+    walk_locate(walk, caller.registers.pc, caller.interrupted, &place);
+    if (place.kind == PLACE_NO_CODE && !caller.interrupted) {
+        walk->end = FW_END_BAD_RETURN;
+        return false;
+    }
+    walk->frame = caller;
+    walk->place = place;
+    return true;
+}

@@ -1,0 +1,60 @@
+"""What the end-to-end tests share. CTest sets the environment that it reads."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["FW_BUILD"])
+LIBDIR = Path(os.environ["FW_LIBDIR"])
+PROGRAM = os.environ["FW_PROGRAM"]
+SANITIZE = [f"-fsanitize={os.environ['FW_SANITIZE']}"] if os.environ["FW_SANITIZE"] else []
+
+# Compiler arguments that link a program with the core, as a user would.
+WITH_CORE = [f"-I{SOURCE}/include", str(LIBDIR / "libframewright.a"), "-pthread", *SANITIZE]
+
+
+def tool(name):
+    """The path of a program that a test needs. Its absence is a failure."""
+    path = shutil.which(name)
+    if path is None:
+        raise AssertionError(f"{name} is not installed; `make test` installs it")
+    return path
+
+
+def run(*command, status=0, timeout=120, **options):
+    """Runs a command and checks its exit status, unless that is None."""
+    options = {"text": True, "errors": "backslashreplace", **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    words = [str(word) for word in command]
+    result = subprocess.run(words, capture_output=True, timeout=timeout, **options)
+    if status is not None and result.returncode != status:
+        raise AssertionError(
+            f"{' '.join(words)} exited with {result.returncode}, not {status}:\n"
+            f"{result.stdout[-3000:]}{result.stderr[-3000:]}"
+        )
+    return result
+
+
+def framewright(*arguments, **options):
+    return run(PROGRAM, *arguments, **options)
+
+
+class Case(unittest.TestCase):
+    """Gives each class of tests a folder of its own."""
+
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory(prefix="framewright-test-")
+        cls.addClassCleanup(folder.cleanup)
+        cls.folder = Path(folder.name)
+
+    @classmethod
+    def build(cls, name, *arguments, compiler="gcc"):
+        output = cls.folder / name
+        run(tool(compiler), "-D_GNU_SOURCE", "-o", output, *arguments)
+        return output
