@@ -13,9 +13,10 @@ target_compile_options(fw_options INTERFACE
     -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla>
   -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables -ffunction-sections -fdata-sections)
 if(FRAMEWRIGHT_SANITIZE)
-  target_compile_options(fw_options INTERFACE
-    -fsanitize=${FRAMEWRIGHT_SANITIZE} -fno-sanitize-recover=all)
-  target_link_options(fw_options INTERFACE -fsanitize=${FRAMEWRIGHT_SANITIZE})
+  set(sanitize
+    "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:FRAMEWRIGHT_UNSANITIZED>>>:-fsanitize=${FRAMEWRIGHT_SANITIZE}>")
+  target_compile_options(fw_options INTERFACE ${sanitize} -fno-sanitize-recover=all)
+  target_link_options(fw_options INTERFACE ${sanitize})
 endif()
 
 # fw_add_objects(NAME FOLDER...): the sources of these folders under src/, as an object library.

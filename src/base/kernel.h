@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <time.h>
 
 enum { NS_PER_SECOND = 1000000000, KERNEL_SIGSET_SIZE = 8 };
@@ -30,5 +31,16 @@ void kernel_unmap(void *pages, size_t size);
 
 /* In nanoseconds; 0 if the clock does not exist. */
 uint64_t clock_now(clockid_t clock);
+
+static inline uint64_t nanoseconds_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static inline struct timespec timespec_of(uint64_t nanoseconds)
+{
+    return (struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
+                             (long)(nanoseconds % NS_PER_SECOND)};
+}
 
 #endif

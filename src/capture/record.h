@@ -1,0 +1,149 @@
+/* The records of a raw profile, as docs/formats.md defines them. Signal-safe.
+ *
+ * Each struct lists its numbers first and then its byte strings, in the order of the format. Times
+ * are CLOCK_MONOTONIC's, and all durations are in nanoseconds. Ids are unique in a stream. */
+#ifndef CAPTURE_RECORD_H
+#define CAPTURE_RECORD_H
+
+#include "base/writer.h"
+
+#define PROFILE_MAGIC "FWPROFILE\r\n\x1a"
+
+enum {
+    PROFILE_VERSION = 1,
+    PROFILE_MAGIC_SIZE = sizeof PROFILE_MAGIC - 1,
+    MAX_SAMPLE_DEPTH = 4096,
+    MAX_COMMAND_SIZE = 4096,
+};
+
+enum record_type {
+    RECORD_START = 1,
+    RECORD_PROCESS,
+    RECORD_THREAD,
+    RECORD_MODULE,
+    RECORD_SAMPLE,
+    RECORD_CODE,
+    RECORD_FOREIGN_CODE,
+    RECORD_NOTE,
+    RECORD_TOTALS,
+    RECORD_UNKNOWN, /* stands for any type of a later version */
+};
+
+/* A command is its words, each but the last followed by a zero byte. */
+struct start_record {
+    uint64_t time, unix_time, period;
+    struct bytes command;
+};
+
+/* A fork and an exec each begin a new process. */
+struct process_record {
+    uint64_t id, time, pid;
+    struct bytes command;
+};
+
+/* Written again when the name or the clock changes. */
+struct thread_record {
+    uint64_t id, process, time, tid, clock;
+    struct bytes name;
+};
+
+/* `start` and `end` are as the file has them. Only a module without a file has an `image`. */
+struct module_record {
+    uint64_t id, start, end, bias;
+    struct bytes path, build_id, image;
+};
+
+enum sample_flags { SAMPLE_IN_KERNEL = 1 << 0 };
+
+/* `weight` is the CPU time that the sample stands for, and `end` an fw_walk_end. */
+struct sample_record {
+    uint64_t thread, time, weight, end, flags;
+    struct bytes frames;
+};
+
+/* Generated code, from `time` until other code takes its place. */
+struct code_record {
+    uint64_t process, time, start, size;
+    struct bytes name;
+};
+
+/* The process has run code outside every module, so it may have a perf map. */
+struct foreign_code_record {
+    uint64_t process, pid;
+};
+
+/* Something that the reader of the profile should be told. */
+struct note_record {
+    struct bytes text;
+};
+
+/* Since the start. A stream that is whole has one that is final. */
+struct totals_record {
+    uint64_t time, user_time, system_time, lost_samples, is_final;
+};
+
+struct record {
+    enum record_type type;
+    union {
+        uint64_t first_field;
+        struct start_record start;
+        struct process_record process;
+        struct thread_record thread;
+        struct module_record module;
+        struct sample_record sample;
+        struct code_record code;
+        struct foreign_code_record foreign_code;
+        struct note_record note;
+        struct totals_record totals;
+    };
+};
+
+/* An encoded record is its pieces, end to end. They point into `head` and the record's strings. */
+struct encoded_record {
+    struct bytes pieces[4];
+    size_t size;
+    uint8_t head[96];
+};
+
+void record_encode(const struct record *record, struct encoded_record *encoded);
+
+/* The strings point into the reader's bytes. */
+bool record_read(struct reader *reader, struct record *record, struct fault *fault);
+
+/* Whether the reader's bytes stop inside the next record, as those of a stream cut short do. */
+bool record_is_cut_short(struct reader reader);
+
+/* ---- The frames of a sample, innermost first ---- */
+
+enum { NO_MODULE = 0, MAX_FRAME_SIZE = 15 };
+
+enum frame_flags {
+    FRAME_EXACT = 1 << 0,   /* the address names the frame's instruction, not the next */
+    FRAME_GUESSED = 1 << 1, /* it was found without a table */
+    FRAME_NEW_MODULE = 1 << 2,
+};
+
+/* The address is as the module's file has it, or absolute with NO_MODULE. */
+struct sample_frame {
+    uint64_t address;
+    uint32_t module;
+    uint8_t flags;
+};
+
+/* Both start from NO_MODULE as the previous frame's module. */
+static inline void frame_write(struct writer *writer, uint32_t previous_module,
+                               struct sample_frame frame)
+{
+    bool is_new = frame.module != previous_module;
+    write_uleb(writer, frame.flags | (is_new ? FRAME_NEW_MODULE | (uint64_t)frame.module << 6 : 0));
+    write_uleb(writer, frame.address);
+}
+
+static inline struct sample_frame frame_read(struct reader *reader, uint32_t previous_module)
+{
+    uint64_t tag = read_uleb(reader);
+    uint32_t module = tag & FRAME_NEW_MODULE ? (uint32_t)(tag >> 6) : previous_module;
+    return (struct sample_frame){read_uleb(reader), module, tag & (FRAME_EXACT | FRAME_GUESSED)};
+}
+
+#endif

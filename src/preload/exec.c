@@ -1,0 +1,116 @@
+/* Follows the program into the children that it starts with an environment of their own, and stays
+ * out of those that the agent cannot enter. libc's exec functions call each other directly, so each
+ * needs a stand-in. */
+#include <alloca.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "arch/native.h"
+#include "base/kernel.h"
+#include "object/startup.h"
+#include "preload/agent.h"
+#include "preload/environment.h"
+#include "sample/sampler.h"
+
+/* `path` is NULL if it is not known. */
+static NOINLINE bool can_enter(const char *path)
+{
+    long fd = path ? KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return true;
+    uint8_t head[STARTUP_HEAD_SIZE];
+    long size = KERNEL(SYS_pread64, fd, head, sizeof head, 0);
+    KERNEL(SYS_close, fd);
+    const char *obstacle =
+        startup_obstacle((struct bytes){head, (size_t)MAX(size, 0)}, NATIVE_ARCH->elf_machine);
+    if (obstacle)
+        sampler_note(path, obstacle);
+    return !obstacle;
+}
+
+/* A macro, because the copy lives in the caller's frame. */
+#define CHILD_ENVIRONMENT(path, environment)                                                       \
+    __extension__({                                                                                \
+        bool with_agent = agent_is_recording() && can_enter(path);                                 \
+        size_t size = agent_is_recording() ? environment_edit_size(environment, with_agent) : 0;   \
+        size > 0 ? environment_edit(environment, with_agent, alloca(size)) : (environment);        \
+    })
+
+static const char *unless_searched(const char *file)
+{
+    return strchr(file, '/') ? file : NULL;
+}
+
+INTERPOSER int execve(const char *path, char *const argv[], char *const envp[])
+{
+    return NEXT(execve)(path, argv, CHILD_ENVIRONMENT(path, envp));
+}
+
+INTERPOSER int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    return NEXT(execvpe)(file, argv, CHILD_ENVIRONMENT(unless_searched(file), envp));
+}
+
+INTERPOSER int fexecve(int fd, char *const argv[], char *const envp[])
+{
+    return NEXT(fexecve)(fd, argv, CHILD_ENVIRONMENT(NULL, envp));
+}
+
+INTERPOSER int execv(const char *path, char *const argv[])
+{
+    return execve(path, argv, environ);
+}
+
+INTERPOSER int execvp(const char *file, char *const argv[])
+{
+    return execvpe(file, argv, environ);
+}
+
+INTERPOSER int posix_spawn(pid_t *restrict pid, const char *restrict path,
+                           const posix_spawn_file_actions_t *restrict file_actions,
+                           const posix_spawnattr_t *restrict attrp, char *const argv[restrict],
+                           char *const envp[restrict])
+{
+    return NEXT(posix_spawn)(pid, path, file_actions, attrp, argv, CHILD_ENVIRONMENT(path, envp));
+}
+
+INTERPOSER int posix_spawnp(pid_t *pid, const char *file,
+                            const posix_spawn_file_actions_t *file_actions,
+                            const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+{
+    return NEXT(posix_spawnp)(pid, file, file_actions, attrp, argv,
+                              CHILD_ENVIRONMENT(unless_searched(file), envp));
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
+                     bool ends_with_environment)
+{
+    va_list counting;
+    va_copy(counting, rest);
+    size_t count = 0;
+    for (const char *word = first; word; word = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+
+    char **words = alloca((count + 1) * sizeof *words);
+    words[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        words[i] = va_arg(rest, char *);
+    return exec(path, words, ends_with_environment ? va_arg(rest, char *const *) : environ);
+}
+
+#define DEFINE_LIST_EXEC(name, exec, path, ends_with_environment)                                  \
+    INTERPOSER int name(const char *path, const char *arg, ...)                                    \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, arg);                                                                       \
+        int result = exec_list(exec, path, arg, rest, ends_with_environment);                      \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+DEFINE_LIST_EXEC(execl, execve, path, false)
+DEFINE_LIST_EXEC(execle, execve, path, true)
+DEFINE_LIST_EXEC(execlp, execvpe, file, false)

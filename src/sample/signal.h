@@ -1,0 +1,39 @@
+/* The sampler's signal. Signal-safe.
+ *
+ * It is the first real-time signal, which libc reserves: glibc for cancellation, musl for timer
+ * threads. Neither lets a program block, await or handle it, so no thread can hide from the sampler
+ * and none sees its signal. The price is that libc's functions refuse it to us too. */
+#ifndef SAMPLE_SIGNAL_H
+#define SAMPLE_SIGNAL_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { SAMPLE_SIGNAL = 32 };
+
+#define SAMPLE_SIGNAL_BIT ((uint64_t)1 << (SAMPLE_SIGNAL - 1))
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+/* The kernel's struct sigaction. */
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+} __attribute__((packed, aligned(sizeof(long))));
+
+/* Installs `handler` for good: a signal may still be queued when sampling stops. It runs on the
+ * alternate stack, with every signal blocked. Not signal-safe. */
+bool sample_signal_install(signal_handler *handler);
+
+/* glibc installs its own handler at the first pthread_cancel. This puts ours back in front. */
+void sample_signal_restore(void);
+
+/* Gives the handlers that were there before ours their turn. */
+void sample_signal_pass_on(siginfo_t *info, void *context);
+
+void sample_signal_unblock(void);
+
+#endif

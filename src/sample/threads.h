@@ -1,0 +1,39 @@
+/* The sampled threads, in slots that are reused and never freed. Signal-safe. */
+#ifndef SAMPLE_THREADS_H
+#define SAMPLE_THREADS_H
+
+#include <stdatomic.h>
+
+#include "sample/clocks.h"
+
+enum { MAX_THREADS = 1 << 16, MAX_THREAD_NAME = 64 };
+
+struct sampled_thread {
+    _Alignas(64) atomic_bool is_taken;
+    _Atomic uint32_t tid; /* 0 until a handler may use the slot */
+    struct thread_clocks clocks;
+    uint32_t id;            /* in the stream; 0 until its first sample */
+    uint32_t samples;       /* wraps */
+    uint32_t label_version; /* when it was last described */
+    uint64_t description;   /* a hash of what was written then */
+};
+
+/* A zeroed slot, or NULL if there is none. */
+struct sampled_thread *thread_slot_take(void);
+void thread_slot_release(struct sampled_thread *thread);
+
+/* The slots are numbered from 0, and some are free. NULL past the last. */
+struct sampled_thread *thread_slot_at(size_t index);
+
+/* The calling thread's slot, or NULL. */
+struct sampled_thread *thread_slot_current(void);
+void thread_slot_set_current(struct sampled_thread *thread);
+
+/* The calling thread's label. Its version changes whenever it does. */
+void thread_label_set(const char *label);
+uint32_t thread_label_version(void);
+
+/* The calling thread's label, or else its name in the kernel. */
+void thread_name(char name[MAX_THREAD_NAME]);
+
+#endif

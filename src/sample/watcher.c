@@ -1,0 +1,128 @@
+#include "sample/watcher.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/kernel.h"
+#include "sample/signal.h"
+
+enum { SCAN_INTERVAL = 10000000, SCAN_TIME_PER_THREAD = 100000 };
+
+static int compare_tids(const void *a, const void *b)
+{
+    return THREE_WAY(((const struct watched *)a)->tid, ((const struct watched *)b)->tid);
+}
+
+static fw_status list_threads(uint32_t except, watched_list *list, fw_error *error)
+{
+    DIR *folder = opendir("/proc/self/task");
+    if (!folder)
+        return FAIL_ERRNO(error, "/proc/self/task");
+    bool has_room = true;
+    for (const struct dirent *entry; has_room && (entry = readdir(folder));) {
+        uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        if (tid != 0 && tid != except)
+            has_room = vector_push(list, (struct watched){tid, NULL});
+    }
+    closedir(folder);
+    vector_sort(list, compare_tids);
+    return has_room ? FW_OK : FAIL_MEMORY(error);
+}
+
+/* A listing can miss a thread that lives, if others end meanwhile. */
+static bool has_ended(uint32_t tid)
+{
+    return KERNEL(SYS_tgkill, KERNEL(SYS_getpid), tid, 0) == -ESRCH;
+}
+
+static fw_status scan(struct watcher *watcher, fw_error *error)
+{
+    watched_list *known = &watcher->threads;
+    watched_list now = {0};
+    fw_status status = list_threads(watcher->own_tid, &now, error);
+    size_t listed = now.count;
+    if (status == FW_OK && !vector_reserve(&now, listed + known->count))
+        status = FAIL_MEMORY(error);
+    if (status != FW_OK) {
+        vector_deinit(&now);
+        return status;
+    }
+    for (size_t i = 0; i < listed; i++) {
+        size_t at = vector_upper_bound(known, tid, now.items[i].tid);
+        bool is_known = at > 0 && known->items[at - 1].tid == now.items[i].tid;
+        now.items[i].thread =
+            is_known ? known->items[at - 1].thread : sampler_attach(now.items[i].tid, false);
+    }
+    for (size_t i = 0; i < known->count; i++) {
+        struct watched old = known->items[i];
+        if (listed > 0 && bsearch(&old, now.items, listed, sizeof old, compare_tids))
+            continue;
+        if (!has_ended(old.tid))
+            now.items[now.count++] = old;
+        else if (old.thread)
+            sampler_detach(old.thread);
+    }
+    vector_sort(&now, compare_tids);
+    vector_deinit(known);
+    *known = now;
+    return FW_OK;
+}
+
+static void *watch(void *argument)
+{
+    struct watcher *watcher = argument;
+    watcher->own_tid = (uint32_t)KERNEL(SYS_gettid);
+    pthread_setname_np(pthread_self(), "framewright");
+    for (;;) {
+        /* With many threads it scans less often, and so keeps to a hundredth of a core. */
+        uint64_t pause = MAX(SCAN_INTERVAL, watcher->threads.count * SCAN_TIME_PER_THREAD);
+        struct timespec deadline = timespec_of(clock_now(CLOCK_REALTIME) + pause);
+        if (sem_timedwait(&watcher->stop, &deadline) == 0)
+            return NULL;
+        sample_signal_restore();
+        scan(watcher, NULL); /* if descriptors or memory ran out, the next scan catches up */
+    }
+}
+
+/* The program's signals are not for this thread. */
+static int start_thread(struct watcher *watcher)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int result = pthread_create(&watcher->thread, NULL, watch, watcher);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
+static void release_threads(struct watcher *watcher)
+{
+    sampler_detach_all();
+    vector_deinit(&watcher->threads);
+    sem_destroy(&watcher->stop);
+}
+
+fw_status watcher_start(struct watcher *watcher, fw_error *error)
+{
+    *watcher = (struct watcher){0};
+    sem_init(&watcher->stop, 0, 0);
+    sample_signal_restore();
+    sample_signal_unblock();
+    fw_status status = scan(watcher, error);
+    if (status == FW_OK && watcher->threads.count > 0 && !thread_slot_current())
+        status = FAIL(error, FW_ERROR_SYSTEM, "the system refused a CPU timer; see `ulimit -i`");
+    if (status == FW_OK && (errno = start_thread(watcher)) != 0)
+        status = FAIL_ERRNO(error, "starting the profiler's thread");
+    if (status != FW_OK)
+        release_threads(watcher);
+    return status;
+}
+
+void watcher_stop(struct watcher *watcher)
+{
+    sem_post(&watcher->stop);
+    pthread_join(watcher->thread, NULL);
+    release_threads(watcher);
+}
