@@ -1,0 +1,198 @@
+#include "launch/recording.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/shm.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/kernel.h"
+#include "base/vector.h"
+#include "capture/ring.h"
+#include "launch/child.h"
+#include "launch/perf_map.h"
+#include "launch/preflight.h"
+#include "sample/clocks.h"
+
+enum { DRAIN_INTERVAL = 40000000 };
+
+struct recording {
+    struct start_record start;
+    FILE *spool;
+    int write_error;
+    bool has_agent; /* some process has described itself */
+    VECTOR(struct perf_map) maps;
+    struct ring_reader reader;
+};
+
+static bool write_to_spool(void *context, const void *data, size_t size)
+{
+    struct recording *recording = context;
+    if (recording->write_error == 0 && fwrite(data, 1, size, recording->spool) != size)
+        recording->write_error = errno;
+    return recording->write_error == 0;
+}
+
+static struct sink spool_of(struct recording *recording)
+{
+    return (struct sink){write_to_spool, recording};
+}
+
+static void note(struct recording *recording, const char *text)
+{
+    stream_write(spool_of(recording),
+                 &(struct record){RECORD_NOTE, .note = {bytes_of_string(text)}});
+}
+
+static void follow_perf_map(struct recording *recording, const struct foreign_code_record *code)
+{
+    struct perf_map map = {.process = code->process,
+                           .pid = (uint32_t)code->pid,
+                           .not_before = recording->start.unix_time,
+                           .last_look = recording->start.time};
+    if (!vector_push(&recording->maps, map))
+        note(recording, "a perf map was not read: out of memory");
+}
+
+/* The ring hands over whole records. */
+static bool take_records(void *context, const void *data, size_t size)
+{
+    struct recording *recording = context;
+    struct reader reader = reader_of((struct bytes){data, size});
+    struct record record;
+    struct fault fault;
+    while (reader_left(&reader) > 0 && record_read(&reader, &record, &fault)) {
+        recording->has_agent |= record.type == RECORD_PROCESS;
+        if (record.type == RECORD_FOREIGN_CODE)
+            follow_perf_map(recording, &record.foreign_code);
+    }
+    return write_to_spool(recording, data, size);
+}
+
+static void drain(struct recording *recording, bool is_last)
+{
+    ring_drain(&recording->reader, (struct sink){take_records, recording});
+    for (size_t i = recording->maps.count; i-- > 0;) {
+        struct perf_map *map = &recording->maps.items[i];
+        bool has_ended = is_last || (kill((pid_t)map->pid, 0) != 0 && errno == ESRCH);
+        perf_map_look(map, has_ended, spool_of(recording));
+        if (has_ended)
+            *map = recording->maps.items[--recording->maps.count];
+    }
+    if (recording->write_error != 0)
+        atomic_store(&recording->reader.ring->is_closed, true);
+}
+
+static void finish(struct recording *recording, const struct child *child)
+{
+    struct ring *ring = recording->reader.ring;
+    struct record totals = {RECORD_TOTALS, .totals = totals_now(&child->usage)};
+    atomic_store(&ring->is_closed, true);
+    drain(recording, true);
+    if (recording->reader.met_corruption)
+        note(recording, "the program overwrote the sampler's buffer, and some samples were lost");
+    if (!recording->has_agent)
+        note(recording, "the sampler never started in the program");
+    totals.totals.lost_samples = atomic_load(&ring->lost_samples);
+    totals.totals.is_final = true;
+    stream_write(spool_of(recording), &totals);
+    if (fflush(recording->spool) != 0 && recording->write_error == 0)
+        recording->write_error = errno;
+}
+
+/* System V memory needs no descriptor, so it is found again after the program has closed them all,
+ * and it vanishes with its last user. */
+static fw_status share_ring(struct ring **ring, fw_error *error)
+{
+    int id = shmget(IPC_PRIVATE, sizeof **ring, IPC_CREAT | SHM_NORESERVE | 0600);
+    void *memory = id < 0 ? NULL : shmat(id, NULL, 0);
+    fw_status status =
+        id < 0 || (intptr_t)memory == -1 ? FAIL_ERRNO(error, "making shared memory") : FW_OK;
+    shmctl(id, IPC_RMID, NULL);
+    TRY(status);
+
+    *ring = memory;
+    if (getrandom(&(*ring)->token, sizeof(*ring)->token, 0) < 0)
+        return FAIL_ERRNO(error, "getrandom");
+    char address[64];
+    snprintf(address, sizeof address, "%d:%" PRIx64, id, (*ring)->token);
+    return setenv(RING_VARIABLE, address, true) == 0 ? FW_OK : FAIL_MEMORY(error);
+}
+
+static fw_status preload_agent(fw_error *error)
+{
+    char agent[PATH_MAX];
+    TRY(preflight_agent(agent, error));
+    const char *others = getenv("LD_PRELOAD");
+    char *list;
+    if (asprintf(&list, "%s%s%s", others ?: "", others ? ":" : "", agent) < 0)
+        return FAIL_MEMORY(error);
+    int result = others && strstr(others, agent) ? 0 : setenv("LD_PRELOAD", list, true);
+    free(list);
+    return result == 0 ? FW_OK : FAIL_MEMORY(error);
+}
+
+static struct bytes join_command(char *const *words, uint8_t buffer[MAX_COMMAND_SIZE])
+{
+    struct writer out = writer_of(buffer, MAX_COMMAND_SIZE);
+    for (size_t i = 0; words[i]; i++) {
+        if (i > 0)
+            write_u8(&out, 0);
+        write_bytes(&out, words[i], strnlen(words[i], out.capacity - out.size));
+    }
+    return writer_bytes(&out);
+}
+
+static fw_status run(struct recording *recording, const struct recording_options *options,
+                     struct recording_result *result, fw_error *error)
+{
+    char path[PATH_MAX];
+    uint8_t command[MAX_COMMAND_SIZE];
+    TRY(clocks_choose(options->frequency, options->clock, &recording->start.period, error));
+    TRY(preflight_command(options->command[0], path, error));
+    TRY(preload_agent(error));
+    TRY(share_ring(&recording->reader.ring, error));
+    recording->reader.ring->period = recording->start.period;
+    recording->reader.ring->clock = options->clock;
+    if (options->clock != FW_CLOCK_TIMER)
+        clocks_open_idle_perf(); /* open until this process ends */
+
+    recording->start.time = clock_now(CLOCK_MONOTONIC);
+    recording->start.unix_time = clock_now(CLOCK_REALTIME);
+    recording->start.command = join_command(options->command, command);
+    stream_begin(spool_of(recording), &recording->start);
+    recording->start.command = (struct bytes){0};
+    if (fflush(recording->spool) != 0)
+        return FAIL_ERRNO(error, "writing samples to a temporary file");
+
+    struct child child;
+    TRY(child_start(&child, path, options->command, error));
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    while (!child_wait(&child, DRAIN_INTERVAL))
+        drain(recording, false);
+    finish(recording, &child);
+    child_deinit(&child);
+    *result = (struct recording_result){
+        child_exit_status(&child), WIFSIGNALED(child.wait_status) ? WTERMSIG(child.wait_status) : 0,
+        recording->write_error};
+    return FW_OK;
+}
+
+fw_status recording_run(const struct recording_options *options, struct recording_result *result,
+                        fw_error *error)
+{
+    struct recording *recording = calloc(1, sizeof *recording);
+    if (!recording)
+        return FAIL_MEMORY(error);
+    recording->spool = options->spool;
+    fw_status status = run(recording, options, result, error);
+    if (recording->reader.ring)
+        shmdt(recording->reader.ring);
+    vector_deinit(&recording->maps);
+    free(recording);
+    return status;
+}
