@@ -87,11 +87,13 @@ bool local_memory_cover(struct local_memory *memory, uint64_t low, uint64_t high
     if (!local_memory_is_readable(memory, low, (size_t)(high - low)))
         return false;
     low = page_start(low);
-    uint64_t top = thread_stack_above(low);
-    high = MAX(page_round_up(high), top);
+    high = page_round_up(high);
     bool touches = low <= memory->high && high >= memory->low;
     memory->low = touches ? MIN(low, memory->low) : low;
-    memory->high = touches ? MAX(high, memory->high) : high;
+    high = touches ? MAX(high, memory->high) : high;
+    /* From the window's start, so that the next walk from there finds itself in the known stack. */
+    uint64_t top = thread_stack_above(memory->low);
+    memory->high = MAX(high, top);
     return true;
 }
 

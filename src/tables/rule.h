@@ -21,7 +21,7 @@ typedef uint32_t packed_rule;
 
 enum {
     RULE_SLOT_MASK = 7,
-    RULE_KIND_SHIFT = 20,
+    RULE_KIND_SHIFT = 19,
     RULE_SIZE_MASK = (1 << RULE_KIND_SHIFT) - 8,
     RULE_BITS = RULE_KIND_SHIFT + 3,
     /* As the slot of RULE_OUTERMOST: the rule is for a return address, and is not that of the

@@ -6,8 +6,14 @@
 #include "arch/native.h"
 #include "codemap/code_keys.h"
 #include "tables/program.h"
-#include "unwind/cache.h"
+#include "unwind/recent.h"
 #include "unwind/walk.h"
+
+enum {
+    PREFETCH_DISTANCE = 1024, /* in bytes of stack */
+    PREFETCH_STRIDE = 512,
+    MIN_PREFETCHED_SETS = 1024,
+};
 
 struct tracer {
     /* The next frame. It is stored only once its pc has proved to be code. */
@@ -19,55 +25,89 @@ struct tracer {
     void **limit;
     struct trace *trace;
     struct code_keys keys; /* of the unloadable library entered last */
+    uint64_t prefetched;   /* the address up to which the stack has served prefetch_rules */
     bool is_located;       /* whether `walk.place` is that of the next frame */
     struct walk walk;
 };
 
-/* Steps for as long as the cache's first way has a common rule and the frames stay in the window.
- */
+static bool in_unloadable_code(const struct tracer *tracer, uint64_t address)
+{
+    return address - tracer->keys.start < tracer->keys.size;
+}
+
+/* The stack holds the keys of the frames ahead, among other words. Prefetching the set of each lets
+ * the misses of a large table overlap, where the walk would wait for one after another. */
+static NOINLINE void prefetch_rules(struct tracer *tracer, uint64_t sp, uint64_t delta,
+                                    uint64_t mask)
+{
+    uint64_t at = MAX(tracer->prefetched, sp);
+    for (; at < sp + PREFETCH_DISTANCE; at += PREFETCH_STRIDE) {
+        if (at + PREFETCH_STRIDE > tracer->walk.local.memory.high) {
+            at = UINT64_MAX;
+            break;
+        }
+        /* At a call sp is a multiple of 16, so return addresses lie in every second word. */
+#pragma GCC unroll 8
+        for (uint64_t offset = 8; offset < PREFETCH_STRIDE; offset += 16)
+            __builtin_prefetch(&cache_sets[cache_index(local_word(at + offset) + delta, mask)]);
+    }
+    tracer->prefetched = at;
+}
+
+/* SHORT_RULE_LIMIT or more if the key's first set has no such rule. */
+static ALWAYS_INLINE uint64_t short_rule_from_cache(struct tracer *tracer, uint64_t key,
+                                                    enum key_space space, uint64_t sp)
+{
+    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
+    if (UNLIKELY(tracer->prefetched < sp + PREFETCH_DISTANCE) && mask >= MIN_PREFETCHED_SETS - 1)
+        prefetch_rules(tracer, sp, space == KEYS_OF_ADDRESSES ? 0 : tracer->keys.delta, mask);
+    uint64_t rule = cache_find_quickly(key, space, mask);
+    if (UNLIKELY(rule >> RULE_KIND_SHIFT == RULE_FRAME_RECORD))
+        return 0;
+    return rule ^ rule_pack(RULE_SP, 0, 0);
+}
+
+/* Steps for as long as the rules are short and at hand, and the frames stay in the window. */
 static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum key_space space)
 {
     uint64_t pc = tracer->pc;
     uint64_t sp = tracer->sp;
     uint64_t fp = tracer->fp;
     const uint64_t high = tracer->walk.local.memory.high;
-    const uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
-    const struct code_keys keys = tracer->keys;
+    struct recent_rules *const recent = recent_rules();
     void **next = tracer->next;
-    void **const limit = tracer->limit;
 
     /* The CFA only rises from here, so each step needs to check the upper bound alone. */
     if (sp < tracer->walk.local.memory.low + RULE_REACH || sp > high)
         return;
-    while (next < limit) {
-        uint64_t key = pc;
-        if (space == KEYS_OF_UNLOADABLE_CODE) {
-            if (pc - 1 - keys.start >= keys.size)
+    while (next < tracer->limit) {
+        uint64_t key = space == KEYS_OF_ADDRESSES ? pc : pc + tracer->keys.delta;
+        if (space == KEYS_OF_ADDRESSES ? pc >> CODE_KEY_BITS : !in_unloadable_code(tracer, pc - 1))
+            break;
+        _Atomic uint64_t *entry = recent_entry(recent, sp);
+        uint64_t tag = recent_tag(key, space);
+        uint64_t rule = atomic_load_explicit(entry, memory_order_relaxed);
+        if (UNLIKELY((rule ^ tag) >= SHORT_RULE_LIMIT)) {
+            rule = short_rule_from_cache(tracer, key, space, sp);
+            if (rule >= SHORT_RULE_LIMIT)
                 break;
-            key += keys.delta;
+            atomic_store_explicit(entry, tag | rule, memory_order_relaxed);
         }
-        uint64_t entry = cache_first_way(key, mask);
-        uint64_t kind = cache_entry_kind(entry, key, space);
-        if (LIKELY(kind == RULE_SP)) {
-            uint64_t size = entry & RULE_SIZE_MASK;
-            uint64_t slot = entry & RULE_SLOT_MASK;
-            uint64_t cfa = sp + size;
-            if (UNLIKELY(cfa > high))
-                break;
-            *next++ = pointer_at(pc);
-            pc = local_word(sp - 8 + size);
-            uint64_t saved = local_word(cfa - 8 - 8 * slot);
+        uint64_t size = rule & (SHORT_RULE_LIMIT - 8);
+        uint64_t slot = rule & RULE_SLOT_MASK;
+        if (LIKELY(size != 0 && sp + size <= high)) {
+            sp += size;
+            uint64_t saved = local_word(sp - 8 - 8 * slot);
             __asm__("" : "+r"(saved)); /* loading it always keeps the choice free of a branch */
             fp = slot ? saved : fp;
-            sp = cfa;
-        } else if (kind == RULE_FRAME_RECORD && LIKELY(fp >= sp && fp <= high - 16)) {
-            *next++ = pointer_at(pc);
+        } else if (size == 0 && fp >= sp && fp <= high - 16) {
             sp = fp + 16;
-            pc = local_word(fp + 8);
             fp = local_word(fp);
         } else {
             break;
         }
+        *next++ = pointer_at(pc);
+        pc = local_word(sp - 8);
     }
     tracer->pc = pc;
     tracer->sp = sp;
@@ -87,11 +127,6 @@ static void store_frame(struct tracer *tracer, bool is_exact)
             tracer->mark | (is_exact ? MARK_EXACT : 0);
     *tracer->next++ = pointer_at(tracer->pc);
     tracer->mark = 0;
-}
-
-static bool in_unloadable_code(const struct tracer *tracer, uint64_t address)
-{
-    return address - tracer->keys.start < tracer->keys.size;
 }
 
 /* The rule for the located frame. Of kind RULE_NONE if it holds for this frame only. */
@@ -292,6 +327,7 @@ static NOINLINE fw_walk_end run_generally(struct tracer *tracer, bool interrupte
 static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace, uint64_t own_sp)
 {
     tracer->mark = 0;
+    tracer->prefetched = 0;
     tracer->trace = trace;
     tracer->next = trace->pcs;
     tracer->limit = trace->pcs + trace->max;
