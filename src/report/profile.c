@@ -1,6 +1,7 @@
 #include "report/profile.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -28,6 +29,8 @@ void profile_deinit(struct profile *profile)
 
 uint32_t profile_add_text(struct profile *profile, struct bytes bytes)
 {
+    if (bytes.size == 0)
+        return EMPTY_TEXT;
     /* What is there already is clean, and stays the same when it is cleaned. */
     uint32_t index = interner_find(&profile->texts, bytes);
     if (index != NO_INDEX)

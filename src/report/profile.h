@@ -151,6 +151,16 @@ static inline struct frame_span profile_span(const struct profile *profile, uint
 const char *profile_module_name(const struct profile *profile,
                                 const struct profile_function *function);
 
+/* A weight in whole periods. `*sum` starts at 0 and carries what rounding drops on to the next. */
+static inline uint64_t profile_next_periods(const struct profile *profile, uint64_t *sum,
+                                            uint64_t weight)
+{
+    uint64_t period = profile->start.period;
+    uint64_t before = (*sum + period / 2) / period;
+    *sum += weight;
+    return (*sum + period / 2) / period - before;
+}
+
 static inline uint64_t profile_duration(const struct profile *profile)
 {
     return profile->totals.time - MIN(profile->totals.time, profile->start.time);
