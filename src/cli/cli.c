@@ -1,9 +1,11 @@
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -27,6 +29,22 @@ void cli_message(const char *format, ...)
 int cli_fail(const fw_error *error)
 {
     cli_message("%s", error->message);
+    return EXIT_BAD_INPUT;
+}
+
+int cli_out_of_memory(void)
+{
+    cli_message("out of memory");
+    return EXIT_BAD_INPUT;
+}
+
+int cli_check_folder(const char *path)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return EXIT_SUCCESS;
+    cli_message("%s: %s", path, strerror(exists ? ENOTDIR : errno));
     return EXIT_BAD_INPUT;
 }
 

@@ -22,6 +22,8 @@ PRINTF_LIKE(1, 2) void cli_message(const char *format, ...);
 
 /* Each prints, and returns the exit status. */
 int cli_fail(const fw_error *error);
+int cli_out_of_memory(void);
+int cli_check_folder(const char *path); /* silent if it is one */
 int cli_help(const struct command *command);
 PRINTF_LIKE(2, 3) int cli_bad_usage(const struct command *command, const char *format, ...);
 

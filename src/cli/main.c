@@ -7,10 +7,7 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    /* record, report */
-
-    /* symbolize, check */
-
+    &record_command, &report_command, &symbolize_command,
     NULL,
 };
 

@@ -1,0 +1,131 @@
+#include "cli/reporting.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "report/naming.h"
+#include "report/summary.h"
+
+#define CLEAR_LINE "\r\033[K"
+
+int reporting_add_output(struct reporting *reporting, const struct command *command,
+                         const char *name)
+{
+    const struct format *format = format_of_name(name);
+    if (!format)
+        return cli_bad_usage(command, "%s: the name of an output ends in " OUTPUT_ENDINGS, name);
+    return vector_push(&reporting->outputs, (struct output){.name = name, .format = format})
+               ? EXIT_SUCCESS
+               : cli_out_of_memory();
+}
+
+int reporting_add_debug_dir(struct reporting *reporting, const char *folder)
+{
+    if (cli_check_folder(folder) != EXIT_SUCCESS)
+        return EXIT_BAD_INPUT;
+    return vector_push(&reporting->debug_dirs, folder) ? EXIT_SUCCESS : cli_out_of_memory();
+}
+
+int reporting_prepare(struct reporting *reporting, const struct command *command)
+{
+    if (reporting->outputs.count == 0 && reporting_add_output(reporting, command, "profile.html"))
+        return EXIT_BAD_INPUT;
+    for (size_t i = 0; i < reporting->outputs.count; i++) {
+        fw_error error;
+        if (output_prepare(&reporting->outputs.items[i], &error) != FW_OK)
+            return cli_fail(&error);
+    }
+    return vector_push(&reporting->debug_dirs, NULL) ? EXIT_SUCCESS : cli_out_of_memory();
+}
+
+/* The raw outputs if `profile` is NULL, else the others. One that fails does not stop the rest. */
+static int write_outputs(struct reporting *reporting, const struct profile *profile,
+                         struct bytes raw)
+{
+    int status = EXIT_SUCCESS;
+    for (size_t i = 0; i < reporting->outputs.count; i++) {
+        const struct output *output = &reporting->outputs.items[i];
+        fw_error error;
+        if ((output->format->write == NULL) != (profile == NULL))
+            continue;
+        if (output_write(output, profile, raw, &error) != FW_OK) {
+            status = cli_fail(&error);
+            continue;
+        }
+        cli_message("wrote %s", output->name);
+        reporting->has_saved_raw |= profile == NULL;
+    }
+    return status;
+}
+
+int reporting_save_raw(struct reporting *reporting, struct bytes raw)
+{
+    return write_outputs(reporting, NULL, raw);
+}
+
+static void show_progress(const char *module, size_t done, size_t count)
+{
+    fprintf(stderr, CLEAR_LINE "Reading symbols (%zu of %zu): %.40s", done + 1, count, module);
+    fflush(stderr);
+}
+
+static fw_status build_profile(const struct reporting *reporting, const struct raw_profile *raw,
+                               struct profile *profile, fw_error *error)
+{
+    bool with_timeline = false;
+    for (size_t i = 0; i < reporting->outputs.count; i++)
+        with_timeline |= reporting->outputs.items[i].format->needs_timeline;
+    struct naming_options naming = {reporting->debug_dirs.items,
+                                    isatty(STDERR_FILENO) ? show_progress : NULL};
+    fw_status status = profile_load(profile, raw, with_timeline, error)
+                           ?: profile_name_locations(profile, &naming, error);
+    if (naming.progress)
+        fputs(CLEAR_LINE, stderr);
+    return status;
+}
+
+static int summarize_and_write(struct reporting *reporting, const struct raw_profile *raw,
+                               struct profile *profile)
+{
+    fw_error error;
+    if (build_profile(reporting, raw, profile, &error) != FW_OK)
+        return cli_fail(&error);
+    summary_print_overview(profile, stderr);
+    if (!summary_print_hottest(profile, stderr))
+        return cli_out_of_memory();
+    summary_print_notes(profile, stderr);
+    int status = reporting->has_saved_raw ? EXIT_SUCCESS
+                                          : reporting_save_raw(reporting, raw->contents);
+    return write_outputs(reporting, profile, raw->contents) ?: status;
+}
+
+int reporting_run(struct reporting *reporting, const struct raw_profile *raw)
+{
+    struct profile profile;
+    int status = profile_init(&profile) ? summarize_and_write(reporting, raw, &profile)
+                                        : cli_out_of_memory();
+    profile_deinit(&profile);
+    return status;
+}
+
+int reporting_map(FILE *file, const char *name, struct raw_profile *raw)
+{
+    struct stat status = {0};
+    fstat(fileno(file), &status);
+    size_t size = (size_t)status.st_size;
+    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(file), 0) : NULL;
+    if (data == MAP_FAILED) {
+        cli_message("%s: %s", name, strerror(errno));
+        return EXIT_BAD_INPUT;
+    }
+    *raw = (struct raw_profile){name, {data, size}, true};
+    return EXIT_SUCCESS;
+}
+
+void reporting_deinit(struct reporting *reporting)
+{
+    vector_deinit(&reporting->outputs);
+    vector_deinit(&reporting->debug_dirs);
+}

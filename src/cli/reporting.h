@@ -1,0 +1,43 @@
+/* What `record` and `report` both do: from a raw profile to the summary and the output files. */
+#ifndef CLI_REPORTING_H
+#define CLI_REPORTING_H
+
+#include "cli/cli.h"
+#include "report/load.h"
+#include "report/output.h"
+
+#define REPORTING_HELP                                                                             \
+    "  -o, --output FILE    write FILE; may be repeated. The ending picks the format:\n"           \
+    "                         .html    a flame graph (the default is profile.html)\n"              \
+    "                         .json    for the Firefox Profiler\n"                                 \
+    "                         .pb.gz   for pprof\n"                                                \
+    "                         .folded  folded stacks\n"                                            \
+    "                         .fwp     the raw profile, for 'framewright report'\n"                \
+    "      --debug-dir DIR  look in DIR too for programs and debug files; may be repeated\n"
+
+struct reporting {
+    VECTOR(struct output) outputs;
+    VECTOR(const char *) debug_dirs;
+    bool has_saved_raw; /* a .fwp file has been written */
+};
+
+/* Those that return int print their failure, and return an exit status. */
+int reporting_add_output(struct reporting *reporting, const struct command *command,
+                         const char *name);
+int reporting_add_debug_dir(struct reporting *reporting, const char *folder);
+
+/* After the last option: adds the default output, and makes sure that each can be written. */
+int reporting_prepare(struct reporting *reporting, const struct command *command);
+
+/* Writes the .fwp outputs, which need nothing of the raw profile but its bytes. */
+int reporting_save_raw(struct reporting *reporting, struct bytes raw);
+
+/* Prints the summary, and writes every output that is not yet written. */
+int reporting_run(struct reporting *reporting, const struct raw_profile *raw);
+
+/* Maps a file that this process has written. `name` is for messages. */
+int reporting_map(FILE *file, const char *name, struct raw_profile *raw);
+
+void reporting_deinit(struct reporting *reporting);
+
+#endif

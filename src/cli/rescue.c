@@ -1,0 +1,67 @@
+#include "cli/rescue.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGBUS, SIGABRT};
+
+static struct bytes recording;
+static char path[PATH_MAX];
+
+static bool write_all(int fd, struct bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t size = write(fd, bytes.data + done, bytes.size - done);
+        if (size <= 0)
+            return false;
+        done += (size_t)size;
+    }
+    return true;
+}
+
+void rescue_now(void)
+{
+    if (recording.size == 0)
+        return;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool is_saved = fd >= 0 && write_all(fd, recording) && close(fd) == 0;
+    if (fd >= 0 && !is_saved)
+        unlink(path);
+    const char *const words[] = {
+        is_saved ? "framewright: the raw profile is kept for 'framewright report' in "
+                 : "framewright: the samples are lost; they could not be kept in ",
+        path, "\n"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        write_all(STDERR_FILENO, bytes_of_string(words[i]));
+    rescue_disarm();
+}
+
+static void rescue_and_die(int number)
+{
+    rescue_now();
+    raise(number);
+}
+
+void rescue_arm(struct bytes raw)
+{
+    snprintf(path, sizeof path, "%s/framewright-%jd-%d.fwp", getenv("TMPDIR") ?: P_tmpdir,
+             (intmax_t)time(NULL), getpid());
+    recording = raw;
+    struct sigaction action = {.sa_handler = rescue_and_die, .sa_flags = (int)SA_RESETHAND};
+    sigfillset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction before;
+        if (sigaction(fatal_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
+    }
+}
+
+void rescue_disarm(void)
+{
+    recording.size = 0;
+}
