@@ -1,0 +1,24 @@
+/* The handle behind <framewright/symbols.h>. */
+#ifndef SYMBOLS_SYMBOLS_H
+#define SYMBOLS_SYMBOLS_H
+
+#include "codemap/file_module.h"
+#include "symbols/debug_info.h"
+#include "symbols/symbol_table.h"
+
+struct fw_symbols {
+    fw_symbols_options options; /* without what its pointers led to */
+    struct elf_file module, debug, mini;
+    struct debug_info *debug_info; /* or NULL */
+    struct file_module unwind;
+    struct symbol_table first;  /* these name a function in preference to DWARF */
+    struct symbol_table second; /* these only where DWARF does not */
+    struct symbol_table stubs;
+    struct arena names;
+    fw_source_frame bare_frame;
+};
+
+/* The symbol that outranks DWARF at an address, or NULL. Fails only if memory ran out. */
+fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol);
+
+#endif
