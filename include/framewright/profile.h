@@ -36,8 +36,8 @@ FW_API fw_status fw_profiler_create(const fw_profiler_options *options, fw_profi
 FW_API void fw_profiler_destroy(fw_profiler *profiler);
 
 /* Samples all threads until fw_profiler_stop. A thread of the profiler's own finds each new one
- * within 10 ms, or 0.1 ms for each thread if that is more. Either call may be repeated, and the stream goes on. They and fw_profiler_drain
- * are thread-safe and not signal-safe. */
+ * within 10 ms, or 0.1 ms for each thread if that is more. Either call may be repeated, and the
+ * stream goes on. They and fw_profiler_drain are thread-safe and not signal-safe. */
 FW_API fw_status fw_profiler_start(fw_profiler *profiler, fw_error *error);
 FW_API void fw_profiler_stop(fw_profiler *profiler);
 

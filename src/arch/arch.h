@@ -5,6 +5,7 @@
 
 #include "arch/row.h"
 #include "base/memory.h"
+#include "base/reader.h"
 
 struct arch {
     fw_arch id;
@@ -38,6 +39,10 @@ struct arch {
     /* The row at a function's first instruction, and that of a frame with a frame record. */
     void (*entry_row)(struct row *row);
     void (*frame_record_row)(struct row *row);
+
+    /* The address of the word through which the PLT stub at `address` jumps, or 0. */
+    uint64_t (*plt_slot)(struct bytes stub, uint64_t address);
+    uint8_t plt_stub_size; /* where the section does not state it */
 };
 
 extern const struct arch arch_x86_64;

@@ -7,7 +7,9 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    &record_command, &report_command, &symbolize_command,
+    &record_command,
+    &report_command,
+    &symbolize_command,
     NULL,
 };
 

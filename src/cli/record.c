@@ -54,12 +54,13 @@ static int take_option(int option, char **argv, struct recording_options *record
 static int parse(int argc, char **argv, struct recording_options *recording,
                  struct reporting *reporting)
 {
-    static const struct option options[] = {{"frequency", required_argument, NULL, 'F'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"clock", required_argument, NULL, OPTION_CLOCK},
-                                            {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"frequency", required_argument, NULL, 'F'},
+        {"output", required_argument, NULL, 'o'},
+        {"clock", required_argument, NULL, OPTION_CLOCK},
+        {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"help", no_argument, NULL, 'h'},
+        {0}};
     for (int option; (option = getopt_long(argc, argv, "+:F:o:h", options, NULL)) != -1;) {
         int status = take_option(option, argv, recording, reporting);
         if (status != EXIT_SUCCESS)
@@ -141,8 +142,8 @@ const struct command record_command = {
     "summary on standard error, and exits as COMMAND did.\n"
     "\n"
     "  -F, --frequency HZ   samples for each second of CPU time (default 999)\n"
-    "      --clock CLOCK    perf or timer; the default is perf where the system allows it\n" REPORTING_HELP
-    "\n"
+    "      --clock CLOCK    perf or timer; the default is perf where the system allows "
+    "it\n" REPORTING_HELP "\n"
     "Example:\n"
     "  framewright record -o gcc.html -o gcc.pb.gz -- gcc -O2 -c big.c\n",
     run};

@@ -44,10 +44,11 @@ static int report_file(struct reporting *reporting, const char *path)
 
 static int parse_and_report(int argc, char **argv, struct reporting *reporting)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"help", no_argument, NULL, 'h'},
+        {0}};
     for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&report_command);

@@ -96,8 +96,8 @@ static int summarize_and_write(struct reporting *reporting, const struct raw_pro
     if (!summary_print_hottest(profile, stderr))
         return cli_out_of_memory();
     summary_print_notes(profile, stderr);
-    int status = reporting->has_saved_raw ? EXIT_SUCCESS
-                                          : reporting_save_raw(reporting, raw->contents);
+    int status =
+        reporting->has_saved_raw ? EXIT_SUCCESS : reporting_save_raw(reporting, raw->contents);
     return write_outputs(reporting, profile, raw->contents) ?: status;
 }
 

@@ -80,7 +80,8 @@ static fw_status run(struct child *child, const char *path, char *const *argv,
     close(failure[0]);
     errno = cause;
     if (cause == ENOENT)
-        return FAIL(error, FW_ERROR_SYSTEM, "%s: the dynamic linker that it names is missing", path);
+        return FAIL(error, FW_ERROR_SYSTEM, "%s: the dynamic linker that it names is missing",
+                    path);
     return cause == 0 ? FW_OK : FAIL_ERRNO(error, "%s: cannot be run", path);
 }
 

@@ -103,8 +103,8 @@ fw_status preflight_command(const char *name, char path[PATH_MAX], fw_error *err
         snprintf(path, PATH_MAX, "%s", name);
     else if (!search_path(name, path))
         return access(name, X_OK) == 0
-                   ? FAIL(error, FW_ERROR_SYSTEM, "%s: command not found; for the file here, type ./%s",
-                          name, name)
+                   ? FAIL(error, FW_ERROR_SYSTEM,
+                          "%s: command not found; for the file here, type ./%s", name, name)
                    : FAIL(error, FW_ERROR_SYSTEM, "%s: command not found", name);
     return check_program(path, error);
 }

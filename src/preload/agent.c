@@ -16,7 +16,7 @@ static struct ring *shared_ring;
 void *agent_next(enum next_function function)
 {
 #define AS_TEXT(name) #name,
-    static const char *const names[] = {FOR_EACH_NEXT(AS_TEXT)};
+    static const char *const names[] = { FOR_EACH_NEXT(AS_TEXT) };
 #undef AS_TEXT
     static _Atomic(void *) functions[NEXT_COUNT];
     if (!atomic_load(&functions[function]))

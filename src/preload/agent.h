@@ -9,14 +9,21 @@
 
 /* The functions that it stands in for and needs itself. */
 #define FOR_EACH_NEXT(X)                                                                           \
-    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(pthread_cancel)               \
-    X(pthread_create) X(sigaction) X(thrd_create)
+    X(execve)                                                                                      \
+    X(execvpe)                                                                                     \
+    X(fexecve)                                                                                     \
+    X(posix_spawn)                                                                                 \
+    X(posix_spawnp)                                                                                \
+    X(pthread_cancel)                                                                              \
+    X(pthread_create)                                                                              \
+    X(sigaction)                                                                                   \
+    X(thrd_create)
 
 enum next_function {
 #define AS_CONSTANT(name) NEXT_##name,
     FOR_EACH_NEXT(AS_CONSTANT)
 #undef AS_CONSTANT
-    NEXT_COUNT
+        NEXT_COUNT
 };
 
 /* The function that the program would have called. They are looked up at the start, because dlsym

@@ -81,7 +81,8 @@ void signal_stack_leave(void)
 {
     stack_t current;
     if (!self.own || KERNEL(SYS_sigaltstack, NULL, &current) != 0 ||
-        (is_own(&current) && KERNEL(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0))
+        (is_own(&current) &&
+         KERNEL(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0))
         return;
     struct signal_stack *stack = self.own;
     self.own = NULL;

@@ -35,8 +35,8 @@ static const struct code_entry *set_reaches(struct code_entry *entries, size_t c
                                            set_reaches(root + 1, count - count / 2 - 1)};
     for (size_t i = 0; i < COUNT_OF(children); i++) {
         const struct code_entry *child = children[i];
-        if (child &&
-            compare_places(child->last_process, child->reach, root->last_process, root->reach) > 0) {
+        if (child && compare_places(child->last_process, child->reach, root->last_process,
+                                    root->reach) > 0) {
             root->last_process = child->last_process;
             root->reach = child->reach;
         }

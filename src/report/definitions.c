@@ -17,9 +17,10 @@ static uint32_t add_command(struct profile *profile, struct bytes words)
 /* The text of what follows the last slash in a text. */
 static uint32_t add_base_name(struct profile *profile, uint32_t path)
 {
-    return path == NO_INDEX ? NO_INDEX
-                            : profile_add_text(profile, bytes_of_string(path_base_name(
-                                                            profile_text(profile, path))));
+    return path == NO_INDEX
+               ? NO_INDEX
+               : profile_add_text(profile,
+                                  bytes_of_string(path_base_name(profile_text(profile, path))));
 }
 
 static uint32_t find_process(struct definitions *definitions, struct profile *profile, uint64_t id)
@@ -50,9 +51,9 @@ static uint32_t find_thread(struct definitions *definitions, struct profile *pro
     uint32_t index = interner_add(&definitions->thread_ids, KEY_OF(id));
     if (index != profile->threads.count)
         return index;
-    struct profile_thread unknown = {
-        .process = find_process(definitions, profile, process_id),
-        .name = profile_add_text(profile, bytes_of_string("[unnamed]"))};
+    struct profile_thread unknown = {.process = find_process(definitions, profile, process_id),
+                                     .name =
+                                         profile_add_text(profile, bytes_of_string("[unnamed]"))};
     bool is_added = unknown.process != NO_INDEX && unknown.name != NO_INDEX &&
                     vector_push(&profile->threads, unknown);
     return is_added ? index : NO_INDEX;

@@ -89,9 +89,10 @@ static uint32_t frame_row(struct thread_writer *writer, uint32_t location, uint3
     const struct profile_frame *frame = &profile->frames.items[index];
     /* The viewer shows a frame's line in its function's file. */
     bool has_line = frame->file == profile_function(profile, frame->function)->file;
-    json_int_t address = key->module == NO_INDEX
-                             ? -1
-                             : (json_int_t)(key->address - profile->modules.items[key->module].start);
+    json_int_t address =
+        key->module == NO_INDEX
+            ? -1
+            : (json_int_t)(key->address - profile->modules.items[key->module].start);
     uint32_t row;
     if (subset_needs(writer, &writer->frames, index, &row))
         ADD_ROW(writer, frames, json_integer(address), json_integer(depth), json_integer(key->kind),
@@ -157,16 +158,16 @@ static json_t *pack_thread(struct thread_writer *writer, const struct profile_th
     json_t *pid = json_sprintf("%ju.%u", (uintmax_t)process->pid, thread->process);
     json_t *tid = json_sprintf("%ju.%td", (uintmax_t)thread->tid, thread - profile->threads.items);
     double start = milliseconds_in(profile, process->start_time);
-    return json_pack(
-        "{ss so so sb so so sf sn sf sn s[] so so so so so so so so}", "processType", "default",
-        "processName", json_text(profile, process->name), "name", json_text(profile, thread->name),
-        "isMainThread", thread->tid == process->pid, "pid", pid, "tid", tid, "processStartupTime",
-        start, "processShutdownTime", "registerTime", start, "unregisterTime", "pausedRanges",
-        "samples", writer->samples, "stackTable", writer->stacks.table, "frameTable",
-        writer->frames.table, "funcTable", writer->functions.table, "resourceTable",
-        writer->resources.table, "stringArray", writer->strings.table, "nativeSymbols",
-        TABLE_OF("libIndex", "address", "name", "functionSize"), "markers",
-        TABLE_OF("data", "name", "startTime", "endTime", "phase", "category"));
+    return json_pack("{ss so so sb so so sf sn sf sn s[] so so so so so so so so}", "processType",
+                     "default", "processName", json_text(profile, process->name), "name",
+                     json_text(profile, thread->name), "isMainThread", thread->tid == process->pid,
+                     "pid", pid, "tid", tid, "processStartupTime", start, "processShutdownTime",
+                     "registerTime", start, "unregisterTime", "pausedRanges", "samples",
+                     writer->samples, "stackTable", writer->stacks.table, "frameTable",
+                     writer->frames.table, "funcTable", writer->functions.table, "resourceTable",
+                     writer->resources.table, "stringArray", writer->strings.table, "nativeSymbols",
+                     TABLE_OF("libIndex", "address", "name", "functionSize"), "markers",
+                     TABLE_OF("data", "name", "startTime", "endTime", "phase", "category"));
 }
 
 /* The samples [first, end) are one thread's. */
@@ -252,13 +253,13 @@ static json_t *build_meta(const struct profile *profile)
     json_t *notes = json_array();
     int failed = 0;
     for (size_t i = 0; i < COUNT_OF(categories); i++)
-        failed |= json_array_append_new(
-            list, json_pack("{ss ss s[s]}", "name", categories[i].name, "color",
-                            categories[i].color, "subcategories", "Other"));
+        failed |= json_array_append_new(list, json_pack("{ss ss s[s]}", "name", categories[i].name,
+                                                        "color", categories[i].color,
+                                                        "subcategories", "Other"));
     for (uint32_t i = 0; i < profile->notes.keys.count; i++)
-        failed |= json_array_append_new(notes, json_pack("{ss ss ss}", "label", "Note", "format",
-                                                         "string", "value",
-                                                         profile_note(profile, i)));
+        failed |=
+            json_array_append_new(notes, json_pack("{ss ss ss}", "label", "Note", "format",
+                                                   "string", "value", profile_note(profile, i)));
     json_t *meta = json_pack(
         "{si si sf sf si si so sb sb sb sb so s[] s{ss ss ss} s[{ss so}]}", "version",
         GECKO_VERSION, "preprocessedProfileVersion", PROCESSED_VERSION, "interval",
@@ -276,12 +277,12 @@ static json_t *build_meta(const struct profile *profile)
 
 bool write_firefox(const struct profile *profile, FILE *out)
 {
-    json_t *root = json_pack("{so s[] s[] s[]}", "meta", build_meta(profile), "libs", "pages",
-                             "threads");
-    bool has_memory = root && add_libraries(profile, json_object_get(root, "libs")) &&
-                      add_threads(profile, json_object_get(root, "threads")) &&
-                      (json_dumpf(root, out, JSON_COMPACT | JSON_REAL_PRECISION(14)) == 0 ||
-                       ferror(out));
+    json_t *root =
+        json_pack("{so s[] s[] s[]}", "meta", build_meta(profile), "libs", "pages", "threads");
+    bool has_memory =
+        root && add_libraries(profile, json_object_get(root, "libs")) &&
+        add_threads(profile, json_object_get(root, "threads")) &&
+        (json_dumpf(root, out, JSON_COMPACT | JSON_REAL_PRECISION(14)) == 0 || ferror(out));
     json_decref(root);
     return has_memory;
 }

@@ -46,8 +46,8 @@ static bool add_samples(const struct profile *profile, json_t *data)
     bool failed = !stacks || !threads || !tallies;
     for (uint32_t i = 0; !failed && i < profile->stacks.keys.count; i++) {
         const struct stack *stack = profile_stack(profile, i);
-        failed = TABLE_ADD(stacks, json_index(stack->caller), json_integer(stack->location)) ==
-                 NO_INDEX;
+        failed =
+            TABLE_ADD(stacks, json_index(stack->caller), json_integer(stack->location)) == NO_INDEX;
     }
     for (size_t i = 0; !failed && i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];

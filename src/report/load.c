@@ -45,8 +45,9 @@ static bool push_location(struct profile *profile, struct location_key key, uint
 static bool push_label(struct profile *profile, enum code_kind kind, const char *label,
                        uint32_t *stack)
 {
-    struct location_key key = {
-        .module = NO_INDEX, .name = profile_add_text(profile, bytes_of_string(label)), .kind = kind};
+    struct location_key key = {.module = NO_INDEX,
+                               .name = profile_add_text(profile, bytes_of_string(label)),
+                               .kind = kind};
     return push_location(profile, key, stack);
 }
 

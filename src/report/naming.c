@@ -55,11 +55,11 @@ static bool add_native_frames(struct profile *profile, fw_symbols *symbols, stru
         return false;
     size_t first = profile->frames.count;
     for (; source; source = source->inlined_into) {
-        struct profile_function function = {
-            source->function ? add_string(profile, source->function)
-                             : name_by_offset(profile, symbols, visit),
-            add_string(profile, source->function_file), source->function_line, visit.module,
-            CODE_NATIVE};
+        struct profile_function function = {source->function
+                                                ? add_string(profile, source->function)
+                                                : name_by_offset(profile, symbols, visit),
+                                            add_string(profile, source->function_file),
+                                            source->function_line, visit.module, CODE_NATIVE};
         struct profile_frame frame = {
             .file = add_string(profile, source->file), source->line, source->column};
         if (!add_frame(profile, function, frame))
@@ -89,11 +89,11 @@ static fw_status open_module(struct profile *profile, const struct module_record
     if (module->path.size > 0)
         memcpy(path, module->path.data, MIN(module->path.size, sizeof path - 1));
     fw_error error;
-    fw_status status = module->image.size > 0
-                           ? fw_symbols_create_from_image(path, module->image.data,
-                                                          module->image.size, &options, symbols,
-                                                          &error)
-                           : fw_symbols_create(path, &options, symbols, &error);
+    fw_status status =
+        module->image.size > 0
+            ? fw_symbols_create_from_image(path, module->image.data, module->image.size, &options,
+                                           symbols, &error)
+            : fw_symbols_create(path, &options, symbols, &error);
     if (status == FW_OK || status == FW_ERROR_MEMORY)
         return status;
     *symbols = NULL;

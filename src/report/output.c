@@ -12,8 +12,9 @@
 #include "report/writers.h"
 
 static const struct format formats[] = {
-    {".html", write_html, false},     {".json", write_firefox, true}, {".pb.gz", write_pprof, false},
-    {".folded", write_folded, false}, {".fwp", NULL, false},
+    {".html", write_html, false},   {".json", write_firefox, true},
+    {".pb.gz", write_pprof, false}, {".folded", write_folded, false},
+    {".fwp", NULL, false},
 };
 
 const struct format *format_of_name(const char *name)

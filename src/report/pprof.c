@@ -54,7 +54,8 @@ static int64_t word_index(const struct pprof_writer *writer, enum word word)
     return (int64_t)writer->profile->texts.keys.count + word;
 }
 
-static Pprof__ValueType value_type(const struct pprof_writer *writer, enum word type, enum word unit)
+static Pprof__ValueType value_type(const struct pprof_writer *writer, enum word type,
+                                   enum word unit)
 {
     Pprof__ValueType value = PPROF__VALUE_TYPE__INIT;
     value.type = word_index(writer, type);

@@ -103,7 +103,7 @@ static void stop_perf(struct thread_clocks *clocks)
 
 /* On success there is a `perf_page`, and `perf_fd` is open until the event is enabled. */
 static void prepare_perf(struct thread_clocks *clocks, const struct clock_settings *settings,
-                        uint64_t period)
+                         uint64_t period)
 {
     int fd = settings->wants_perf ? open_task_clock(clocks->tid, period) : -1;
     if (fd >= 0 && !settings->is_in_agent) {
@@ -159,8 +159,8 @@ int clocks_create(struct thread_clocks *clocks, const struct clock_settings *set
     *clocks = (struct thread_clocks){.tid = tid, .timer = NO_TIMER};
     const uint32_t scheduler_clock_of_thread = 6;
     clockid_t clock = (clockid_t)(~tid << 3 | scheduler_clock_of_thread);
-    struct kernel_sigevent event = {{.sival_ptr = clocks}, SAMPLE_SIGNAL, SIGEV_THREAD_ID, (int)tid,
-                                    {0}};
+    struct kernel_sigevent event = {
+        {.sival_ptr = clocks}, SAMPLE_SIGNAL, SIGEV_THREAD_ID, (int)tid, {0}};
     long result = KERNEL(SYS_timer_create, clock, &event, &clocks->timer);
     if (result != 0)
         return (int)result;
@@ -214,7 +214,8 @@ static uint64_t claim_system_time(struct thread_clocks *clocks, uint64_t limit, 
     struct rusage usage = {0};
     KERNEL(SYS_getrusage, RUSAGE_THREAD, &usage);
     uint64_t used = nanoseconds_of(usage.ru_stime);
-    uint64_t claim = used > clocks->system_time_due ? MIN(used - clocks->system_time_due, limit) : 0;
+    uint64_t claim =
+        used > clocks->system_time_due ? MIN(used - clocks->system_time_due, limit) : 0;
     if (claim < least)
         return 0;
     clocks->system_time_due += claim;

@@ -63,8 +63,9 @@ fw_status fw_profiler_create(const fw_profiler_options *options, fw_profiler **p
     made->ring.period = period;
     made->ring.clock = chosen.clock;
     made->reader.ring = &made->ring;
-    made->start = (struct start_record){
-        .time = clock_now(CLOCK_MONOTONIC), .unix_time = clock_now(CLOCK_REALTIME), .period = period};
+    made->start = (struct start_record){.time = clock_now(CLOCK_MONOTONIC),
+                                        .unix_time = clock_now(CLOCK_REALTIME),
+                                        .period = period};
     fw_status status = open_sampler(made, error);
     if (status != FW_OK) {
         kernel_unmap(made, sizeof *made);
@@ -163,8 +164,9 @@ fw_status fw_profiler_drain(fw_profiler *profiler, fw_profiler_write *write, voi
     bool has_failed = profiler->has_failed || !drain_to(profiler, (struct sink){write, context});
     profiler->has_failed = has_failed;
     pthread_mutex_unlock(&profiler->lock);
-    return has_failed ? FAIL(error, FW_ERROR_SYSTEM, "a write of the profile failed, so it ends there")
-                      : FW_OK;
+    return has_failed
+               ? FAIL(error, FW_ERROR_SYSTEM, "a write of the profile failed, so it ends there")
+               : FW_OK;
 }
 
 void fw_profiler_label_thread(const char *label)

@@ -103,10 +103,9 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
     if (has_foreign_code)
         report_foreign_code(at->ring, tid);
 
-    struct record record = {RECORD_SAMPLE,
-                            .sample = {thread->id, now, tick.weight, trace.end,
-                                       tick.in_kernel ? SAMPLE_IN_KERNEL : 0,
-                                       writer_bytes(&frames)}};
+    struct record record = {RECORD_SAMPLE, .sample = {thread->id, now, tick.weight, trace.end,
+                                                      tick.in_kernel ? SAMPLE_IN_KERNEL : 0,
+                                                      writer_bytes(&frames)}};
     return is_encoded && ring_write(at->ring, tid, &record);
 }
 
@@ -136,7 +135,8 @@ static void handle_sample_signal(int number, siginfo_t *info, void *ucontext)
         struct interruption at = {info, ucontext, atomic_load(&sampler.ring), NULL};
         if (at.ring) {
             at.workspace = &sampler.workspaces[i];
-            native_call_on_stack(&at, take_sample, at.workspace->stack + sizeof at.workspace->stack);
+            native_call_on_stack(&at, take_sample,
+                                 at.workspace->stack + sizeof at.workspace->stack);
         }
         atomic_store_explicit(&sampler.is_busy[i], false, memory_order_release);
         break;

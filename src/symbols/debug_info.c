@@ -11,6 +11,8 @@
 #include "symbols/scopes.h"
 #include "symbols/source_paths.h"
 
+enum { CALL_DISCRIMINATOR = 0x2136 }; /* DW_AT_GNU_discriminator, which <dwarf.h> lacks */
+
 struct unit {
     Dwarf_Die die;   /* with split DWARF, the skeleton, which has the lines */
     Dwarf_CU *split; /* or NULL */
@@ -178,7 +180,8 @@ static void read_unit(struct debug_info *info, struct unit *unit)
                      dwarf_getsrclines(&unit->die, &lines, &count) == 0;
     if (!succeeded(has_lines && !unit->scopes.is_partial))
         symbols_warn(info->options, "%s: .debug_info+0x%" PRIx64 ": the unit's %s are corrupt",
-                     info->file->name, dwarf_dieoffset(&unit->die), has_lines ? "entries" : "lines");
+                     info->file->name, dwarf_dieoffset(&unit->die),
+                     has_lines ? "entries" : "lines");
     unit->is_read = true;
 }
 
@@ -210,8 +213,8 @@ static struct description describe(struct debug_info *info, struct unit *unit, D
     struct description description = {0};
     fw_source_frame *function = &description.function;
     Dwarf_Attribute attribute;
-    const char *name = string_attribute(die, DW_AT_linkage_name)
-                           ?: string_attribute(die, DW_AT_MIPS_linkage_name);
+    const char *name =
+        string_attribute(die, DW_AT_linkage_name) ?: string_attribute(die, DW_AT_MIPS_linkage_name);
     name = name ?: string_attribute(die, DW_AT_name);
     if (name && *name)
         require((function->function = name_to_show(&info->names, name, info->options->flags)));
@@ -224,7 +227,7 @@ static struct description describe(struct debug_info *info, struct unit *unit, D
     call->file = file_of(info, unit, dwarf_attr(die, DW_AT_call_file, &attribute));
     call->line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
     call->column = number_of(dwarf_attr(die, DW_AT_call_column, &attribute));
-    call->discriminator = number_of(dwarf_attr(die, DW_AT_GNU_discriminator, &attribute));
+    call->discriminator = number_of(dwarf_attr(die, CALL_DISCRIMINATOR, &attribute));
     return description;
 }
 
@@ -267,7 +270,8 @@ static void find_frames(struct debug_info *info, uint64_t address)
     if (index == NO_INDEX)
         require(vector_push(&info->frames, place));
     for (; index != NO_INDEX; index = unit->scopes.list.items[index].inlined_into) {
-        const struct description *known = description_of(info, unit, &unit->scopes.list.items[index]);
+        const struct description *known =
+            description_of(info, unit, &unit->scopes.list.items[index]);
         fw_source_frame frame = known->function;
         frame.file = place.file;
         frame.line = place.line;

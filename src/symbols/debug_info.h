@@ -14,7 +14,8 @@ fw_status debug_info_create(const struct elf_file *file, const fw_symbols_option
                             struct debug_info **info);
 void debug_info_destroy(struct debug_info *info);
 
-/* The frames from the innermost, not yet linked. They last until the next call; there may be none. */
+/* The frames from the innermost, not yet linked. They last until the next call; there may be none.
+ */
 fw_status debug_info_lookup(struct debug_info *info, uint64_t address, fw_source_frame **frames,
                             size_t *count);
 

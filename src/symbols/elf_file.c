@@ -21,8 +21,8 @@ static fw_status read_header(struct elf_file *file, const char *name, fw_error *
     size_t count = 0;
     if (file->header.e_shoff != 0 && (elf_getshdrnum(file->elf, &count) != 0 || count == 0))
         return FAIL_AT(error, file->header.e_shoff,
-                       "%s: offset 0x%" PRIx64 ": the file ends before its section headers do", name,
-                       file->header.e_shoff);
+                       "%s: offset 0x%" PRIx64 ": the file ends before its section headers do",
+                       name, file->header.e_shoff);
     file->name = strdup(name);
     return file->name ? FW_OK : FAIL_MEMORY(error);
 }

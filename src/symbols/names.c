@@ -78,8 +78,9 @@ static void respell_closure(char *open)
         if (number == 0)
             return;
         char head[48];
-        size_t length = (size_t)(number == 1 ? sprintf(head, "'%s'", spellings[i][1])
-                                             : sprintf(head, "'%s%lu'", spellings[i][1], number - 2));
+        size_t length =
+            (size_t)(number == 1 ? sprintf(head, "'%s'", spellings[i][1])
+                                 : sprintf(head, "'%s%lu'", spellings[i][1], number - 2));
         size_t size = (size_t)(mark - parameters);
         memmove(open + length, parameters, size);
         memmove(open + length + size, end, strlen(end) + 1);
@@ -122,7 +123,7 @@ static void respell(char *text)
 /* The length without a symbol version, or a suffix that a compiler gives to a part or a clone. */
 static size_t plain_length(const char *name)
 {
-    static const char *const suffixes[] = {".cold",     ".part.",      ".isra.", ".constprop.",
+    static const char *const suffixes[] = {".cold",      ".part.",      ".isra.", ".constprop.",
                                            ".lto_priv.", ".localalias", ".llvm.", ".__uniq."};
     size_t length = strcspn(name, "@");
     for (size_t at = 1; at < length; at++) {

@@ -60,12 +60,14 @@ static bool add_section(struct symbol_table *stubs, const struct arch *arch, str
 bool plt_add_stubs(struct symbol_table *stubs, const struct elf_file *file,
                    const struct symbol_table *functions)
 {
-    const struct arch *arch = arch_of_machine(file->header.e_machine);
+    const struct arch *arch = arch_by_machine(file->header.e_machine);
     slot_vector slots = {0};
     bool has_memory = true;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; arch && (section = elf_file_next_section(file, section, &header));) {
-        if ((header.sh_type == SHT_RELA || header.sh_type == SHT_REL) && (header.sh_flags & SHF_ALLOC))
+    for (Elf_Scn *section = NULL;
+         arch && (section = elf_file_next_section(file, section, &header));) {
+        if ((header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
+            (header.sh_flags & SHF_ALLOC))
             has_memory = has_memory && add_slots(&slots, file, section, &header, functions);
     }
     vector_sort(&slots, compare_slots);

@@ -20,7 +20,8 @@ packed_rule cache_find(uint64_t key, enum key_space space)
     uint64_t index = cache_index(key, atomic_load_explicit(&cache_mask, memory_order_relaxed));
     uint64_t tag = cache_tag(key, space);
     uint64_t first = cache_set_find(&cache_sets[index], tag);
-    uint64_t rule = first >> RULE_BITS ? cache_set_find(&cache_sets[index ^ OTHER_SET], tag) : first;
+    uint64_t rule =
+        first >> RULE_BITS ? cache_set_find(&cache_sets[index ^ OTHER_SET], tag) : first;
     return rule >> RULE_BITS || key >> CODE_KEY_BITS ? rule_pack(RULE_NONE, 0, 0)
                                                      : (packed_rule)rule;
 }

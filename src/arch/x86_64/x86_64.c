@@ -99,6 +99,19 @@ static void frame_record_row(struct row *row)
     row_set(row, FW_X86_64_RBP, SAVED_AT_CFA, -16);
 }
 
+static uint64_t plt_slot(struct bytes stub, uint64_t address)
+{
+    struct x86_instruction instruction;
+    struct bytes rest = stub;
+    while (x86_decode(rest, &instruction)) {
+        address += instruction.length;
+        if (x86_is_indirect_jump(&instruction) && instruction.base == X86_RIP)
+            return address + (uint64_t)instruction.displacement;
+        bytes_slice(rest, instruction.length, rest.size - instruction.length, &rest);
+    }
+    return 0;
+}
+
 const struct arch arch_x86_64 = {
     .id = FW_ARCH_X86_64,
     .elf_machine = EM_X86_64,
@@ -116,4 +129,6 @@ const struct arch arch_x86_64 = {
     .row_from_code = x86_row_from_code,
     .entry_row = entry_row,
     .frame_record_row = frame_record_row,
+    .plt_slot = plt_slot,
+    .plt_stub_size = 16,
 };

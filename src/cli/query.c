@@ -1,0 +1,52 @@
+#include "cli/query.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SPACES " \t\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+bool parse_address(const char *word, uint64_t *address)
+{
+    char *end;
+    errno = 0;
+    *address = strtoull(word, &end, 0);
+    return isdigit((unsigned char)word[0]) && *end == '\0' && errno == 0;
+}
+
+/* A word may be quoted. It is "" at the end of the line. */
+static const char *next_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, SPACES);
+    const char *enders = *word == '"' ? "\"" : *word == '\'' ? "'" : SPACES;
+    word += *word == '"' || *word == '\'';
+    char *end = word + strcspn(word, enders);
+    *rest = end + (*end != '\0');
+    *end = '\0';
+    return word;
+}
+
+const char *query_parse(char *line, const char *module, struct query *query)
+{
+    *query = (struct query){.module = module ?: ""};
+    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        line += strlen(BYTE_ORDER_MARK);
+    const char *word = next_word(&line);
+    if (*word == '\0')
+        return NULL;
+    if (strcasecmp(word, "FRAME") == 0)
+        return "FRAME (local variables) is not supported";
+    query->is_data = strcasecmp(word, "DATA") == 0;
+    if (query->is_data || strcasecmp(word, "CODE") == 0)
+        word = next_word(&line);
+    if (!module) {
+        query->module = word;
+        word = next_word(&line);
+        if (*word == '\0')
+            return "expected a file and an address, as there is no --obj";
+    }
+    query->has_address = parse_address(word, &query->address);
+    return query->has_address ? NULL : "expected an address, such as 0x1a2b";
+}
