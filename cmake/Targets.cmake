@@ -8,10 +8,11 @@ target_include_directories(fw_options INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(fw_options INTERFACE _GNU_SOURCE)
 # Lazy binding would run the dynamic linker on a signal handler's stack, hence -fno-plt.
+# Pairing the stores that set up a walk makes the loads after them wait, hence no SLP vectorizer.
 target_compile_options(fw_options INTERFACE
   $<$<COMPILE_LANGUAGE:C>:-std=gnu11 -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
     -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla>
-  -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables -ffunction-sections -fdata-sections)
+  -fno-tree-slp-vectorize -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables -ffunction-sections -fdata-sections)
 if(FRAMEWRIGHT_SANITIZE)
   set(sanitize
     "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:FRAMEWRIGHT_UNSANITIZED>>>:-fsanitize=${FRAMEWRIGHT_SANITIZE}>")

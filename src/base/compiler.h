@@ -25,4 +25,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For a small variable that the first walk uses. The dynamic linker has touched this page already,
+ * and a page fault costs as much as twenty frames. */
+#define WARM_DATA __attribute__((section(".data")))
+
 #endif

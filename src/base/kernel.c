@@ -1,6 +1,7 @@
 #include "base/kernel.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,4 +53,12 @@ uint64_t clock_now(clockid_t clock)
     clock_gettime(clock, &now);
     errno = saved;
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t auxiliary_value(unsigned long type)
+{
+    int saved = errno;
+    uint64_t value = getauxval(type);
+    errno = saved;
+    return value;
 }

@@ -43,4 +43,7 @@ static inline struct timespec timespec_of(uint64_t nanoseconds)
                              (long)(nanoseconds % NS_PER_SECOND)};
 }
 
+/* As getauxval, but errno is preserved. */
+uint64_t auxiliary_value(unsigned long type);
+
 #endif

@@ -118,6 +118,8 @@ static inline uint64_t read_word(struct reader *reader, unsigned size)
 
 static ALWAYS_INLINE uint64_t read_leb(struct reader *reader, bool is_signed)
 {
+    if (LIKELY(!is_signed && reader_left(reader) > 0 && reader->data[reader->offset] < 0x80))
+        return reader->data[reader->offset++];
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
         uint8_t byte = read_u8(reader);

@@ -20,7 +20,7 @@ struct slot {
 
 static struct slot slots[SLOT_COUNT];
 static _Atomic uint8_t hints[HINT_COUNT]; /* by page: a slot's index + 1 */
-static atomic_uint slots_taken;
+static WARM_DATA atomic_uint slots_taken;
 static _Atomic uint64_t keys_taken;
 
 static _Atomic uint8_t *hint_for(uint64_t address)
@@ -62,6 +62,8 @@ static UNSANITIZED uint64_t hash_id(uint64_t start, uint64_t id_place)
 
 bool code_keys_recall(struct local_memory *memory, uint64_t address, struct code_keys *keys)
 {
+    if (atomic_load_explicit(&slots_taken, memory_order_relaxed) == 0)
+        return false;
     unsigned hint = atomic_load_explicit(hint_for(address), memory_order_relaxed);
     struct library library;
     if (hint == 0 || !slot_read(&slots[hint - 1], &library) ||

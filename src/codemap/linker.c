@@ -4,9 +4,9 @@
 #include "codemap/linker.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
-#include <sys/auxv.h>
+
+#include "base/kernel.h"
 
 #if defined(DLFO_STRUCT_HAS_EH_DBASE) && !defined(FW_WITHOUT_DL_FIND_OBJECT)
 #pragma weak _dl_find_object
@@ -46,15 +46,7 @@ static const bool linker_unloads = false; /* musl's dlclose does nothing */
 
 enum { MAX_LIBRARIES = 1 << 14, MAX_HEADER_SEARCH = 256 << 20 };
 
-static _Atomic(const volatile struct r_debug *) known_debug;
-
-static uint64_t auxiliary_value(unsigned long type)
-{
-    int saved = errno;
-    uint64_t value = getauxval(type);
-    errno = saved;
-    return value;
-}
+static WARM_DATA _Atomic(const volatile struct r_debug *) known_debug;
 
 /* The first page at `start` must be readable. */
 static bool image_at(uint64_t start, struct elf_image *image)

@@ -19,7 +19,7 @@ struct kept_table {
     struct fde_pair pairs[];
 };
 
-static _Atomic(const struct kept_table *) kept_tables;
+static WARM_DATA _Atomic(const struct kept_table *) kept_tables;
 
 /* 0 if the module has none. */
 static uint64_t identity_of(const struct local_view *view, const struct module *module)

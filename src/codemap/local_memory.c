@@ -1,6 +1,6 @@
 #include "codemap/local_memory.h"
 
-#include <sys/auxv.h>
+#include <elf.h>
 
 #include "arch/native.h"
 #include "base/kernel.h"
@@ -13,7 +13,7 @@ enum {
 
 SIGNAL_SAFE_TLS struct thread_stack thread_stack;
 
-static _Atomic uintptr_t initial_thread_pointer;
+static WARM_DATA _Atomic uintptr_t initial_thread_pointer;
 
 static bool has_process_id(void)
 {
@@ -33,7 +33,7 @@ static uint64_t stack_top(void)
 {
     uint64_t initial = atomic_load(&initial_thread_pointer);
     bool is_initial = initial ? initial == native_thread_pointer() : has_process_id();
-    return is_initial ? getauxval(AT_RANDOM) : native_thread_pointer();
+    return is_initial ? auxiliary_value(AT_RANDOM) : native_thread_pointer();
 }
 
 /* Extends the known stack down towards `page`, for as long as the pages can be read. Returns its

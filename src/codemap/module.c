@@ -6,6 +6,7 @@ void module_set_table(struct module *module, enum table_kind kind, struct bytes 
     /* In memory, the dynamic linker has relocated the absolute addresses of .eh_frame. */
     bool is_debug_frame = kind == TABLE_DEBUG_FRAME;
     bool relocated = !is_debug_frame && !module->image.file.data;
+    module->last_cie.end = 0;
     module->tables[kind] = (struct unwind_table){
         .section = {.bytes = contents,
                     .address = is_debug_frame ? 0 : address,
@@ -111,15 +112,18 @@ bool module_search_eh_frame(struct module *module)
     return found->size > 0;
 }
 
-enum fde_search module_find_fde(const struct module *module, uint64_t address, struct fde *fde,
+enum fde_search module_find_fde(struct module *module, uint64_t address, struct fde *fde,
                                 enum table_kind *kind)
 {
     bool corrupt = module->has_corrupt_header;
     for (*kind = 0; *kind < TABLE_KIND_COUNT; ++*kind) {
         if (module->tables[*kind].section.bytes.size == 0)
             continue;
-        fde->cie.end = 0;
+        bool is_kept = *kind == TABLE_EH_FRAME;
+        fde->cie = is_kept ? module->last_cie : (struct cie){0};
         enum fde_search result = unwind_table_find(&module->tables[*kind], address, fde);
+        if (is_kept && fde->cie.end != module->last_cie.end)
+            module->last_cie = fde->cie;
         if (result == FDE_FOUND)
             return FDE_FOUND;
         corrupt |= result == FDE_CORRUPT;

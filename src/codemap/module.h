@@ -13,6 +13,7 @@ struct module {
     uint64_t end;
     struct elf_image image;
     struct unwind_table tables[TABLE_KIND_COUNT]; /* in order of preference */
+    struct cie last_cie;                          /* of .eh_frame; the next FDE mostly shares it */
     bool has_corrupt_header;                      /* its .eh_frame_hdr */
 };
 
@@ -27,7 +28,7 @@ void module_set_table(struct module *module, enum table_kind kind, struct bytes 
 bool module_search_eh_frame(struct module *module);
 
 /* `fde` need not be initialized. `*kind` says which table it belongs to. */
-enum fde_search module_find_fde(const struct module *module, uint64_t address, struct fde *fde,
+enum fde_search module_find_fde(struct module *module, uint64_t address, struct fde *fde,
                                 enum table_kind *kind);
 
 bool module_is_code(const struct module *module, uint64_t address);

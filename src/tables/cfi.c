@@ -13,9 +13,11 @@ bool cfi_encoding_is_valid(uint8_t encoding)
 static ALWAYS_INLINE uint64_t read_encoded_number(struct reader *reader, uint8_t encoding,
                                                   unsigned address_size)
 {
-    switch (encoding & DW_EH_PE_FORMAT_MASK) {
-    case DW_EH_PE_sdata4:
-        return (uint64_t)(int32_t)read_u32(reader);
+    /* The usual two come first, so that a first walk does not fault in a jump table. */
+    unsigned format = encoding & DW_EH_PE_FORMAT_MASK;
+    if (LIKELY((format & ~DW_EH_PE_signed) == DW_EH_PE_udata4))
+        return format == DW_EH_PE_sdata4 ? (uint64_t)(int32_t)read_u32(reader) : read_u32(reader);
+    switch (format) {
     case DW_EH_PE_absptr:
     case DW_EH_PE_signed:
         return read_word(reader, address_size);
@@ -27,8 +29,6 @@ static ALWAYS_INLINE uint64_t read_encoded_number(struct reader *reader, uint8_t
         return read_u16(reader);
     case DW_EH_PE_sdata2:
         return (uint64_t)(int16_t)read_u16(reader);
-    case DW_EH_PE_udata4:
-        return read_u32(reader);
     case DW_EH_PE_udata8:
     case DW_EH_PE_sdata8:
         return read_u64(reader);

@@ -51,9 +51,10 @@ packed_rule rule_from_row(const struct arch *arch, const struct cfi_section *sec
         !find_fp_slot(arch, row, &slot))
         return general;
     uint32_t size = (uint32_t)row->cfa_offset;
-    if (row->cfa_register == arch->sp)
-        return rule_pack(RULE_SP, size, slot);
-    if (row->cfa_register == arch->fp)
-        return rule_pack(size == 16 && slot == 1 ? RULE_FRAME_RECORD : RULE_FP, size, slot);
-    return general;
+    bool is_from_fp = row->cfa_register == arch->fp;
+    if (!is_from_fp && row->cfa_register != arch->sp)
+        return general;
+    if (size <= SHORT_SIZE_MASK)
+        return rule_pack(RULE_SHORT, size, slot) | (is_from_fp ? RULE_FROM_FP : 0);
+    return rule_pack(is_from_fp ? RULE_FP : RULE_SP, size, slot);
 }

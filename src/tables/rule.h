@@ -6,12 +6,12 @@
 #include "tables/expression.h"
 
 enum rule_kind {
+    RULE_SHORT, /* RULE_SP, or RULE_FP with RULE_FROM_FP set, for a frame of under 16 KB */
     RULE_NONE,
-    RULE_SP,           /* CFA = sp + size, the return address below it, and fp `slot` words lower */
-    RULE_FRAME_RECORD, /* fp points at the caller's fp and the return address */
-    RULE_FP,           /* as RULE_SP, with CFA = fp + size */
-    RULE_REALIGNED,    /* the CFA is the word at fp - size, and fp points at the caller's fp */
-    RULE_SIGNAL,       /* sp points at the context that the kernel saved */
+    RULE_SP,        /* CFA = sp + size, the return address below it, and fp `slot` words lower */
+    RULE_FP,        /* the same with CFA = fp + size */
+    RULE_REALIGNED, /* the CFA is the word at fp - size, and fp points at the caller's fp */
+    RULE_SIGNAL,    /* sp points at the context that the kernel saved */
     RULE_OUTERMOST,
     RULE_GENERAL, /* none of these: use the full row */
 };
@@ -23,6 +23,10 @@ enum {
     RULE_SLOT_MASK = 7,
     RULE_KIND_SHIFT = 19,
     RULE_SIZE_MASK = (1 << RULE_KIND_SHIFT) - 8,
+    RULE_FROM_FP = 1 << 15,
+    SHORT_SIZE_MASK = (1 << 14) - 8, /* the bit between is left to the users of a short rule */
+    SHORT_RULE_BITS = 16,
+    SHORT_RULE_LIMIT = 1 << SHORT_RULE_BITS,
     RULE_BITS = RULE_KIND_SHIFT + 3,
     /* As the slot of RULE_OUTERMOST: the rule is for a return address, and is not that of the
      * instruction before it. */

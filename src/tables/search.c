@@ -1,5 +1,7 @@
 #include "tables/search.h"
 
+#include "base/memory.h"
+
 enum { EH_FRAME_HDR_VERSION = 1, MAX_EMPTY_FDES = 64 };
 
 /* 0 for the encodings that a binary search cannot use. */
@@ -77,8 +79,8 @@ uint64_t fde_index_address(const struct fde_index *index, size_t position)
     return index->fde_base + index_field(index, 2 * position + 1);
 }
 
-/* The last position that starts at or before `address`, or 0. Halving without a branch avoids a
- * misprediction at every level; the prefetches hide the loads that then form a chain. */
+/* The last position that starts at or before `address`, or 0. Without a branch there is no
+ * misprediction at each level, and with four parts a level the chain of loads is half as long. */
 static size_t index_search(const struct fde_index *index, uint64_t address)
 {
     size_t count = index->count;
@@ -86,12 +88,14 @@ static size_t index_search(const struct fde_index *index, uint64_t address)
         const size_t pair_size = 8;
         const uint8_t *low = index->pairs;
         int64_t wanted = (int64_t)(address - index->start_base);
-        for (size_t half; (half = count / 2) > 0; count -= half) {
-            const uint8_t *middle = low + half * pair_size;
-            __builtin_prefetch(low + half / 2 * pair_size);
-            __builtin_prefetch(middle + half / 2 * pair_size);
-            low = sdata4_at(middle) <= wanted ? middle : low;
+        for (size_t quarter; (quarter = count / 4) > 0; count -= 3 * quarter) {
+            size_t step = quarter * pair_size;
+            low += step * (size_t)((sdata4_at(low + step) <= wanted) +
+                                   (sdata4_at(low + 2 * step) <= wanted) +
+                                   (sdata4_at(low + 3 * step) <= wanted));
         }
+        for (const uint8_t *first = low; --count > 0;)
+            low += pair_size * (sdata4_at(first + count * pair_size) <= wanted);
         return (size_t)(low - index->pairs) / pair_size;
     }
     size_t low = 0;
@@ -113,6 +117,8 @@ static enum fde_search find_indexed(const struct unwind_table *table, uint64_t a
         struct cfi_record record;
         struct fault fault;
         uint64_t offset = fde_index_address(index, position) - table->section.address;
+        __builtin_prefetch(
+            pointer_at((uintptr_t)table->section.bytes.data + offset + 48)); /* its program */
         if (!cfi_read_record(&table->section, offset, &record, &fault) ||
             !cfi_read_fde(&table->section, &record, fde, &fault))
             return FDE_CORRUPT;

@@ -13,17 +13,22 @@ _Alignas(MIN_PAGE_SIZE) struct cache_set cache_sets[1 << CACHE_MAX_BITS];
 
 /* Every walk reads the mask, so it stays off the line of the counter that misses write. */
 _Alignas(CACHE_LINE) _Atomic uint32_t cache_mask = CACHE_MIN_SETS - 1;
-static _Alignas(CACHE_LINE) _Atomic uint32_t insertions;
+static WARM_DATA _Alignas(CACHE_LINE) _Atomic uint32_t insertions;
+
+/* A page that is read before it is written faults twice. */
+static WARM_DATA _Alignas(CACHE_LINE) atomic_bool has_been_written;
 
 packed_rule cache_find(uint64_t key, enum key_space space)
 {
+    if (UNLIKELY(!atomic_load_explicit(&has_been_written, memory_order_relaxed)))
+        return rule_pack(RULE_NONE, 0, 0);
     uint64_t index = cache_index(key, atomic_load_explicit(&cache_mask, memory_order_relaxed));
     uint64_t tag = cache_tag(key, space);
     uint64_t first = cache_set_find(&cache_sets[index], tag);
     uint64_t rule =
         first >> RULE_BITS ? cache_set_find(&cache_sets[index ^ OTHER_SET], tag) : first;
-    return rule >> RULE_BITS || key >> CODE_KEY_BITS ? rule_pack(RULE_NONE, 0, 0)
-                                                     : (packed_rule)rule;
+    return rule == 0 || rule >> RULE_BITS || key >> CODE_KEY_BITS ? rule_pack(RULE_NONE, 0, 0)
+                                                                  : (packed_rule)rule;
 }
 
 /* False if the set is full of other keys. */
@@ -62,6 +67,10 @@ void cache_insert(uint64_t key, enum key_space space, packed_rule rule)
     uint64_t entry = cache_tag(key, space) | rule;
     uint32_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
     uint64_t index = cache_index(key, mask);
+    if (UNLIKELY(!atomic_load_explicit(&has_been_written, memory_order_relaxed))) {
+        atomic_store_explicit(&cache_sets[index].ways[0], entry, memory_order_relaxed);
+        atomic_store_explicit(&has_been_written, true, memory_order_relaxed);
+    }
     /* The count need not be exact, and a locked addition would wait for the walk's other misses. */
     uint32_t count = atomic_load_explicit(&insertions, memory_order_relaxed) + 1;
     atomic_store_explicit(&insertions, count, memory_order_relaxed);

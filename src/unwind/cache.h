@@ -48,6 +48,7 @@ static ALWAYS_INLINE uint64_t cache_tag(uint64_t key, enum key_space space)
 /* The set's rule for the tag, and else a number beyond all rules. */
 static ALWAYS_INLINE uint64_t cache_set_find(const struct cache_set *set, uint64_t tag)
 {
+    __asm__("" : "+r"(set)); /* one address for the four loads */
     uint64_t a = atomic_load_explicit(&set->ways[0], memory_order_relaxed) ^ tag;
     uint64_t b = atomic_load_explicit(&set->ways[1], memory_order_relaxed) ^ tag;
     uint64_t c = atomic_load_explicit(&set->ways[2], memory_order_relaxed) ^ tag;
@@ -58,8 +59,8 @@ static ALWAYS_INLINE uint64_t cache_set_find(const struct cache_set *set, uint64
     return MIN(a, c);
 }
 
-/* Looks in the key's first set, where nearly all are. The result is a rule only if the bits from
- * its kind upwards spell a kind. */
+/* Looks in the key's first set, where nearly all are. If it is not there, the result is beyond all
+ * rules, or 0. */
 static ALWAYS_INLINE uint64_t cache_find_quickly(uint64_t key, enum key_space space, uint64_t mask)
 {
     return cache_set_find(&cache_sets[cache_index(key, mask)], cache_tag(key, space));

@@ -12,9 +12,7 @@
 enum {
     RECENT_TABLES = 64,
     RECENT_SIZE = 512,
-    /* A short rule is the size and slot of a RULE_SP, or 0 for RULE_FRAME_RECORD. */
-    SHORT_RULE_BITS = 16,
-    SHORT_RULE_LIMIT = 1 << SHORT_RULE_BITS,
+    RECENT_IS_ADDRESS = 1 << 14,
 };
 
 struct recent_rules {
@@ -24,12 +22,15 @@ struct recent_rules {
 /* This thread's table. */
 extern SIGNAL_SAFE_TLS _Atomic(struct recent_rules *) own_recent_rules;
 
-struct recent_rules *recent_rules_assign(void);
+void recent_rules_assign(void);
 
+/* NULL the first time: a thread that walks only once is spared the page. */
 static ALWAYS_INLINE struct recent_rules *recent_rules(void)
 {
     struct recent_rules *own = atomic_load_explicit(&own_recent_rules, memory_order_relaxed);
-    return LIKELY(own) ? own : recent_rules_assign();
+    if (UNLIKELY(!own))
+        recent_rules_assign();
+    return own;
 }
 
 static ALWAYS_INLINE _Atomic uint64_t *recent_entry(struct recent_rules *table, uint64_t sp)
@@ -37,11 +38,11 @@ static ALWAYS_INLINE _Atomic uint64_t *recent_entry(struct recent_rules *table, 
     return &table->entries[sp / 16 % RECENT_SIZE];
 }
 
-/* An entry without its short rule. It is never that of an empty one, since no unloadable code has
- * the key 0. The key must fit in CODE_KEY_BITS. */
-static ALWAYS_INLINE uint64_t recent_tag(uint64_t key, enum key_space space)
+/* An entry is its key, and below that its short rule and this. An empty one matches no frame, since
+ * no unloadable code has the key 0. */
+static ALWAYS_INLINE uint64_t recent_space(enum key_space space)
 {
-    return (2 * key + (space == KEYS_OF_ADDRESSES)) << SHORT_RULE_BITS;
+    return space == KEYS_OF_ADDRESSES ? RECENT_IS_ADDRESS : 0;
 }
 
 /* Empties this thread's table. */

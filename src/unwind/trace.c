@@ -1,19 +1,14 @@
-/* The fast walk tracks only pc, sp and fp. It has three gears: a tight loop for the two rules of
- * nearly all frames, a step for the other rules, and one step of the general walk. If that needs a
- * register which is not tracked, the general walk starts again from the beginning. */
+/* The fast walk tracks only pc, sp and fp. It has three gears: tight loops for the short rules of
+ * nearly all frames (stride.h), a step for the other rules, and one step of the general walk. If
+ * that needs a register which is not tracked, the general walk starts again from the beginning. */
 #include "unwind/trace.h"
 
 #include "arch/native.h"
 #include "codemap/code_keys.h"
+#include "tables/brief.h"
 #include "tables/program.h"
-#include "unwind/recent.h"
+#include "unwind/stride.h"
 #include "unwind/walk.h"
-
-enum {
-    PREFETCH_DISTANCE = 1024, /* in bytes of stack */
-    PREFETCH_STRIDE = 512,
-    MIN_PREFETCHED_SETS = 1024,
-};
 
 struct tracer {
     /* The next frame. It is stored only once its pc has proved to be code. */
@@ -24,8 +19,8 @@ struct tracer {
     void **next;
     void **limit;
     struct trace *trace;
+    struct recent_rules *recent;
     struct code_keys keys; /* of the unloadable library entered last */
-    uint64_t prefetched;   /* the address up to which the stack has served prefetch_rules */
     bool is_located;       /* whether `walk.place` is that of the next frame */
     struct walk walk;
 };
@@ -35,84 +30,18 @@ static bool in_unloadable_code(const struct tracer *tracer, uint64_t address)
     return address - tracer->keys.start < tracer->keys.size;
 }
 
-/* The stack holds the keys of the frames ahead, among other words. Prefetching the set of each lets
- * the misses of a large table overlap, where the walk would wait for one after another. */
-static NOINLINE void prefetch_rules(struct tracer *tracer, uint64_t sp, uint64_t delta,
-                                    uint64_t mask)
-{
-    uint64_t at = MAX(tracer->prefetched, sp);
-    for (; at < sp + PREFETCH_DISTANCE; at += PREFETCH_STRIDE) {
-        if (at + PREFETCH_STRIDE > tracer->walk.local.memory.high) {
-            at = UINT64_MAX;
-            break;
-        }
-        /* At a call sp is a multiple of 16, so return addresses lie in every second word. */
-#pragma GCC unroll 8
-        for (uint64_t offset = 8; offset < PREFETCH_STRIDE; offset += 16)
-            __builtin_prefetch(&cache_sets[cache_index(local_word(at + offset) + delta, mask)]);
-    }
-    tracer->prefetched = at;
-}
-
-/* SHORT_RULE_LIMIT or more if the key's first set has no such rule. */
-static ALWAYS_INLINE uint64_t short_rule_from_cache(struct tracer *tracer, uint64_t key,
-                                                    enum key_space space, uint64_t sp)
-{
-    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
-    if (UNLIKELY(tracer->prefetched < sp + PREFETCH_DISTANCE) && mask >= MIN_PREFETCHED_SETS - 1)
-        prefetch_rules(tracer, sp, space == KEYS_OF_ADDRESSES ? 0 : tracer->keys.delta, mask);
-    uint64_t rule = cache_find_quickly(key, space, mask);
-    if (UNLIKELY(rule >> RULE_KIND_SHIFT == RULE_FRAME_RECORD))
-        return 0;
-    return rule ^ rule_pack(RULE_SP, 0, 0);
-}
-
-/* Steps for as long as the rules are short and at hand, and the frames stay in the window. */
 static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum key_space space)
 {
-    uint64_t pc = tracer->pc;
-    uint64_t sp = tracer->sp;
-    uint64_t fp = tracer->fp;
-    const uint64_t high = tracer->walk.local.memory.high;
-    struct recent_rules *const recent = recent_rules();
-    void **next = tracer->next;
-
-    /* The CFA only rises from here, so each step needs to check the upper bound alone. */
-    if (sp < tracer->walk.local.memory.low + RULE_REACH || sp > high)
+    const struct local_memory *memory = &tracer->walk.local.memory;
+    if (tracer->sp < memory->low + RULE_REACH || tracer->sp > memory->high)
         return;
-    while (next < tracer->limit) {
-        uint64_t key = space == KEYS_OF_ADDRESSES ? pc : pc + tracer->keys.delta;
-        if (space == KEYS_OF_ADDRESSES ? pc >> CODE_KEY_BITS : !in_unloadable_code(tracer, pc - 1))
-            break;
-        _Atomic uint64_t *entry = recent_entry(recent, sp);
-        uint64_t tag = recent_tag(key, space);
-        uint64_t rule = atomic_load_explicit(entry, memory_order_relaxed);
-        if (UNLIKELY((rule ^ tag) >= SHORT_RULE_LIMIT)) {
-            rule = short_rule_from_cache(tracer, key, space, sp);
-            if (rule >= SHORT_RULE_LIMIT)
-                break;
-            atomic_store_explicit(entry, tag | rule, memory_order_relaxed);
-        }
-        uint64_t size = rule & (SHORT_RULE_LIMIT - 8);
-        uint64_t slot = rule & RULE_SLOT_MASK;
-        if (LIKELY(size != 0 && sp + size <= high)) {
-            sp += size;
-            uint64_t saved = local_word(sp - 8 - 8 * slot);
-            __asm__("" : "+r"(saved)); /* loading it always keeps the choice free of a branch */
-            fp = slot ? saved : fp;
-        } else if (size == 0 && fp >= sp && fp <= high - 16) {
-            sp = fp + 16;
-            fp = local_word(fp);
-        } else {
-            break;
-        }
-        *next++ = pointer_at(pc);
-        pc = local_word(sp - 8);
-    }
-    tracer->pc = pc;
-    tracer->sp = sp;
-    tracer->fp = fp;
-    tracer->next = next;
+    struct stride stride = {tracer->pc,    tracer->sp,   tracer->fp,   tracer->next,
+                            tracer->limit, memory->high, tracer->keys, tracer->recent};
+    stride_run(&stride, space);
+    tracer->pc = stride.pc;
+    tracer->sp = stride.sp;
+    tracer->fp = stride.fp;
+    tracer->next = stride.next;
 }
 
 static NOINLINE void run_cached_unloadable(struct tracer *tracer)
@@ -146,7 +75,8 @@ static packed_rule translate(struct walk *walk, uint64_t pc, bool interrupted)
                    ? rule_pack(RULE_SIGNAL, 0, 0)
                    : rule_pack(RULE_NONE, 0, 0);
     const struct cfi_section *section = &walk->module.tables[place->table].section;
-    if (!cfi_row_at(section, &place->fde, pc - !interrupted, &row, &fault))
+    if (!cfi_brief_row_at(walk->arch, section, &place->fde, pc - !interrupted, &row) &&
+        !cfi_row_at(section, &place->fde, pc - !interrupted, &row, &fault))
         return rule_pack(RULE_NONE, 0, 0);
     return rule_from_row(walk->arch, section, &row);
 }
@@ -217,13 +147,15 @@ static bool step_over_signal(struct tracer *tracer)
 /* False if anything is unusual, and then nothing has changed. */
 static ALWAYS_INLINE bool step_by_rule(struct tracer *tracer, packed_rule rule)
 {
-    uint64_t size = rule & RULE_SIZE_MASK;
+    bool is_short = rule_kind(rule) == RULE_SHORT;
+    bool is_from_fp = is_short ? rule & RULE_FROM_FP : rule_kind(rule) == RULE_FP;
+    uint64_t size = rule & (is_short ? SHORT_SIZE_MASK : RULE_SIZE_MASK);
     uint64_t slot = rule & RULE_SLOT_MASK;
-    uint64_t cfa = (rule_kind(rule) == RULE_SP ? tracer->sp : tracer->fp) + size;
+    uint64_t cfa = (is_from_fp ? tracer->fp : tracer->sp) + size;
     uint64_t fp = tracer->fp;
     switch (rule_kind(rule)) {
     case RULE_SP:
-    case RULE_FRAME_RECORD:
+    case RULE_SHORT:
     case RULE_FP:
         if (cfa <= tracer->sp || !reach(tracer, cfa - 8 - 8 * slot, cfa))
             return false;
@@ -285,7 +217,8 @@ static NOINLINE fw_walk_end step_generally(struct tracer *tracer)
 static fw_walk_end run(struct tracer *tracer)
 {
     for (;;) {
-        if (!tracer->interrupted && tracer->mark == 0) {
+        /* After a miss another is likely, and the tight loops would only look it up twice. */
+        if (!tracer->interrupted && tracer->mark == 0 && tracer->recent && !tracer->is_located) {
             if (UNLIKELY(in_unloadable_code(tracer, tracer->pc - 1)))
                 run_cached_unloadable(tracer);
             run_cached(tracer, KEYS_OF_ADDRESSES);
@@ -327,8 +260,9 @@ static NOINLINE fw_walk_end run_generally(struct tracer *tracer, bool interrupte
 static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace, uint64_t own_sp)
 {
     tracer->mark = 0;
-    tracer->prefetched = 0;
+    tracer->is_located = false;
     tracer->trace = trace;
+    tracer->recent = recent_rules();
     tracer->next = trace->pcs;
     tracer->limit = trace->pcs + trace->max;
     tracer->keys = (struct code_keys){0};

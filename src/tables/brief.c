@@ -1,0 +1,136 @@
+/* A walk with an empty cache spends most of its time running these programs. This keeps the state
+ * in registers, and knows the few instructions that make up nearly all of them. */
+#include "tables/brief.h"
+
+/* Places are in units of the CIE's data alignment, and 0 if the register is not saved. */
+struct state {
+    uint64_t cfa_register, cfa_offset;
+    uint64_t fp_place, return_place;
+};
+
+enum { NO_CFA = FW_REGISTER_COUNT, MAX_PLACE = 1 << 20, MAX_ALIGNMENT = 16 };
+
+struct run {
+    const struct arch *arch;
+    const struct cie *cie;
+    uint64_t distance; /* from the location to the wanted address */
+    bool has_arrived;
+    bool has_remembered;
+    struct state now, remembered;
+};
+
+static ALWAYS_INLINE void advance(struct run *run, uint64_t delta)
+{
+    run->has_arrived =
+        __builtin_sub_overflow(run->distance, delta * run->cie->code_alignment, &run->distance);
+}
+
+static ALWAYS_INLINE bool save(struct run *run, unsigned column, uint64_t place)
+{
+    run->now.fp_place = column == run->arch->fp ? place : run->now.fp_place;
+    run->now.return_place = column == run->cie->return_column ? place : run->now.return_place;
+    return place - 1 < MAX_PLACE && column != run->arch->sp;
+}
+
+static ALWAYS_INLINE bool run_rarer(struct run *run, struct reader *reader, uint8_t opcode)
+{
+    if (opcode == DW_CFA_advance_loc1 || opcode == DW_CFA_advance_loc2) {
+        advance(run, opcode == DW_CFA_advance_loc1 ? read_u8(reader) : read_u16(reader));
+    } else if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_register) {
+        run->now.cfa_register = read_uleb(reader);
+        run->now.cfa_offset = opcode == DW_CFA_def_cfa ? read_uleb(reader) : run->now.cfa_offset;
+    } else if (opcode == DW_CFA_remember_state && !run->has_remembered) {
+        run->remembered = run->now;
+        run->has_remembered = true;
+    } else if (opcode == DW_CFA_restore_state && run->has_remembered) {
+        run->now = run->remembered;
+        run->has_remembered = false;
+    } else if (opcode == (DW_CFA_restore | run->arch->fp)) {
+        run->now.fp_place = 0; /* as the CIE has it */
+    } else if ((opcode & ~DW_CFA_OPERAND_MASK) == DW_CFA_restore) {
+        return (opcode & DW_CFA_OPERAND_MASK) != run->cie->return_column;
+    } else {
+        return opcode == DW_CFA_nop;
+    }
+    return true;
+}
+
+/* A push is three instructions in five bytes: DW_CFA_advance_loc, DW_CFA_def_cfa_offset and
+ * DW_CFA_offset. Stops at anything else, and before the wanted address is passed. */
+static ALWAYS_INLINE bool run_pushes(struct run *run, struct reader *reader)
+{
+    const uint64_t mask = 0x80c080ffc0;
+    const uint64_t push =
+        DW_CFA_advance_loc | DW_CFA_def_cfa_offset << 8 | (uint64_t)DW_CFA_offset << 24;
+    while (reader_left(reader) >= sizeof(uint64_t)) {
+        struct reader ahead = *reader;
+        uint64_t bytes = read_u64(&ahead);
+        uint64_t delta = (bytes & DW_CFA_OPERAND_MASK) * run->cie->code_alignment;
+        if ((bytes & mask) != push || delta > run->distance)
+            break;
+        run->distance -= delta;
+        run->now.cfa_offset = (uint8_t)(bytes >> 16);
+        if (UNLIKELY(!save(run, (bytes >> 24) & DW_CFA_OPERAND_MASK, (uint8_t)(bytes >> 32))))
+            return false;
+        reader->offset += 5;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool run_program(struct run *run, struct reader reader)
+{
+    if (!run_pushes(run, &reader))
+        return false;
+    while (reader_left(&reader) > 0 && !run->has_arrived) {
+        uint8_t opcode = read_u8(&reader);
+        uint8_t embedded = opcode & DW_CFA_OPERAND_MASK;
+        if (opcode - embedded == DW_CFA_advance_loc) {
+            advance(run, embedded);
+        } else if (opcode == DW_CFA_def_cfa_offset) {
+            run->now.cfa_offset = read_uleb(&reader);
+        } else if (opcode - embedded == DW_CFA_offset) {
+            if (UNLIKELY(!save(run, embedded, read_uleb(&reader))))
+                return false;
+        } else if (UNLIKELY(!run_rarer(run, &reader, opcode))) {
+            return false;
+        }
+    }
+    return !reader.failed;
+}
+
+/* The usual CIE has seven bytes: DW_CFA_def_cfa, DW_CFA_offset for the return address, padding. */
+static ALWAYS_INLINE bool run_cie(struct run *run, const struct cfi_section *section)
+{
+    const struct cie *cie = run->cie;
+    const uint64_t mask = 0xffff80ff8080ff;
+    struct reader ahead = reader_between(section->bytes, cie->program, section->bytes.size);
+    uint64_t bytes = read_u64(&ahead);
+    if (UNLIKELY(cie->end - cie->program != 7 ||
+                 (bytes & mask) !=
+                     (DW_CFA_def_cfa | (uint64_t)(DW_CFA_offset | cie->return_column) << 24)))
+        return run_program(run, reader_between(section->bytes, cie->program, cie->end));
+    run->now.cfa_register = (uint8_t)(bytes >> 8);
+    run->now.cfa_offset = (uint8_t)(bytes >> 16);
+    return save(run, cie->return_column, (uint8_t)(bytes >> 32));
+}
+
+bool cfi_brief_row_at(const struct arch *arch, const struct cfi_section *section,
+                      const struct fde *fde, uint64_t address, struct row *row)
+{
+    const struct cie *cie = &fde->cie;
+    struct run run = {arch, cie, address - fde->start, .now.cfa_register = NO_CFA};
+    if (cie->code_alignment > MAX_ALIGNMENT || cie->data_alignment > MAX_ALIGNMENT ||
+        cie->data_alignment < -MAX_ALIGNMENT || !run_cie(&run, section) || run.now.fp_place != 0 ||
+        run.has_remembered ||
+        !run_program(&run, reader_between(section->bytes, fde->program, fde->end)) ||
+        run.now.cfa_register >= NO_CFA || run.now.return_place == 0)
+        return false;
+
+    int32_t unit = (int32_t)cie->data_alignment;
+    row_init(row, cie->return_column);
+    row_set_cfa(row, (uint32_t)run.now.cfa_register, (int64_t)run.now.cfa_offset);
+    row_set(row, arch->fp, run.now.fp_place ? SAVED_AT_CFA : SAVED_SAME,
+            (int32_t)run.now.fp_place * unit);
+    row_set(row, cie->return_column, SAVED_AT_CFA, (int32_t)run.now.return_place * unit);
+    return true;
+}

@@ -1,0 +1,98 @@
+/* The tight loops of the fast walk, for frames whose rules are short and cached. Signal-safe. */
+#ifndef UNWIND_STRIDE_H
+#define UNWIND_STRIDE_H
+
+#include "unwind/hints.h"
+#include "unwind/recent.h"
+
+struct stride {
+    uint64_t pc, sp, fp; /* of the next frame, whose pc is a return address */
+    void **next;
+    void **limit;
+    uint64_t high; /* the stack can be read from RULE_REACH below sp up to here */
+    struct code_keys keys;
+    struct recent_rules *recent;
+};
+
+/* `a` if `condition` is not 0, and else `b`, without a branch. */
+static ALWAYS_INLINE uint64_t choose(uint64_t condition, uint64_t a, uint64_t b)
+{
+    __asm__("" : "+r"(a), "+r"(b), "+r"(condition));
+    uint64_t chosen = __builtin_expect_with_probability(condition != 0, 1, 0.5) ? a : b;
+    __asm__("" : "+r"(chosen));
+    return chosen;
+}
+
+static ALWAYS_INLINE void stride_step(struct stride *stride, uint64_t cfa, uint64_t rule)
+{
+    uint64_t slot = rule & RULE_SLOT_MASK;
+    *stride->next++ = pointer_at(stride->pc);
+    stride->fp = choose(slot, local_word(cfa - 8 - 8 * slot), stride->fp);
+    stride->pc = local_word(cfa - 8);
+    stride->sp = cfa;
+}
+
+/* A number that is no key if the pc has none in this space. */
+static ALWAYS_INLINE uint64_t stride_key(const struct stride *stride, enum key_space space)
+{
+    if (space == KEYS_OF_ADDRESSES)
+        return stride->pc;
+    return stride->pc - 1 - stride->keys.start < stride->keys.size ? stride->pc + stride->keys.delta
+                                                                   : UINT64_MAX;
+}
+
+/* These frames have been walked before, so the processor predicts their kinds. */
+static ALWAYS_INLINE void stride_over_recent(struct stride *stride, enum key_space space)
+{
+    while (stride->next < stride->limit) {
+        uint64_t entry =
+            atomic_load_explicit(recent_entry(stride->recent, stride->sp), memory_order_relaxed);
+        if (entry >> SHORT_RULE_BITS != stride_key(stride, space))
+            return;
+        uint64_t kind = entry & (RULE_FROM_FP | RECENT_IS_ADDRESS);
+        uint64_t cfa = stride->sp + (entry & SHORT_SIZE_MASK);
+        if (UNLIKELY(kind != recent_space(space))) {
+            cfa = stride->fp + (entry & SHORT_SIZE_MASK);
+            if (kind != (recent_space(space) | RULE_FROM_FP) || cfa <= stride->sp)
+                return;
+        }
+        if (UNLIKELY(cfa > stride->high))
+            return;
+        stride_step(stride, cfa, entry);
+    }
+}
+
+/* Here it cannot, so nothing branches on the kind. True if it stops at a recent frame. */
+static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum key_space space)
+{
+    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
+    uint64_t key = stride_key(stride, space);
+    _Atomic uint64_t *entry = recent_entry(stride->recent, stride->sp);
+    do {
+        if (UNLIKELY(stride->next == stride->limit || key >> CODE_KEY_BITS))
+            return false;
+        uint64_t rule = cache_find_hinted(key, space, mask);
+        if (UNLIKELY(rule >= SHORT_RULE_LIMIT))
+            return false;
+        uint64_t cfa =
+            choose(rule & RULE_FROM_FP, stride->fp, stride->sp) + (rule & SHORT_SIZE_MASK);
+        if (UNLIKELY(cfa <= stride->sp || cfa > stride->high))
+            return false;
+        atomic_store_explicit(entry, key << SHORT_RULE_BITS | recent_space(space) | rule,
+                              memory_order_relaxed);
+        stride_step(stride, cfa, rule);
+        key = stride_key(stride, space);
+        entry = recent_entry(stride->recent, cfa);
+    } while (atomic_load_explicit(entry, memory_order_relaxed) >> SHORT_RULE_BITS != key);
+    return true;
+}
+
+/* Stops at the first frame that it cannot leave. The CFA only rises, so `high` is the one bound. */
+static ALWAYS_INLINE void stride_run(struct stride *stride, enum key_space space)
+{
+    do
+        stride_over_recent(stride, space);
+    while (stride_over_cached(stride, space));
+}
+
+#endif
