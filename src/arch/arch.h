@@ -40,6 +40,9 @@ struct arch {
     void (*entry_row)(struct row *row);
     void (*frame_record_row)(struct row *row);
 
+    /* How many of the first bytes are filler between functions. */
+    size_t (*padding_size)(struct bytes code);
+
     /* The address of the word through which the PLT stub at `address` jumps, or 0. */
     uint64_t (*plt_slot)(struct bytes stub, uint64_t address);
     uint8_t plt_stub_size; /* where the section does not state it */

@@ -9,7 +9,7 @@
 static const struct command *const commands[] = {
     &record_command,
     &report_command,
-    &symbolize_command,
+    &symbolize_command, &check_command,
     NULL,
 };
 

@@ -242,15 +242,15 @@ static enum outcome execute(struct scan *scan, struct path *path, const struct x
     case 0xe0 ... 0xe3:
     case X86_MAP_0F | 0x80 ... X86_MAP_0F | 0x8f:
         return branch(scan, path, in->immediate);
-    case 0x00:          /* zeroes, which are filler more often than they are an addition */
+    case 0x00: /* two zeroes are filler more often than they are `add %al, (%rax)` */
+        return in->reg == FW_X86_64_RAX && in->base == FW_X86_64_RAX ? DROPPED : GOES_ON;
     case 0xc8:          /* enter */
     case 0xca ... 0xcf: /* far returns and traps */
     case 0xf4:          /* hlt */
     case X86_MAP_0F | 0x0b:
     case X86_MAP_0F | 0xb9:
     case X86_MAP_0F | 0xff: /* ud2, ud1, ud0 */
-        return in->opcode == 0 && (in->reg != FW_X86_64_RAX || in->base != FW_X86_64_RAX) ? GOES_ON
-                                                                                          : DROPPED;
+        return DROPPED;
     default:
         return change_data(path, in);
     }
@@ -320,8 +320,7 @@ bool x86_row_from_code(const struct memory *memory, const fw_registers *register
     for (unsigned i = 0; i < MAX_PATHS; i++) {
         struct path path;
         enum outcome outcome = follow_path(&scan, registers->pc, interrupted, &path);
-        /* A computed jump counts only if no path returns. It may be a switch, so it must not leave
-         * a frame behind that this path built. */
+        /* A computed jump counts only if no path returns. It may be a switch. */
         if (outcome != DROPPED && return_is_credible(&path, registers)) {
             row_of_path(&path, row);
             found = true;

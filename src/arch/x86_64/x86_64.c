@@ -99,6 +99,24 @@ static void frame_record_row(struct row *row)
     row_set(row, FW_X86_64_RBP, SAVED_AT_CFA, -16);
 }
 
+/* Zeroes, traps and no-ops; the assembler puts a jump before a long run of those. */
+static size_t padding_size(struct bytes code)
+{
+    const uint16_t nop = 0x90, long_nop = X86_MAP_0F | 0x1f, trap = 0xcc, short_jump = 0xeb;
+    struct bytes rest = code;
+    while (rest.size > 0) {
+        struct x86_instruction in = {.opcode = nop, .length = 1};
+        if (rest.data[0] != 0 && !x86_decode(rest, &in))
+            break;
+        bool skips_the_rest = (in.opcode == X86_JMP || in.opcode == short_jump) && in.immediate > 0 &&
+                              (uint64_t)in.immediate == rest.size - in.length;
+        if (in.opcode != nop && in.opcode != long_nop && in.opcode != trap && !skips_the_rest)
+            break;
+        bytes_slice(rest, in.length, rest.size - in.length, &rest);
+    }
+    return code.size - rest.size;
+}
+
 static uint64_t plt_slot(struct bytes stub, uint64_t address)
 {
     struct x86_instruction instruction;
@@ -129,6 +147,7 @@ const struct arch arch_x86_64 = {
     .row_from_code = x86_row_from_code,
     .entry_row = entry_row,
     .frame_record_row = frame_record_row,
+    .padding_size = padding_size,
     .plt_slot = plt_slot,
     .plt_stub_size = 16,
 };

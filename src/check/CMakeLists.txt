@@ -1,0 +1,3 @@
+fw_add_objects(fw_check_objects .)
+target_link_libraries(fw_check_objects PUBLIC framewright-symbols-internal)
+target_link_libraries(framewright-program PRIVATE fw_check_objects)
