@@ -1,0 +1,2 @@
+# A sanitizer's runtime blocks the trap signal.
+fw_add_python_test(stepping LABELS unsanitized)
