@@ -54,7 +54,7 @@ typedef enum fw_found_by {
     FW_FOUND_BY_CONTEXT = 0,   /* the first frame: its registers were given */
     FW_FOUND_BY_TABLE,         /* an unwind table */
     FW_FOUND_BY_SIGNAL_FRAME,  /* the context that the kernel saved for a signal */
-    FW_FOUND_BY_CODE,          /* no table: the callee's instructions were read up to its return */
+    FW_FOUND_BY_CODE,          /* no usable table: the callee's instructions were read */
     FW_FOUND_BY_FRAME_POINTER, /* no table: a frame record; a callee without one hides a frame */
 } fw_found_by;
 

@@ -83,6 +83,11 @@ static bool is_entry_code(const struct module *module, uint64_t pc)
            pc - (module->image.entry + module->image.bias) < MAX_ENTRY_CODE_SIZE;
 }
 
+bool guess_caller_by_code(struct walk *walk, struct frame *caller)
+{
+    return by_code(walk, caller) == ACCEPTED;
+}
+
 fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
 {
     enum place_kind kind = walk->place.kind;

@@ -8,4 +8,7 @@
  * at a place that a call returns to. Returns FW_END_NONE, or why there is no caller. */
 fw_walk_end guess_caller(struct walk *walk, struct frame *caller);
 
+/* The same, only by reading the instructions. */
+bool guess_caller_by_code(struct walk *walk, struct frame *caller);
+
 #endif

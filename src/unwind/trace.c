@@ -237,6 +237,12 @@ static fw_walk_end run(struct tracer *tracer)
     }
 }
 
+/* That walk has all registers, and a second way out of a frame whose table is wrong. */
+static bool needs_general_walk(fw_walk_end end)
+{
+    return end == FW_END_UNKNOWN_REGISTER || end == FW_END_BAD_RETURN;
+}
+
 /* `walk.frame.registers` are those of the first frame. */
 static NOINLINE fw_walk_end run_generally(struct tracer *tracer, bool interrupted)
 {
@@ -281,7 +287,7 @@ int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller
     tracer.fp = caller->fp;
     tracer.interrupted = false;
     tracer_init(&tracer, &trace, tracer.sp - RULE_REACH);
-    if (UNLIKELY(run(&tracer) == FW_END_UNKNOWN_REGISTER)) {
+    if (UNLIKELY(needs_general_walk(run(&tracer)))) {
         native_registers_of_caller(caller, &tracer.walk.frame.registers);
         run_generally(&tracer, false);
     }
@@ -298,7 +304,7 @@ int trace_context(const void *ucontext, struct trace *trace)
     tracer.interrupted = true;
     tracer_init(&tracer, trace, (uintptr_t)__builtin_frame_address(0));
     trace->end = run(&tracer);
-    if (UNLIKELY(trace->end == FW_END_UNKNOWN_REGISTER)) {
+    if (UNLIKELY(needs_general_walk(trace->end))) {
         native_registers_of_context(ucontext, &tracer.walk.frame.registers);
         trace->end = run_generally(&tracer, true);
     }

@@ -143,6 +143,17 @@ void walk_start(struct walk *walk, bool interrupted)
     walk_locate(walk, walk->frame.registers.pc, interrupted, &walk->place);
 }
 
+/* Hand-written leaf functions often push without saying so in their table, as glibc's
+ * __mpn_addmul_1 does. Only a signal finds a walk in one. */
+static bool overrule_table(struct walk *walk, struct frame *caller, struct place *place)
+{
+    if (!walk->frame.interrupted || walk->place.kind != PLACE_TABLE ||
+        !guess_caller_by_code(walk, caller))
+        return false;
+    walk_locate(walk, caller->registers.pc, false, place);
+    return true;
+}
+
 bool walk_step(struct walk *walk)
 {
     if (walk->end != FW_END_NONE)
@@ -155,7 +166,7 @@ bool walk_step(struct walk *walk)
     /* A signal can interrupt a jump to nowhere, but no call returns there. */
     struct place place;
     walk_locate(walk, caller.registers.pc, caller.interrupted, &place);
-    if (place.kind == PLACE_NO_CODE && !caller.interrupted) {
+    if (place.kind == PLACE_NO_CODE && !caller.interrupted && !overrule_table(walk, &caller, &place)) {
         walk->end = FW_END_BAD_RETURN;
         return false;
     }

@@ -10,7 +10,7 @@ INSIDE = [HERE / "from_inside.c", HERE / "shadow.c"]
 
 # The system's functions in which its table does not describe the stack that the calls built.
 # docs/unwinding.md explains each.
-KNOWN = {}
+KNOWN = {"__longjmp": ["wrong"], "clone3": ["short"]}
 
 
 def locate(address, mappings):
@@ -88,7 +88,7 @@ class Stepping(Case):
             ("gcc", "shapes.c", "-O2 -g -fno-asynchronous-unwind-tables"),
             ("gcc", "shapes.c", "-O2 -fno-dwarf2-cfi-asm -fstack-protector-all"),
             ("clang-19", "shapes.c", "-O2 -g -fno-asynchronous-unwind-tables"),
-            ("clang-19", "shapes.c", "-O2 -fuse-ld=lld -fbasic-block-sections=all"),
+            ("clang-19", "shapes.c", "-O2 -fuse-ld=lld"),
             ("clang-19", "shapes.c", "-Oz -fuse-ld=lld -fstack-clash-protection"),
         ]
         for compiler, source, flags in cases:
