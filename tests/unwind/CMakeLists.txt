@@ -1,2 +1,4 @@
-# A sanitizer's runtime blocks the trap signal.
+# Sanitizers bring their own allocator, signal handling, system calls and larger frames.
 fw_add_python_test(stepping LABELS unsanitized)
+fw_add_python_test(situations LABELS unsanitized)
+fw_add_python_test(signal_path LABELS unsanitized)

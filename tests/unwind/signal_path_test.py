@@ -1,0 +1,40 @@
+"""The linker says what code that runs in a signal handler can reach."""
+
+import re
+import unittest
+
+from harness import BUILD, SOURCE, Case, run, tool
+
+# None of these locks or allocates. `syscall` and `getauxval` are called with errno saved.
+ALLOWED = {
+    *("memcmp", "bcmp", "memcpy", "memmove", "memset", "strlen"),
+    *("syscall", "getauxval", "clock_gettime", "_dl_find_object"),
+    *("__errno_location", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"),
+}
+
+
+class SignalPath(Case):
+    def reached_from(self, *roots):
+        linked = self.folder / "reached.o"
+        keep = [f"--require-defined={root}" for root in roots]
+        archive = BUILD / "src/libframewright-internal.a"
+        run(tool("ld"), "-r", "--gc-sections", *keep, "-o", linked, archive)
+        relocations = run(tool("readelf"), "-rW", linked).stdout.split()
+        return set(run(tool("nm"), "-uj", linked).stdout.split()) & set(relocations)
+
+    def test_walks_call_only_allowed_functions(self):
+        header = (SOURCE / "include/framewright/unwind.h").read_text()
+        roots = set(re.findall(r"\b(fw_(?:backtrace|cursor_|walk_end_)\w*)\(", header))
+        self.assertGreater(len(roots), 10)
+        self.assertEqual(self.reached_from(*roots) - ALLOWED, set())
+
+    def test_the_samplers_handler_calls_only_allowed_functions(self):
+        reached = self.reached_from("sampler_on_signal", "fw_profiler_label_thread")
+        self.assertEqual(reached - ALLOWED, set())
+
+    def test_the_method_finds_a_call_of_the_allocator(self):
+        self.assertIn("malloc", self.reached_from("fw_target_create"))
+
+
+if __name__ == "__main__":
+    unittest.main()
