@@ -7,7 +7,7 @@ from harness import BUILD, SOURCE, Case, run, tool
 
 # None of these locks or allocates. `syscall` and `getauxval` are called with errno saved.
 ALLOWED = {
-    *("memcmp", "bcmp", "memcpy", "memmove", "memset", "strlen"),
+    *("memcmp", "bcmp", "memcpy", "memmove", "memset", "strlen", "strnlen"),
     *("syscall", "getauxval", "clock_gettime", "_dl_find_object"),
     *("__errno_location", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"),
 }
@@ -29,8 +29,10 @@ class SignalPath(Case):
         self.assertEqual(self.reached_from(*roots) - ALLOWED, set())
 
     def test_the_samplers_handler_calls_only_allowed_functions(self):
-        reached = self.reached_from("sampler_on_signal", "fw_profiler_label_thread")
-        self.assertEqual(reached - ALLOWED, set())
+        # The handler has no global name; the function that installs it leads there, and
+        # itself asks for the limit on descriptors.
+        reached = self.reached_from("sampler_open", "fw_profiler_label_thread")
+        self.assertEqual(reached - ALLOWED, {"getrlimit"})
 
     def test_the_method_finds_a_call_of_the_allocator(self):
         self.assertIn("malloc", self.reached_from("fw_target_create"))

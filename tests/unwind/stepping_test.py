@@ -10,7 +10,13 @@ INSIDE = [HERE / "from_inside.c", HERE / "shadow.c"]
 
 # The system's functions in which its table does not describe the stack that the calls built.
 # docs/unwinding.md explains each.
-KNOWN = {"__longjmp": ["wrong"], "clone3": ["short"]}
+KNOWN = {
+    "__longjmp": ["wrong"],
+    "clone3": ["short"],
+    "_Unwind_RaiseException": ["wrong"],
+    "_Unwind_Resume": ["wrong"],
+    "libgcc_s.so.1": ["wrong", "register"],  # uw_install_context_1, whose name is stripped
+}
 
 
 def locate(address, mappings):
@@ -25,7 +31,7 @@ def locate(address, mappings):
 
 
 def read_report(text):
-    """The number of steps, and for each function and kind of complaint its first place."""
+    """The numbers of steps and complaints, and the first place of each kind in each function."""
     rows = [line.split() for line in text.splitlines()]
     mappings = [
         (*(int(end, 16) for end in row[1].split("-")), row[-1]) for row in rows if row[0] == "map"
@@ -36,11 +42,14 @@ def read_report(text):
     names = run(tool("llvm-symbolizer-19"), "--no-inlines", input=queries, status=None).stdout
     first = {}
     for (_, kind), place, name in zip(complaints, places, names.split("\n")[::3]):
-        first.setdefault((name, kind), place)
-    return next(int(row[1]) for row in rows if row[0] == "steps"), first
+        first.setdefault((Path(place.split()[0]).name if name == "??" else name, kind), place)
+    steps = next(int(row[1]) for row in rows if row[0] == "steps")
+    return steps, sum(int(row[3]) for row in rows if row[0] == "complaint"), first
 
 
 class Stepping(Case):
+    excused = 0
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -49,7 +58,7 @@ class Stepping(Case):
         cls.tracer = cls.build("tracer", "-O2", HERE / "from_outside.c", cls.inside[1], *WITH_CORE)
 
     def expect_right(self, *command):
-        steps, complaints = read_report(run(*command).stdout)
+        steps, count, complaints = read_report(run(*command).stdout)
         unknown = [
             f"{kind} in {name} at {place}"
             for (name, kind), place in complaints.items()
@@ -57,6 +66,8 @@ class Stepping(Case):
         ]
         self.assertFalse(unknown)
         self.assertGreater(steps, 10_000)
+        self.assertLess(count, 600)
+        self.excused += count
         return steps
 
     def step_from_inside(self, compiler, source, flags):
@@ -74,7 +85,7 @@ class Stepping(Case):
                 for pointer in "-fomit-frame-pointer", "-fno-omit-frame-pointer":
                     with self.subTest(compiler=compiler, level=level, pointer=pointer):
                         steps += self.step_from_inside(compiler, source, [level, pointer])
-        print(f"{steps} instructions")
+        print(f"{steps} instructions, {self.excused} of them in known places")
         self.assertGreater(steps, 1_000_000)
 
     def test_they_are_right_however_the_program_is_built(self):

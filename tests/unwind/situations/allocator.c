@@ -73,7 +73,10 @@ int main(int count, char **arguments)
     CHECK(before > 0);
     if (count > 1) {
         void *library = dlopen(arguments[1], RTLD_NOW);
-        CHECK(library && dlclose(library) == 0 && walks > before);
+        CHECK(library && dlclose(library) == 0);
+#ifdef __GLIBC__ /* musl's linker has an allocator of its own */
+        CHECK(walks > before);
+#endif
     }
     return 0;
 }

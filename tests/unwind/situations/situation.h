@@ -40,8 +40,18 @@ static NOINLINE __attribute__((unused)) fw_walk_end walk_through(const void *wan
     return fw_cursor_end(&cursor);
 }
 
+/* musl has no tables, and its outermost functions never return, so their code does not tell. */
+static inline bool is_whole(fw_walk_end end)
+{
+#ifdef __GLIBC__
+    return end == FW_END_OUTERMOST;
+#else
+    return end == FW_END_OUTERMOST || end == FW_END_NO_TABLE;
+#endif
+}
+
 /* Twice, because the second fast walk runs on cached rules. */
 #define CHECK_WHOLE_THROUGH(wanted)                                                                \
-    CHECK(walk_through(wanted) == FW_END_OUTERMOST && walk_through(wanted) == FW_END_OUTERMOST)
+    CHECK(is_whole(walk_through(wanted)) && is_whole(walk_through(wanted)))
 
 #endif
