@@ -14,6 +14,12 @@ function(fw_register_test name)
     LABELS "${folder};${arg_LABELS}" TIMEOUT 400 ENVIRONMENT "${environment}")
 endfunction()
 
+# fw_add_test_program(NAME) builds NAME.c, a helper of a test that may use internal names.
+function(fw_add_test_program name)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE framewright-internal)
+endfunction()
+
 # fw_add_c_test(NAME [SOURCES file...] [LINKS target...] [LABELS label...]) builds NAME_test.c, a
 # cmocka program that may use internal names, as the target NAME_test. Labels that CI uses:
 #   concurrent    it also runs under TSan

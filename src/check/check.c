@@ -217,7 +217,7 @@ fw_status check_contents(const char *name, struct bytes contents,
                          const struct check_listener *listener, struct check_totals *totals,
                          fw_error *error)
 {
-    static const char *const script_starts[] = {"/* GNU ld script", "INPUT", "GROUP"};
+    static const char *const script_starts[] = {"/*", "INPUT", "GROUP", "OUTPUT_FORMAT"};
     for (size_t i = 0; i < COUNT_OF(script_starts); i++) {
         if (starts_with(contents, script_starts[i])) {
             listener->skipped(listener->context, name, "a linker script; check the files it names");

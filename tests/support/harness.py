@@ -40,6 +40,11 @@ def run(*command, status=0, timeout=120, **options):
     return result
 
 
+def system_file(name):
+    """A library or a part of the compiler, as gcc finds it."""
+    return Path(run(tool("gcc"), f"-print-file-name={name}").stdout.strip()).resolve(strict=True)
+
+
 def framewright(*arguments, **options):
     return run(PROGRAM, *arguments, **options)
 

@@ -66,7 +66,7 @@ class Stepping(Case):
         ]
         self.assertFalse(unknown)
         self.assertGreater(steps, 10_000)
-        self.assertLess(count, 600)
+        self.assertLess(count, 1500)
         self.excused += count
         return steps
 

@@ -1,0 +1,2 @@
+fw_add_test_program(print_lengths)
+fw_add_python_test(decode)
