@@ -11,7 +11,10 @@
 #include "symbols/scopes.h"
 #include "symbols/source_paths.h"
 
-enum { CALL_DISCRIMINATOR = 0x2136 }; /* DW_AT_GNU_discriminator, which <dwarf.h> lacks */
+enum {
+    CALL_DISCRIMINATOR = 0x2136, /* DW_AT_GNU_discriminator, which <dwarf.h> lacks */
+    MAX_ORIGINS = 16,
+};
 
 struct unit {
     Dwarf_Die die;   /* with split DWARF, the skeleton, which has the lines */
@@ -143,10 +146,28 @@ static void list_units(struct debug_info *info, uint64_t unused)
     require(range_map_finish(&info->unit_map));
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
+/* As dwarf_attr_integrate, which looks for the target of a DW_FORM_ref_sup4 in the wrong file. */
+static Dwarf_Attribute *inherited(const Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+    Dwarf_Die at = *die;
+    for (unsigned i = 0; i < MAX_ORIGINS; i++) {
+        if (dwarf_attr(&at, name, attribute))
+            return attribute;
+        if (!dwarf_attr(&at, DW_AT_abstract_origin, attribute) &&
+            !dwarf_attr(&at, DW_AT_specification, attribute))
+            break;
+        if (attribute->form == DW_FORM_ref_sup4)
+            attribute->form = DW_FORM_GNU_ref_alt;
+        if (!dwarf_formref_die(attribute, &at))
+            break;
+    }
+    return NULL;
+}
+
+static const char *string_attribute(const Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return dwarf_formstring(inherited(die, name, &attribute));
 }
 
 static uint32_t number_of(Dwarf_Attribute *attribute)
@@ -219,8 +240,8 @@ static struct description describe(struct debug_info *info, struct unit *unit, D
     if (name && *name)
         require((function->function = name_to_show(&info->names, name, info->options->flags)));
     function->function_file =
-        file_of(info, unit, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
-    function->function_line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+        file_of(info, unit, inherited(die, DW_AT_decl_file, &attribute));
+    function->function_line = number_of(inherited(die, DW_AT_decl_line, &attribute));
     dwarf_lowpc(die, &function->function_address);
 
     fw_source_frame *call = &description.call;
