@@ -36,7 +36,8 @@ static bool read_part(struct object *object, Elf_Scn *section, const GElf_Shdr *
     return data != NULL;
 }
 
-static struct part part_of_segment(struct object *object, const char *name, const GElf_Phdr *segment)
+static struct part part_of_segment(struct object *object, const char *name,
+                                   const GElf_Phdr *segment)
 {
     struct part part = {name, {0}, segment->p_vaddr, segment->p_memsz, segment->p_offset};
     bytes_slice(elf_file_bytes(&object->file), segment->p_offset, segment->p_filesz, &part.bytes);
@@ -55,7 +56,8 @@ static bool list_code(struct object *object)
     GElf_Shdr header;
     struct part part;
     for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
-        if (section_is_code(&header) && header.sh_size > 0 && read_part(object, section, &header, &part))
+        if (section_is_code(&header) && header.sh_size > 0 &&
+            read_part(object, section, &header, &part))
             has_memory &= vector_push(&object->code, part);
     }
     GElf_Phdr segment;
@@ -133,8 +135,8 @@ static fw_status check_opened(struct object *object, fw_error *error)
 {
     const GElf_Ehdr *header = &object->file.header;
     if (header->e_type != ET_REL && header->e_type != ET_EXEC && header->e_type != ET_DYN)
-        return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: not an executable, a library or an object file",
-                    object->file.name);
+        return FAIL(error, FW_ERROR_UNSUPPORTED,
+                    "%s: not an executable, a library or an object file", object->file.name);
     if (header->e_machine != EM_X86_64 && header->e_machine != EM_386)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: its architecture (%u) is not supported",
                     object->file.name, header->e_machine);
@@ -225,7 +227,8 @@ fw_status check_contents(const char *name, struct bytes contents,
         }
     }
     if (starts_with(contents, "!<thin>\n"))
-        return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: a thin archive; check the files it names", name);
+        return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: a thin archive; check the files it names",
+                    name);
     return (starts_with(contents, ARMAG) ? check_archive : check_object)(name, contents, listener,
                                                                          totals, error);
 }

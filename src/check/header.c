@@ -12,14 +12,16 @@ static const char *check_pair(const struct fde_index *index, size_t position,
                               uint8_t address_size)
 {
     uint64_t start = address_wrap(address_size, fde_index_start(index, position));
-    uint64_t offset = address_wrap(address_size, fde_index_address(index, position) - table->address);
+    uint64_t offset =
+        address_wrap(address_size, fde_index_address(index, position) - table->address);
     size_t count = vector_upper_bound(entries, offset, offset);
     const struct entry *entry = count > 0 ? &entries->items[count - 1] : NULL;
     if (!entry || entry->offset != offset)
         return "an entry of the search table does not point at an FDE";
     if (!entry->is_broken && entry->start != start)
         return "an entry of the search table and its FDE have different start addresses";
-    if (position > 0 && (int64_t)(fde_index_start(index, position) - fde_index_start(index, position - 1)) < 0)
+    if (position > 0 &&
+        (int64_t)(fde_index_start(index, position) - fde_index_start(index, position - 1)) < 0)
         return "the search table is not sorted";
     return NULL;
 }
@@ -36,7 +38,8 @@ static bool check_index(struct object *object, const struct part *header,
     for (size_t i = 0; has_memory && i < index->count; i++) {
         const char *cause = check_pair(index, i, table, entries, address_size);
         if (cause)
-            object_fault(object, header, parsed->index_offset + 2 * i * index->field_size, "%s", cause);
+            object_fault(object, header, parsed->index_offset + 2 * i * index->field_size, "%s",
+                         cause);
         uint64_t start = address_wrap(address_size, fde_index_start(index, i));
         has_memory = interner_add(&starts, KEY_OF(start)) != NO_INDEX;
     }
@@ -64,8 +67,8 @@ bool check_header(struct object *object, const struct part *header, const struct
     if (!table->name && parsed.index.count == 0)
         return true;
     if (!table->name || parsed.eh_frame_address != table->address) {
-        object_fault(object, header, POINTER_OFFSET, "0x%" PRIx64 " is not the address of .eh_frame",
-                     parsed.eh_frame_address);
+        object_fault(object, header, POINTER_OFFSET,
+                     "0x%" PRIx64 " is not the address of .eh_frame", parsed.eh_frame_address);
         return true;
     }
     return !parsed.index.pairs || check_index(object, header, &parsed, table, entries);

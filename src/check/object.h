@@ -26,7 +26,7 @@ typedef VECTOR(struct entry) entry_vector;
 
 struct object {
     struct elf_file file;
-    const struct arch *arch; /* NULL for another architecture */
+    const struct arch *arch;  /* NULL for another architecture */
     VECTOR(struct part) code; /* by address */
     struct range_map covered;
     const struct check_listener *listener;

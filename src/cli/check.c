@@ -89,8 +89,8 @@ static bool check_stdin(bool lists_all)
         input.count += fread(input.items + input.count, 1, READ_SIZE, stdin);
     if (!feof(stdin))
         cli_message("standard input: %s", strerror(errno));
-    bool passes = feof(stdin) &&
-                  check_bytes("standard input", (struct bytes){input.items, input.count}, lists_all);
+    bool passes = feof(stdin) && check_bytes("standard input",
+                                             (struct bytes){input.items, input.count}, lists_all);
     vector_deinit(&input);
     return passes;
 }
@@ -123,7 +123,8 @@ static int run(int argc, char **argv)
         return cli_bad_usage(&check_command, "no file to check");
     bool all_pass = true;
     for (int i = optind; i < argc; i++) {
-        all_pass &= strcmp(argv[i], "-") == 0 ? check_stdin(lists_all) : check_file(argv[i], lists_all);
+        all_pass &=
+            strcmp(argv[i], "-") == 0 ? check_stdin(lists_all) : check_file(argv[i], lists_all);
         fflush(stdout);
     }
     return all_pass ? EXIT_SUCCESS : EXIT_BAD_INPUT;

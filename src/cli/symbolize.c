@@ -69,7 +69,8 @@ static fw_status look_up(const struct symbolizer *symbolizer, fw_symbols *symbol
         return FW_ERROR_MEMORY;
     *single = *innermost;
     single->inlined_into = NULL;
-    if (symbol) {
+    /* As in addr2line, the GNU style names the innermost function. */
+    if (symbol && !(symbolizer->style.layout == STYLE_GNU && innermost->inlined_into)) {
         single->function = symbol->shown_name;
         single->function_address = symbol->start;
         single->file = single->file ?: symbol->file;

@@ -74,16 +74,9 @@ __attribute__((constructor)) static void start_agent(int argc, char **argv, char
     errno = saved;
 }
 
-/* A program that is linked with the shared core labels its threads for us too. */
-void fw_profiler_label_thread(const char *label)
+void fw_agent_label_thread(const char *label)
 {
     thread_label_set(label);
-    static _Atomic(void *) known;
-    if (!atomic_load(&known))
-        atomic_store(&known, dlsym(RTLD_NEXT, "fw_profiler_label_thread"));
-    __typeof__(&fw_profiler_label_thread) next = atomic_load(&known);
-    if (next)
-        next(label);
 }
 
 /* AddressSanitizer refuses to start unless it is the first library. */

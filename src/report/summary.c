@@ -57,8 +57,8 @@ static void print_ends(const struct profile_counts *counts, FILE *out)
     uint64_t per_mille = 1000 * counts->ends[FW_END_OUTERMOST] / counts->samples;
     fprintf(out, "%.1f%% of the stacks are complete", (double)per_mille / 10);
     if (counts->guessed_samples > 0)
-        fprintf(out, "; %.1f%% have a frame that was found without an unwind table",
-                percent(counts->guessed_samples, counts->samples));
+        fprintf(out, "; %" PRIu64 " %s a frame that was found without an unwind table",
+                counts->guessed_samples, counts->guessed_samples == 1 ? "has" : "have");
     fputc('\n', out);
     for (unsigned end = 0; end < WALK_END_COUNT; end++) {
         if (end != FW_END_OUTERMOST && counts->ends[end] > 0)

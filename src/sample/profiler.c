@@ -172,4 +172,6 @@ fw_status fw_profiler_drain(fw_profiler *profiler, fw_profiler_write *write, voi
 void fw_profiler_label_thread(const char *label)
 {
     thread_label_set(label);
+    if (fw_agent_label_thread)
+        fw_agent_label_thread(label);
 }

@@ -31,4 +31,7 @@ void sampler_note(const char *subject, const char *remark);
 /* This process's command, as a record has it. */
 struct bytes sampler_command(void);
 
+/* The agent defines this, so that a program's labels reach `record` from any copy of the core. */
+FW_API __attribute__((weak)) void fw_agent_label_thread(const char *label);
+
 #endif

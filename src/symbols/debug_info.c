@@ -6,6 +6,7 @@
 #include <setjmp.h>
 
 #include "base/error.h"
+#include "symbols/lines.h"
 #include "symbols/locate.h"
 #include "symbols/names.h"
 #include "symbols/scopes.h"
@@ -20,6 +21,7 @@ struct unit {
     Dwarf_Die die;   /* with split DWARF, the skeleton, which has the lines */
     Dwarf_CU *split; /* or NULL */
     struct scopes scopes;
+    struct lines lines;
     bool is_read;
 };
 
@@ -79,8 +81,24 @@ static fw_status run_guarded(void (*work)(struct debug_info *, uint64_t), struct
     return FW_OK;
 }
 
+/* libdw unpacks every compressed section that has contents, and these can be a third of all. */
+static void hide_unused_sections(const struct elf_file *file)
+{
+    static const char *const names[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                        ".debug_aranges", ".debug_pubnames", ".debug_pubtypes"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Elf_Scn *section = elf_file_section(file, names[i]);
+        GElf_Shdr header;
+        if (section && gelf_getshdr(section, &header)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
 static Dwarf *begin_dwarf(const struct debug_info *info, const struct elf_file *file)
 {
+    hide_unused_sections(file);
     Elf_Scn *section = elf_file_section(file, ".debug_info");
     if (section && !succeeded(elf_file_contents(file, section))) {
         symbols_warn(info->options, "%s: .debug_info is not used: %s", file->name, elf_errmsg(-1));
@@ -195,14 +213,14 @@ static void read_unit(struct debug_info *info, struct unit *unit)
     unit->scopes = (struct scopes){0};
     require(scopes_read(&unit->scopes, unit->split ? &split : &unit->die, info->lowest_code));
 
-    Dwarf_Lines *lines;
-    size_t count;
+    size_t count = 0;
     bool has_lines = !dwarf_hasattr(&unit->die, DW_AT_stmt_list) ||
-                     dwarf_getsrclines(&unit->die, &lines, &count) == 0;
+                     dwarf_getsrclines(&unit->die, &unit->lines.rows, &count) == 0;
     if (!succeeded(has_lines && !unit->scopes.is_partial))
         symbols_warn(info->options, "%s: .debug_info+0x%" PRIx64 ": the unit's %s are corrupt",
                      info->file->name, dwarf_dieoffset(&unit->die),
                      has_lines ? "entries" : "lines");
+    require(lines_index(&unit->lines, count));
     unit->is_read = true;
 }
 
@@ -239,8 +257,7 @@ static struct description describe(struct debug_info *info, struct unit *unit, D
     name = name ?: string_attribute(die, DW_AT_name);
     if (name && *name)
         require((function->function = name_to_show(&info->names, name, info->options->flags)));
-    function->function_file =
-        file_of(info, unit, inherited(die, DW_AT_decl_file, &attribute));
+    function->function_file = file_of(info, unit, inherited(die, DW_AT_decl_file, &attribute));
     function->function_line = number_of(inherited(die, DW_AT_decl_line, &attribute));
     dwarf_lowpc(die, &function->function_address);
 
@@ -265,7 +282,7 @@ static const struct description *description_of(struct debug_info *info, struct 
 
 static fw_source_frame place_at(struct debug_info *info, struct unit *unit, uint64_t address)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    Dwarf_Line *row = lines_find(&unit->lines, address);
     int line = 0;
     int column = 0;
     unsigned discriminator = 0;
@@ -332,8 +349,10 @@ void debug_info_destroy(struct debug_info *info)
 {
     if (!info)
         return;
-    for (size_t i = 0; i < info->units.count; i++)
+    for (size_t i = 0; i < info->units.count; i++) {
         scopes_deinit(&info->units.items[i].scopes);
+        vector_deinit(&info->units.items[i].lines.marks);
+    }
     vector_deinit(&info->units);
     range_map_deinit(&info->unit_map);
     vector_deinit(&info->descriptions);

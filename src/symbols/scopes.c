@@ -14,8 +14,17 @@ bool die_add_ranges(Dwarf_Die *die, uint64_t lowest, struct range_map *map, uint
     return true;
 }
 
-static bool may_hold_code(int tag)
+static bool is_in_c(Dwarf_Die *unit)
 {
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+static bool may_hold_code(int tag, bool in_c)
+{
+    if (tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type)
+        return !in_c;
     return tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site &&
            tag != DW_TAG_subroutine_type && tag != DW_TAG_array_type;
 }
@@ -48,6 +57,7 @@ bool scopes_read(struct scopes *scopes, Dwarf_Die *unit, uint64_t lowest)
 {
     struct level path[MAX_DIE_DEPTH];
     path[0].scope = NO_INDEX;
+    bool in_c = is_in_c(unit);
     for (size_t depth = dwarf_child(unit, &path[0].die) == 0; depth > 0;) {
         struct level *level = &path[depth - 1];
         int tag = dwarf_tag(&level->die);
@@ -55,7 +65,7 @@ bool scopes_read(struct scopes *scopes, Dwarf_Die *unit, uint64_t lowest)
         if (!visit(scopes, level, tag, lowest, &inner))
             return false;
         Dwarf_Die child;
-        if (may_hold_code(tag) && dwarf_child(&level->die, &child) == 0) {
+        if (may_hold_code(tag, in_c) && dwarf_child(&level->die, &child) == 0) {
             scopes->is_partial |= depth == MAX_DIE_DEPTH;
             if (depth < MAX_DIE_DEPTH) {
                 path[depth++] = (struct level){child, inner};

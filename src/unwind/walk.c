@@ -166,7 +166,8 @@ bool walk_step(struct walk *walk)
     /* A signal can interrupt a jump to nowhere, but no call returns there. */
     struct place place;
     walk_locate(walk, caller.registers.pc, caller.interrupted, &place);
-    if (place.kind == PLACE_NO_CODE && !caller.interrupted && !overrule_table(walk, &caller, &place)) {
+    if (place.kind == PLACE_NO_CODE && !caller.interrupted &&
+        !overrule_table(walk, &caller, &place)) {
         walk->end = FW_END_BAD_RETURN;
         return false;
     }

@@ -1,4 +1,5 @@
-/* For each line of hexadecimal bytes, prints the first instruction's length and whether it calls. */
+/* For each line of hexadecimal bytes, prints the first instruction's length and whether it calls.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 

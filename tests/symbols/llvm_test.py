@@ -81,7 +81,8 @@ class Agreement(Case):
                 with self.subTest(layout=layout, style=style):
                     arguments = [f"--output-style={layout}", *style.split(), "--obj", program]
                     self.assertEqual(*ask_both(*arguments, input=addresses))
-                    self.assertEqual(*ask_both(*arguments, *addresses.split()[:3]))
+                    answers = ask_both(*arguments, *addresses.split()[:3])
+                    self.assertEqual(*map(json.loads if layout == "JSON" else str, answers))
 
     def test_a_line_may_name_its_file(self):
         program = self.build("with space", "-O2", "-gdwarf-4", HERE / "small.c")

@@ -42,7 +42,8 @@ static void a_name_that_spells_an_enormous_one_stays_mangled(void **state)
     struct arena arena = {0};
     assert_string_equal(name_to_show(&arena, name, 0), name);
     name[20] = '\0';
-    assert_string_equal(name_to_show(&arena, name, 0), "f(a<int, int>, a<a<int, int>, a<int, int>>)");
+    assert_string_equal(name_to_show(&arena, name, 0),
+                        "f(a<int, int>, a<a<int, int>, a<int, int>>)");
     arena_deinit(&arena);
 }
 

@@ -6,12 +6,19 @@
 #include <string>
 #include <vector>
 
-namespace shapes {
+namespace shapes
+{
 
 template <typename Number> struct Box {
     Number width, height;
-    Number area() const { return width * height; }
-    bool operator<(const Box &other) const { return area() < other.area(); }
+    Number area() const
+    {
+        return width * height;
+    }
+    bool operator<(const Box &other) const
+    {
+        return area() < other.area();
+    }
 };
 
 struct Shelf {
@@ -29,7 +36,8 @@ int Shelf::largest(std::vector<Box<int>> boxes) const
 
 } // namespace shapes
 
-namespace {
+namespace
+{
 
 __attribute__((noinline)) std::map<std::string, int> count(char **first, char **last)
 {

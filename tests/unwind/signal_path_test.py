@@ -32,7 +32,7 @@ class SignalPath(Case):
         # The handler has no global name; the function that installs it leads there, and
         # itself asks for the limit on descriptors.
         reached = self.reached_from("sampler_open", "fw_profiler_label_thread")
-        self.assertEqual(reached - ALLOWED, {"getrlimit"})
+        self.assertEqual(reached - ALLOWED, {"getrlimit", "fw_agent_label_thread"})
 
     def test_the_method_finds_a_call_of_the_allocator(self):
         self.assertIn("malloc", self.reached_from("fw_target_create"))

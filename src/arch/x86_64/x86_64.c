@@ -108,8 +108,8 @@ static size_t padding_size(struct bytes code)
         struct x86_instruction in = {.opcode = nop, .length = 1};
         if (rest.data[0] != 0 && !x86_decode(rest, &in))
             break;
-        bool skips_the_rest = (in.opcode == X86_JMP || in.opcode == short_jump) && in.immediate > 0 &&
-                              (uint64_t)in.immediate == rest.size - in.length;
+        bool skips_the_rest = (in.opcode == X86_JMP || in.opcode == short_jump) &&
+                              in.immediate > 0 && (uint64_t)in.immediate == rest.size - in.length;
         if (in.opcode != nop && in.opcode != long_nop && in.opcode != trap && !skips_the_rest)
             break;
         bytes_slice(rest, in.length, rest.size - in.length, &rest);

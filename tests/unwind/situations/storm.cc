@@ -10,7 +10,8 @@
 
 #include "situation.h"
 
-namespace {
+namespace
+{
 
 constexpr int threads_per_job = 2;
 constexpr int walks_per_thread = 3000;

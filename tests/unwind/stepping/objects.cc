@@ -6,7 +6,8 @@
 #include <stdexcept>
 #include <vector>
 
-namespace {
+namespace
+{
 
 struct Named {
     virtual ~Named() = default;
@@ -19,7 +20,10 @@ struct Sized {
 };
 
 struct Square : Named, Sized {
-    std::string name() const override { return "a square with a long name"; }
+    std::string name() const override
+    {
+        return "a square with a long name";
+    }
     int size(int limit) const override
     {
         if (limit < 2)
