@@ -1,0 +1,1 @@
+fw_add_python_test(record)

@@ -1,0 +1,2 @@
+fw_add_python_test(languages)
+fw_add_python_test(scenarios)

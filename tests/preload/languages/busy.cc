@@ -1,0 +1,27 @@
+// Spends its time throwing.
+#include <stdexcept>
+
+#include "spin.h"
+
+namespace busy {
+
+template <typename Number> __attribute__((noinline)) void fail(Number /*unused*/)
+{
+    throw std::runtime_error("again");
+}
+
+} // namespace busy
+
+int main()
+{
+    int caught = 0;
+    while (thread_milliseconds() < 400) {
+        try {
+            for (int i = 0; i < 100; i++)
+                busy::fail(i);
+        } catch (const std::exception &) {
+            caught++;
+        }
+    }
+    return caught == 0;
+}
