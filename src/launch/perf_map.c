@@ -100,10 +100,12 @@ bool perf_map_look(struct perf_map *map, bool is_last, struct sink sink)
     uint64_t now = clock_now(CLOCK_MONOTONIC);
     FILE *file = open_map(map);
     bool is_written = true;
+    bool is_partial = false;
     char *line = NULL;
     size_t capacity = 0;
     for (ssize_t size; file && is_written && (size = getline(&line, &capacity, file)) > 0;) {
-        if (line[size - 1] != '\n' && !is_last)
+        is_partial = line[size - 1] != '\n' && !is_last;
+        if (is_partial)
             break;
         map->offset += (uint64_t)size;
         is_written = take_line(map, line, (size_t)size, sink);
@@ -111,6 +113,7 @@ bool perf_map_look(struct perf_map *map, bool is_last, struct sink sink)
     free(line);
     if (file)
         fclose(file);
-    map->last_look = now;
+    if (!is_partial) /* a line is as old as its beginning */
+        map->last_look = now;
     return is_written && (!is_last || note_faults(map, sink));
 }

@@ -49,7 +49,7 @@ class Languages(ProfileCase):
     def test_node_names_its_frames_through_the_perf_map(self):
         profile = self.record(tool("node"), "--perf-basic-prof", HERE / "busy.js", cwd=self.folder)
         os.remove(f"/tmp/perf-{profile.stdout.strip()}.map")
-        self.expect_share(profile, r"_start;.*node::Start.*repeat .*fibonacci .*busy\.js:2", 0.6)
+        self.expect_share(profile, r"_start;.*node::Start.*fibonacci .*busy\.js:2", 0.6)
         self.assertGreater(profile.complete, 90)
 
 

@@ -1,3 +1,6 @@
+fw_add_c_test(backtrace LABELS concurrent)
+fw_add_c_test(cursor SOURCES frames.S)
+
 # Sanitizers bring their own allocator, signal handling, system calls and larger frames.
 fw_add_python_test(stepping LABELS unsanitized)
 fw_add_python_test(situations LABELS unsanitized)

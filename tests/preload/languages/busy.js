@@ -1,4 +1,4 @@
-// Spends its time in two functions that the JIT compiles.
+// Spends its time in a function that the JIT compiles.
 function fibonacci(n) {
   return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
 }

@@ -1,0 +1,71 @@
+"""A raw profile with known contents, written from docs/formats.md and not by our encoder."""
+
+import re
+import struct
+
+from harness import SOURCE, run, tool
+from profiles import ProfileCase
+
+START, PROCESS, THREAD, MODULE, SAMPLE, CODE, FOREIGN_CODE, NOTE, TOTALS = range(1, 10)
+OUTERMOST, NO_TABLE = 1, 2
+EXACT, NEW_MODULE = 1, 4
+PERIOD = 1_000_000
+HEADER = b"FWPROFILE\r\n\x1a" + struct.pack("<I", 1)
+
+HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"> é\\"
+STACKS = {
+    "first;main;hidden;middle;innermost": 60,
+    f"first;main;{HOSTILE}": 30,
+    'second "one";[incomplete stack];compiled': 10,
+}
+
+
+def number(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+
+def record(kind, numbers, *strings, extra=b""):
+    body = b"".join(map(number, [*numbers, *map(len, strings)])) + b"".join(strings) + extra
+    return number(kind) + number(len(body)) + body
+
+
+def frame(module, address, flags=0):
+    return number(module << 6 | NEW_MODULE | flags) + number(address)
+
+
+def raw_profile(program):
+    listing = run(tool("objdump"), "-d", program).stdout
+    in_hidden = int(re.search(r"(\w+):.*call.*<printf@plt>", listing)[1], 16)
+    in_main = int(re.search(r"call.*<hidden>\n *(\w+):", listing)[1], 16)
+    build_id = re.search(r"Build ID: (\w+)", run(tool("readelf"), "-n", program).stdout)[1]
+    samples = [(2, OUTERMOST, frame(4, in_hidden, EXACT) + frame(4, in_main))] * 60
+    samples += [(2, OUTERMOST, frame(0, 0x5000, EXACT) + frame(4, in_main))] * 30
+    samples += [(3, NO_TABLE, frame(0, 0x5000, EXACT))] * 10
+    records = [
+        record(START, [0, 10**18, PERIOD], b"small\0" + HOSTILE.encode()),
+        record(PROCESS, [1, 0, 500], b"small"),
+        record(THREAD, [2, 1, 0, 500, 1], b"first"),
+        record(THREAD, [3, 1, 0, 501, 1], b'second "one"'),
+        record(MODULE, [4, 0, 0x5000, 1 << 40], bytes(program), bytes.fromhex(build_id), b""),
+        record(CODE, [1, 0, 0x5000, 16], HOSTILE.encode()),
+        record(CODE, [1, 90 * PERIOD, 0x4FF0, 64], b"compiled"),
+        *(
+            record(SAMPLE, [thread, time * PERIOD, PERIOD, end, 0], frames)
+            for time, (thread, end, frames) in enumerate(samples)
+        ),
+        record(TOTALS, [250 * PERIOD, 100 * PERIOD, 25 * PERIOD, 3, 1]),
+    ]
+    return HEADER + b"".join(records)
+
+
+class FixtureCase(ProfileCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.program = cls.build("small", "-O1", "-g", SOURCE / "tests/symbols/small.c")
+        cls.raw = cls.folder / "fixture.fwp"
+        cls.raw.write_bytes(raw_profile(cls.program))
+
+    def write(self, name):
+        self.report(self.raw, "-o", self.folder / name)
+        return self.folder / name

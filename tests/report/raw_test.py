@@ -1,0 +1,89 @@
+"""`framewright report` on raw profiles: whole, moved, cut short, corrupt or from the future."""
+
+import os
+import resource
+import unittest
+
+from fixture import HEADER, NOTE, SAMPLE, STACKS, FixtureCase, raw_profile, record
+from harness import SOURCE, framewright
+
+
+class Raw(FixtureCase):
+    def saved(self, contents):
+        path = self.folder / "changed.fwp"
+        path.write_bytes(contents)
+        return path
+
+    def test_stacks_have_their_inlined_calls_and_the_names_of_their_time(self):
+        self.assertEqual(self.report(self.raw).stacks, STACKS)
+        with open(self.raw, "rb") as file:
+            self.assertEqual(self.report("-", stdin=file).stacks, STACKS)
+
+    def test_the_summary_accounts_for_everything(self):
+        summary = self.report(self.raw).summary
+        for fact in (
+            "0.12 s of CPU time (0.10 user, 0.03 system) in 0.25 s elapsed",
+            "100 samples of 2 threads at 1000 Hz",
+            "90.0% of the stacks are complete\n  10 ended early: no unwind table",
+            "3 samples lost; 0.03 s of the CPU time (20.0%) went unsampled",
+            "  60.0%   60.0%  hidden  (small)",
+        ):
+            self.assertIn(fact, summary)
+
+    def test_another_machine_finds_the_program_by_build_id_and_never_uses_another(self):
+        source = ["-O1", "-g", SOURCE / "tests/symbols/small.c"]
+        program = self.build("moved", *source)
+        raw = self.saved(raw_profile(program))
+        store = self.folder / "store"
+        store.mkdir()
+        program.rename(store / "moved")
+        self.assertRegex(self.report(raw).summary, f"Note: {program}: .*no names")
+        self.build("moved", '-DGREETING="other"', *source)
+        profile = self.report(raw)
+        self.assertIn("its build ID differs", profile.summary)
+        self.assertEqual(profile.time_in(r"^first;moved\+0x\w+;moved\+0x\w+$"), 60)
+        self.assertEqual(self.report(raw, "--debug-dir", store).stacks, STACKS)
+
+    def test_later_records_and_fields_are_skipped(self):
+        later = record(200, [1, 2], b"?") + record(NOTE, [], b"a note", extra=b"\x05\x06")
+        profile = self.report(self.saved(self.raw.read_bytes() + later))
+        self.assertEqual(profile.stacks, STACKS)
+        self.assertIn("Note: a note", profile.summary)
+
+    def test_a_profile_that_is_cut_short_gives_its_start_and_says_so(self):
+        profile = self.report(self.saved(self.raw.read_bytes()[:-300]))
+        self.assertIn("changed.fwp is cut short at offset", profile.summary)
+        self.assertEqual(profile.time_in("innermost"), 60)
+
+    def test_bad_input_is_named_and_leaves_an_older_output_alone(self):
+        whole = self.raw.read_bytes()
+        output = self.folder / "older.html"
+        output.write_text("older")
+        for contents, message in (
+            (b"", "the file is empty"),
+            (b"main;work 1\n", "not a raw profile"),
+            (HEADER, "offset 16: the file ends before its first record"),
+            (HEADER[:12] + b"\x02\0\0\0", "a raw profile of version 2 needs a later"),
+            (whole + whole, f"offset {len(whole)}: another profile begins here"),
+            (whole + record(SAMPLE, [1]), f"offset {len(whole)}: a record is too short"),
+        ):
+            with self.subTest(message):
+                result = framewright("report", self.saved(contents), "-o", output, status=1)
+                self.assertIn(f"changed.fwp: {message}", result.stderr)
+                self.assertEqual(output.read_text(), "older")
+
+    def test_an_output_that_cannot_be_finished_does_not_appear(self):
+        home = self.folder / "full"
+        home.mkdir()
+
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+        options = {"status": 1, "preexec_fn": limit, "restore_signals": False}
+        result = framewright("report", self.raw, "-o", home / "big.html", **options)
+        self.assertIn("big.html: File too large", result.stderr)
+        self.assertEqual(os.listdir(home), [])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,116 @@
+/* How a cursor leaves unusual frames, and why it stops at broken ones. */
+#include <framewright/unwind.h>
+
+#include <signal.h>
+#include <ucontext.h>
+
+#include "support/test.h"
+
+typedef void caller(void (*callee)(void));
+
+caller with_unknown_instruction, with_looping_expression, with_lost_register, with_unreadable_frame,
+    with_no_progress, with_no_caller, with_smashed_return, with_cfa_in_rbx, without_table,
+    with_frame_record, without_anything;
+
+static struct {
+    fw_walk_end end;
+    fw_found_by found_by[3]; /* this function, the unusual one, and its caller */
+    int frames, fast_frames;
+    uint64_t function_start;
+} seen;
+
+static void observe(void)
+{
+    void *pcs[100];
+    fw_cursor cursor;
+    uint64_t end;
+    seen.fast_frames = fw_backtrace(pcs, 100);
+    fw_cursor_init(&cursor, 0);
+    fw_cursor_function(&cursor, &seen.function_start, &end);
+    seen.frames = 0;
+    do {
+        if (seen.frames < 3)
+            seen.found_by[seen.frames] = fw_cursor_found_by(&cursor);
+        seen.frames++;
+    } while (fw_cursor_step(&cursor));
+    seen.end = fw_cursor_end(&cursor);
+}
+
+static void a_broken_frame_is_the_last_and_gives_the_reason(void **state)
+{
+    (void)state;
+    const struct {
+        caller *function;
+        fw_walk_end end;
+    } cases[] = {
+        {with_unknown_instruction, FW_END_BAD_TABLE},  {with_looping_expression, FW_END_BAD_TABLE},
+        {with_lost_register, FW_END_UNKNOWN_REGISTER}, {with_unreadable_frame, FW_END_UNREADABLE},
+        {with_no_progress, FW_END_NO_PROGRESS},        {with_no_caller, FW_END_OUTERMOST},
+        {with_smashed_return, FW_END_BAD_RETURN},      {without_anything, FW_END_NO_TABLE},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        cases[i / 2].function(observe);
+        assert_case(seen.end == cases[i / 2].end, i / 2);
+        assert_case(seen.frames == 2 && seen.fast_frames == 2, i / 2);
+    }
+}
+
+static void each_frame_says_how_it_was_found(void **state)
+{
+    (void)state;
+    const struct {
+        caller *function;
+        fw_found_by found_by;
+    } cases[] = {{with_cfa_in_rbx, FW_FOUND_BY_TABLE},
+                 {without_table, FW_FOUND_BY_CODE},
+                 {with_frame_record, FW_FOUND_BY_FRAME_POINTER}};
+    observe();
+    int frames = seen.frames + 1;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        caller *volatile function = cases[i].function;
+        function(observe);
+        assert_case(seen.found_by[0] == FW_FOUND_BY_CONTEXT, i);
+        assert_case(seen.found_by[1] == FW_FOUND_BY_TABLE, i);
+        assert_case(seen.found_by[2] == cases[i].found_by, i);
+        assert_case(seen.end == FW_END_OUTERMOST, i);
+        assert_case(seen.frames == frames && seen.fast_frames == frames, i);
+        assert_case(seen.function_start == (uintptr_t)observe, i);
+    }
+}
+
+static sigjmp_buf recovery;
+static fw_cursor at_fault;
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    fw_cursor_init_context(&at_fault, context, 0);
+    seen.frames = 1;
+    for (fw_cursor copy = at_fault; fw_cursor_step(&copy) || (seen.end = fw_cursor_end(&copy), false);)
+        seen.frames++;
+    siglongjmp(recovery, 1);
+}
+
+static void a_call_through_a_null_pointer_has_its_whole_stack(void **state)
+{
+    (void)state;
+    with_cfa_in_rbx(observe);
+    int frames = seen.frames;
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_RESETHAND};
+    assert_int_equal(sigaction(SIGSEGV, &action, NULL), 0);
+    if (sigsetjmp(recovery, true) == 0)
+        with_cfa_in_rbx(NULL);
+    assert_int_equal(fw_cursor_lookup_address(&at_fault), 0);
+    assert_int_equal(seen.end, FW_END_OUTERMOST);
+    assert_int_equal(seen.frames, frames);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_broken_frame_is_the_last_and_gives_the_reason),
+        cmocka_unit_test(each_frame_says_how_it_was_found),
+        cmocka_unit_test(a_call_through_a_null_pointer_has_its_whole_stack),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,80 @@
+/* Functions that call their argument from an unusual frame. */
+.macro function name
+    .globl \name
+    .type \name, @function
+\name:
+.endm
+
+.macro with_table name, directives:vararg
+    function \name
+    .cfi_startproc
+    push %rbx
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbx, -16
+    \directives
+    call *%rdi
+    pop %rbx
+    ret
+    .cfi_endproc
+.endm
+
+    .text
+    with_table with_unknown_instruction, .cfi_escape 0x3f
+    with_table with_looping_expression, .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff
+    with_table with_lost_register, .cfi_def_cfa %rax, 8
+    with_table with_unreadable_frame, .cfi_escape 0x0f, 1, 0x38
+    with_table with_no_progress, .cfi_def_cfa_offset 0
+    with_table with_no_caller, .cfi_undefined %rip
+
+    function with_smashed_return
+    .cfi_startproc
+    push (%rsp)
+    .cfi_def_cfa_offset 16
+    movq $0x41414141, 8(%rsp)
+    call *%rdi
+    pop (%rsp)
+    ret
+    .cfi_endproc
+
+/* As the dynamic linker's lazy binding has it. */
+    function with_cfa_in_rbx
+    .cfi_startproc
+    push %rbx
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbx, -16
+    mov %rsp, %rbx
+    .cfi_def_cfa_register %rbx
+    and $-64, %rsp
+    call *%rdi
+    mov %rbx, %rsp
+    pop %rbx
+    ret
+    .cfi_endproc
+
+/* Its frame holds a stale return address, which a search of the stack would take. */
+    function without_table
+    lea 1f(%rip), %rax
+    push %rax
+    call *%rdi
+1:  pop %rax
+    ret
+
+/* Its way back cannot be read off its instructions. */
+    function with_frame_record
+    push %rbp
+    mov %rsp, %rbp
+    call *%rdi
+    xor %eax, %eax
+    add %rax, %rsp
+    pop %rbp
+    ret
+
+    function without_anything
+    push %rbp
+    xor %ebp, %ebp
+    call *%rdi
+    add %rbp, %rsp
+    pop %rbp
+    ret
+
+    .section .note.GNU-stack, "", @progbits
