@@ -1,4 +1,5 @@
 #include <framewright/profile.h>
+#include <framewright/unwind.h>
 
 #include <pthread.h>
 #include <stdio.h>

@@ -84,7 +84,7 @@ static void no_more_than_max_frames_are_stored(void **state)
 
 static packed_rule rule_for(uint64_t key)
 {
-    return rule_pack(RULE_SHORT, (uint32_t)(key % 1000 + 1) * 8, key % 7);
+    return rule_pack(RULE_SHORT, (uint32_t)(key % 1000 + 1) * 8, (uint32_t)(key % 7));
 }
 
 static void *use_cache(void *first)

@@ -1,0 +1,13 @@
+# Builds against an installed Framewright: cmake -S examples -B DIR -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.21)
+project(FramewrightExamples C)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(Framewright REQUIRED)
+endif()
+
+add_library(heap_profile MODULE heap_profile.c)
+target_compile_definitions(heap_profile PRIVATE _GNU_SOURCE)
+target_link_libraries(heap_profile Framewright::framewright Framewright::framewright-symbols)
+
+add_executable(self_profile self_profile.c)
+target_link_libraries(self_profile Framewright::framewright)

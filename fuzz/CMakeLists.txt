@@ -1,0 +1,13 @@
+function(fw_add_fuzzer name)
+  add_executable(${name}_fuzzer ${name}.c driver.c)
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN} framewright-internal)
+endfunction()
+
+fw_add_fuzzer(walk)
+fw_add_fuzzer(check fw_check_objects)
+fw_add_fuzzer(symbols framewright-symbols-internal)
+fw_add_fuzzer(profile fw_report_objects)
+fw_add_fuzzer(lines)
+target_sources(lines_fuzzer PRIVATE ../src/cli/query.c ../src/launch/perf_map.c)
+
+fw_add_python_test(fuzz)

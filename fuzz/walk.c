@@ -1,0 +1,78 @@
+/* Walks a target whose one module, and whose stack, are the input. */
+#include <stdlib.h>
+
+#include "codemap/target.h"
+#include "fuzz.h"
+#include "tables/brief.h"
+#include "tables/program.h"
+#include "tables/rule.h"
+
+enum { BASE = 0x10000, MAX_FDES = 200 };
+
+/* The module's first page can always be read. */
+static bool read_input(void *context, uint64_t address, void *buffer, size_t size)
+{
+    const struct bytes *input = context;
+    uint64_t offset = address - BASE;
+    if (offset > input->size || size > input->size + MIN_PAGE_SIZE - offset)
+        return false;
+    memset(buffer, 0, size);
+    memcpy(buffer, input->data + offset, MIN(size, input->size - offset));
+    return true;
+}
+
+static void walk_from(const fw_target *target, uint64_t pc, size_t size)
+{
+    fw_registers registers = {.pc = pc, .known = 0xffff};
+    for (uint64_t i = 0; i < FW_REGISTER_COUNT; i++)
+        registers.value[i] = BASE + (pc + i) * 8 % size;
+    fw_cursor cursor;
+    fw_cursor_init_target(&cursor, target, &registers, FW_WALK_FOREIGN_CODE);
+    while (fw_cursor_step(&cursor)) {
+    }
+    if (fw_cursor_end(&cursor) == FW_END_NONE)
+        abort();
+}
+
+static void compare_brief_row(const struct cfi_section *section, const struct fde *fde, uint64_t pc)
+{
+    const struct arch *arch = &arch_x86_64;
+    struct row brief;
+    struct row full;
+    struct fault fault;
+    if (cfi_brief_row_at(arch, section, fde, pc, &brief) &&
+        (!cfi_row_at(section, fde, pc, &full, &fault) ||
+         rule_from_row(arch, section, &brief) != rule_from_row(arch, section, &full)))
+        abort();
+}
+
+static void visit_functions(const fw_target *target, const struct cfi_section *section, size_t size)
+{
+    struct fde fde = {0};
+    struct fault fault;
+    uint64_t offset = 0;
+    for (int i = 0; i < MAX_FDES && cfi_next_fde(section, &offset, &fde, &fault); i++) {
+        for (uint64_t eighth = 0; eighth < 8 && fde.size > 0; eighth++) {
+            uint64_t pc = fde.start + fde.size / 8 * eighth;
+            compare_brief_row(section, &fde, pc);
+            walk_from(target, pc, size);
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct bytes input = {data, size};
+    fw_target_options options = {.size = sizeof options, .read = read_input, .context = &input};
+    fw_target *target;
+    if (size == 0 || fw_target_create(&options, &target, NULL) != FW_OK)
+        return 0;
+    fw_target_add_module(target, NULL, BASE, NULL);
+    const struct module *module = target_find_module(target, BASE);
+    if (module)
+        visit_functions(target, &module->tables[TABLE_EH_FRAME].section, size);
+    for (size_t offset = 0; offset < size; offset += size / 16 + 1)
+        walk_from(target, BASE + offset, size);
+    fw_target_destroy(target);
+    return 0;
+}

@@ -1,0 +1,2 @@
+# A sanitizer brings its own allocator.
+fw_add_python_test(memory LABELS unsanitized)

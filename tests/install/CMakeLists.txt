@@ -1,0 +1,2 @@
+# Users link without a sanitizer's runtime.
+fw_add_python_test(install LABELS unsanitized)

@@ -1,0 +1,87 @@
+"""The installed tree, after it has been moved, and the examples built on it."""
+
+import os
+import re
+import shlex
+import unittest
+from pathlib import Path
+
+from harness import BUILD, LIBDIR, SOURCE, run, tool
+from profiles import Profile, ProfileCase
+
+HERE = Path(__file__).parent
+
+
+class Installed(ProfileCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        run(tool("cmake"), "--install", BUILD, "--prefix", cls.folder / "first")
+        cls.prefix = (cls.folder / "first").rename(cls.folder / "moved here")
+        cls.libdir = cls.prefix / LIBDIR.relative_to(BUILD)
+        cls.examples = cls.folder / "examples"
+        where = ["-S", SOURCE / "examples", "-B", cls.examples]
+        run("cmake", *where, f"-DCMAKE_PREFIX_PATH={cls.prefix}")
+        run("cmake", "--build", cls.examples)
+
+    def expect_sorting(self, profile):
+        self.assertGreater(profile.time_in("^the sorter;.*;main;.*qsort"), 50, profile.summary)
+
+    def profile_itself(self, *command):
+        raw = self.folder / "self.fwp"
+        raw.write_bytes(run(*command, text=False, errors=None).stdout)
+        return self.report(raw)
+
+    def test_the_program_finds_its_agent(self):
+        output = self.folder / "installed.folded"
+        command = [self.prefix / "bin/framewright", "record", "-o", output]
+        self.expect_sorting(Profile(output, run(*command, self.examples / "self_profile")))
+
+    def test_a_program_profiles_itself_also_under_record(self):
+        self.expect_sorting(self.profile_itself(self.examples / "self_profile"))
+        record = [self.prefix / "bin/framewright", "record", "-o", self.folder / "outer.fwp"]
+        self.expect_sorting(self.profile_itself(*record, self.examples / "self_profile"))
+
+    def test_the_heap_profiler_finds_the_bytes(self):
+        output = self.folder / "heap.folded"
+        preload = {"LD_PRELOAD": self.examples / "libheap_profile.so", "HEAP_PROFILE": output}
+        run(self.build("allocates", "-O2", HERE / "allocates.c"), env=os.environ | preload)
+        self.assertRegex(output.read_text(), r"_start;.*;main;make_blocks;malloc 123400\n")
+
+    def test_pkg_config_serves_shared_and_static_links(self):
+        def flags(*arguments):
+            environment = os.environ | {"PKG_CONFIG_PATH": self.libdir / "pkgconfig"}
+            return shlex.split(run("pkg-config", "--cflags", "--libs", *arguments, env=environment).stdout)
+
+        source = SOURCE / "examples/self_profile.c"
+        shared = self.build("shared", source, *flags("framewright"), f"-Wl,-rpath,{self.libdir}")
+        static = self.build("static", "-static", source, *flags("--static", "framewright"))
+        self.expect_sorting(self.profile_itself(shared))
+        self.expect_sorting(self.profile_itself(static))
+        archives = [
+            f"-l:lib{flag[2:]}.a" if flag.startswith("-lframewright") else flag
+            for flag in flags("--static", "framewright-symbols", "framewright")
+        ]
+        self.build("heap.so", "-shared", "-fPIC", "-Wl,-z,defs", source.with_name("heap_profile.c"), *archives)
+
+    def test_each_header_stands_alone_in_c_and_cxx(self):
+        for header in (self.prefix / "include/framewright").iterdir():
+            for language in ["-xc", "-std=c11"], ["-xc++", "-std=c++11"]:
+                strict = ["-fsyntax-only", "-Wall", "-Wextra", "-pedantic-errors", "-Werror"]
+                run("gcc", *language, *strict, f"-I{self.prefix}/include", header)
+
+    def test_the_libraries_export_exactly_what_the_headers_declare(self):
+        headers = "".join(path.read_text() for path in (self.prefix / "include/framewright").iterdir())
+        declared = set(re.findall(r"^FW_API .*?(\w+)\(", headers, re.MULTILINE))
+        for ending, option in (".so", "-D"), (".a", "-g"):
+            listing = run("nm", option, "--defined-only", *self.libdir.glob(f"lib*{ending}")).stdout
+            self.assertEqual(set(re.findall(r"^\w+ \w (\S+)", listing, re.MULTILINE)), declared)
+
+    def test_the_core_needs_libc_alone(self):
+        dynamic = run("readelf", "-d", self.libdir / "libframewright.so").stdout
+        needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
+        self.assertEqual(needed - {"ld-linux-x86-64.so.2"}, {"libc.so.6"})
+
+
+if __name__ == "__main__":
+    unittest.main()
