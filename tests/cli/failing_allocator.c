@@ -21,7 +21,9 @@ static bool fails(void)
 
 void *malloc(size_t size)
 {
-    return fails() ? NULL : __libc_malloc(size);
+    /* libdw 0.188 uses a unit's first table of abbreviations without checking that it got one. */
+    const size_t abbreviation_table_size = 672;
+    return size != abbreviation_table_size && fails() ? NULL : __libc_malloc(size);
 }
 
 void *calloc(size_t nmemb, size_t size)

@@ -12,8 +12,6 @@ MARK = "[an allocation failed]\n"
 
 
 class Memory(FixtureCase):
-    maxDiff = None
-
     def fail_each(self, *arguments, output=None):
         def attempt(number):
             if output:

@@ -8,7 +8,7 @@
 
 typedef void caller(void (*callee)(void));
 
-caller with_unknown_instruction, with_looping_expression, with_lost_register, with_unreadable_frame,
+caller with_unmatched_restore, with_looping_expression, with_lost_register, with_unreadable_frame,
     with_no_progress, with_no_caller, with_smashed_return, with_cfa_in_rbx, without_table,
     with_frame_record, without_anything;
 
@@ -43,7 +43,7 @@ static void a_broken_frame_is_the_last_and_gives_the_reason(void **state)
         caller *function;
         fw_walk_end end;
     } cases[] = {
-        {with_unknown_instruction, FW_END_BAD_TABLE},  {with_looping_expression, FW_END_BAD_TABLE},
+        {with_unmatched_restore, FW_END_BAD_TABLE},  {with_looping_expression, FW_END_BAD_TABLE},
         {with_lost_register, FW_END_UNKNOWN_REGISTER}, {with_unreadable_frame, FW_END_UNREADABLE},
         {with_no_progress, FW_END_NO_PROGRESS},        {with_no_caller, FW_END_OUTERMOST},
         {with_smashed_return, FW_END_BAD_RETURN},      {without_anything, FW_END_NO_TABLE},

@@ -19,7 +19,7 @@
 .endm
 
     .text
-    with_table with_unknown_instruction, .cfi_escape 0x3f
+    with_table with_unmatched_restore, .cfi_escape 0x0b
     with_table with_looping_expression, .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff
     with_table with_lost_register, .cfi_def_cfa %rax, 8
     with_table with_unreadable_frame, .cfi_escape 0x0f, 1, 0x38
