@@ -1,24 +1,27 @@
 """Prints the profiler's rows of the speed table: run.py BUILD_DIR
 
-interrupted.c says how the cost is measured. The time of `record` itself, which drains the samples
-on another processor, counts as if it too were taken from the program.
+interrupted.c says how the cost is measured. What a signal costs drifts by whole points, so the
+three programs run at once and take turns on one processor. The time of `record` itself, which
+drains the samples on another, counts as if it too were taken from the program.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-ROUNDS = 9
-SECONDS = 1
+ROUNDS = 3
+SECONDS = 15
 
 
 def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, check=True, capture_output=True, text=True)
 
 
-def cost(*command: str | Path) -> tuple[float, float]:
+def cost(command: list[str | Path]) -> tuple[float, float]:
     """Percent of the run time, and peak megabytes."""
     stolen, parent, kilobytes = map(float, run(*command).stdout.split())
     return 100 * (stolen + parent), kilobytes / 1024
@@ -30,9 +33,11 @@ def verdict(target: str, is_met: bool) -> str:
 
 def print_cost(record: list[str | Path], program: Path) -> None:
     clock = "perf" if "perf task clock" in run(*record, program, "0.1").stderr else "timer"
-    commands: list[list[str | Path]] = [[*record, program, str(SECONDS)],
-                                        [program, str(SECONDS), clock], [program, str(SECONDS)]]
-    rounds = [[cost(*command) for command in commands] for _ in range(ROUNDS)]
+    alone_command: list[str | Path] = ["taskset", "-c", str(max(os.sched_getaffinity(0))), program,
+                                       str(SECONDS)]
+    commands = [record + alone_command, [*alone_command, clock], alone_command]
+    with ThreadPoolExecutor(len(commands)) as pool:
+        rounds = [list(pool.map(cost, commands)) for _ in range(ROUNDS)]
     ours, empty, alone = ([median(column) for column in zip(*runs)] for runs in zip(*rounds))
     points, added = ours[0] - empty[0], ours[1] - alone[1]
     print(f"| `record` at 999 Hz ({clock} clock), share of run time | {ours[0] - alone[0]:.2f}% "

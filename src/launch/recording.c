@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/shm.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,7 +18,12 @@
 #include "launch/preflight.h"
 #include "sample/clocks.h"
 
-enum { DRAIN_INTERVAL = 40000000 };
+enum {
+    SHORTEST_DRAIN_INTERVAL = 10000000,
+    PERF_MAP_INTERVAL = 40000000, /* how well the times of a perf map's lines are known */
+    LONGEST_DRAIN_INTERVAL = 250000000,
+    LARGE_SAMPLE_SIZE = 2048,
+};
 
 struct recording {
     struct start_record start;
@@ -84,6 +90,14 @@ static void drain(struct recording *recording, bool is_last)
     }
     if (recording->write_error != 0)
         atomic_store(&recording->reader.ring->is_closed, true);
+}
+
+/* Waking costs more than draining, so this is as long as the ring lasts with every processor busy. */
+static uint64_t drain_interval(uint64_t period)
+{
+    uint64_t samples = LANE_COUNT * LANE_SIZE / LARGE_SAMPLE_SIZE;
+    uint64_t interval = samples * period / (uint64_t)get_nprocs();
+    return MIN(MAX(interval, SHORTEST_DRAIN_INTERVAL), LONGEST_DRAIN_INTERVAL);
 }
 
 static void finish(struct recording *recording, const struct child *child)
@@ -172,7 +186,8 @@ static fw_status run(struct recording *recording, const struct recording_options
     TRY(child_start(&child, path, options->command, error));
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    while (!child_wait(&child, DRAIN_INTERVAL))
+    uint64_t interval = drain_interval(recording->start.period);
+    while (!child_wait(&child, recording->maps.count ? MIN(interval, PERF_MAP_INTERVAL) : interval))
         drain(recording, false);
     finish(recording, &child);
     child_deinit(&child);
