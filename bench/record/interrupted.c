@@ -1,8 +1,8 @@
-/* interrupted SECONDS [perf|timer]: measures the share of its time that is taken from it.
+/* interrupted SECONDS KILOBYTES [perf|timer]: measures the share of its time that is taken from it.
  *
  * Whole runs differ by far more than the half point to be resolved, so it reads the clock without
- * pause and adds up the gaps. It does so at the top of varied stacks, while it sweeps the
- * processor's caches as a real program would. With a clock's name, it samples itself at 999 Hz with
+ * pause and adds up the gaps. It does so at the top of varied stacks, while it sweeps
+ * through KILOBYTES of data, at some 10 MB between two samples. With a clock's name, it samples itself at 999 Hz with
  * an empty handler. It prints the share, its parent's share of a processor, and its peak kilobytes.
  */
 #include <err.h>
@@ -22,11 +22,12 @@ enum {
     LONGEST_GAP = 300000, /* a longer one is another process's turn */
     STAY = 200000,
     DISTINCT_STACKS = 1000,
-    SWEPT_SIZE = 16 << 20,
+    MAX_SWEPT_SIZE = 16 << 20,
 };
 
 static uint64_t stolen, watched;
-static volatile uint8_t swept[SWEPT_SIZE];
+static volatile uint8_t swept[MAX_SWEPT_SIZE];
+static size_t swept_size;
 
 static int watch_clock(void **pcs, int max)
 {
@@ -34,7 +35,7 @@ static int watch_clock(void **pcs, int max)
     static size_t position;
     for (uint64_t last = now(), end = last + STAY; last < end;) {
         for (int i = 0; i < 4; i++)
-            swept[position = (position + 64) % SWEPT_SIZE]++;
+            swept[position = position + 64 < swept_size ? position + 64 : 0]++;
         uint64_t gap = now() - last;
         last += gap;
         watched += gap < LONGEST_GAP ? gap : 0;
@@ -81,12 +82,12 @@ static double parents_nanoseconds(void)
 
 int main(int count, char **arguments)
 {
-    if (count < 2)
-        errx(2, "usage: interrupted SECONDS [perf|timer]");
-    for (size_t i = 0; i < SWEPT_SIZE; i += 4096)
+    if (count < 3 || (swept_size = strtoul(arguments[2], NULL, 10) << 10) > MAX_SWEPT_SIZE)
+        errx(2, "usage: interrupted SECONDS KILOBYTES [perf|timer]");
+    for (size_t i = 0; i < swept_size; i += 4096)
         swept[i] = 1;
-    if (count > 2)
-        start_empty_handler(arguments[2]);
+    if (count > 3)
+        start_empty_handler(arguments[3]);
     struct workload workload = {functions, .depth = 32, .stacks = 1, .repeats = 1};
     double parent = parents_nanoseconds();
     uint64_t start = now();

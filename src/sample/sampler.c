@@ -12,6 +12,7 @@
 #include "base/kernel.h"
 #include "sample/modules.h"
 #include "sample/signal.h"
+#include "unwind/prefetch.h"
 #include "unwind/trace.h"
 
 enum { WORKSPACE_COUNT = 64, WORKSPACE_STACK_SIZE = 32 << 10, SAMPLES_PER_NAME_CHECK = 128 };
@@ -119,6 +120,7 @@ static void take_sample(void *argument)
         clocks_stop(&thread->clocks); /* this process has outlived the recording */
         return;
     }
+    prefetch_rules(at->ucontext);
     uint64_t now = clock_now(CLOCK_MONOTONIC);
     struct tick tick = clocks_tick(&thread->clocks, &sampler.settings, at->info, at->ucontext, now);
     if (tick.weight > 0 && !write_sample(at, thread, tick, now))

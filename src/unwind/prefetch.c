@@ -1,0 +1,42 @@
+#include "unwind/prefetch.h"
+
+#include "arch/native.h"
+#include "codemap/local_memory.h"
+#include "unwind/hints.h"
+#include "unwind/recent.h"
+
+enum { SCANNED_SIZE = 8 << 10, MAX_PREFETCHES = 128, LOWEST_CODE = 1 << 16, STACK_PER_RECENT_LINE = 128 };
+
+void prefetch_rules(const void *ucontext)
+{
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    native_position_of_context(ucontext, &pc, &sp, &fp);
+    uint64_t high = atomic_load(&thread_stack.high);
+    uint64_t low = atomic_load(&thread_stack.low);
+    struct recent_rules *recent = atomic_load_explicit(&own_recent_rules, memory_order_relaxed);
+    if (sp < low || sp >= high || !recent)
+        return;
+    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
+    __builtin_prefetch(&cache_sets[cache_index(pc + 1, mask)]);
+    uint64_t end = MIN(high, sp + SCANNED_SIZE);
+    for (uint64_t at = sp; at < end; at += STACK_PER_RECENT_LINE) {
+        __builtin_prefetch(pointer_at(at));
+        __builtin_prefetch(pointer_at(at + 64));
+        __builtin_prefetch(recent_entry(recent, at), 1);
+    }
+
+    /* In two passes, because a branch on each word would be mispredicted. The stack is aligned at a
+     * call, so only every second word can be a return address. */
+    uint64_t keys[MAX_PREFETCHES];
+    size_t count = 0;
+    for (uint64_t at = sp | 8; at + 8 <= end && count < MAX_PREFETCHES; at += 16) {
+        keys[count] = local_word(at);
+        count += keys[count] - LOWEST_CODE < low - LOWEST_CODE;
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&cache_sets[cache_index(keys[i], mask)]);
+        __builtin_prefetch(&rule_hints[keys[i] % HINT_COUNT]);
+    }
+}
