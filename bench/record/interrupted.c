@@ -1,10 +1,11 @@
-/* interrupted SECONDS KILOBYTES [perf|timer]: measures the share of its time that is taken from it.
+/* interrupted SECONDS STACKS [TURN [perf|timer]]: measures the share of its time that it loses.
  *
  * Whole runs differ by far more than the half point to be resolved, so it reads the clock without
- * pause and adds up the gaps. It does so at the top of varied stacks, while it sweeps
- * through KILOBYTES of data, at some 10 MB between two samples. With a clock's name, it samples itself at 999 Hz with
- * an empty handler. It prints the share, its parent's share of a processor, and its peak kilobytes.
- */
+ * pause and adds up the gaps. It does so at the top of STACKS different stacks, while it sweeps
+ * through enough data to empty the processor's caches between two samples. With a TURN, from 0 to
+ * 2, it runs only in every third tenth of a second. With a clock's name, it samples itself at 999 Hz
+ * with an empty handler. It prints the share, its parent's share of a processor, and its peak
+ * kilobytes. */
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -21,13 +22,13 @@ enum {
     SHORTEST_GAP = 1000,
     LONGEST_GAP = 300000, /* a longer one is another process's turn */
     STAY = 200000,
-    DISTINCT_STACKS = 1000,
-    MAX_SWEPT_SIZE = 16 << 20,
+    TURN_LENGTH = 100000000,
+    TURN_COUNT = 3,
+    SWEPT_SIZE = 16 << 20,
 };
 
 static uint64_t stolen, watched;
-static volatile uint8_t swept[MAX_SWEPT_SIZE];
-static size_t swept_size;
+static volatile uint8_t swept[SWEPT_SIZE];
 
 static int watch_clock(void **pcs, int max)
 {
@@ -35,7 +36,7 @@ static int watch_clock(void **pcs, int max)
     static size_t position;
     for (uint64_t last = now(), end = last + STAY; last < end;) {
         for (int i = 0; i < 4; i++)
-            swept[position = position + 64 < swept_size ? position + 64 : 0]++;
+            swept[position = (position + 64) % SWEPT_SIZE]++;
         uint64_t gap = now() - last;
         last += gap;
         watched += gap < LONGEST_GAP ? gap : 0;
@@ -80,19 +81,29 @@ static double parents_nanoseconds(void)
     return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
 }
 
+static void wait_for_turn(uint64_t turn)
+{
+    while (now() / TURN_LENGTH % TURN_COUNT != turn)
+        nanosleep(&(struct timespec){0, (long)(TURN_LENGTH - now() % TURN_LENGTH)}, NULL);
+}
+
 int main(int count, char **arguments)
 {
-    if (count < 3 || (swept_size = strtoul(arguments[2], NULL, 10) << 10) > MAX_SWEPT_SIZE)
-        errx(2, "usage: interrupted SECONDS KILOBYTES [perf|timer]");
-    for (size_t i = 0; i < swept_size; i += 4096)
+    uint64_t stacks = count < 3 ? 0 : strtoull(arguments[2], NULL, 10);
+    if (stacks == 0)
+        errx(2, "usage: interrupted SECONDS STACKS [TURN [perf|timer]]");
+    for (size_t i = 0; i < SWEPT_SIZE; i += 4096)
         swept[i] = 1;
-    if (count > 3)
-        start_empty_handler(arguments[3]);
+    if (count > 4)
+        start_empty_handler(arguments[4]);
     struct workload workload = {functions, .depth = 32, .stacks = 1, .repeats = 1};
     double parent = parents_nanoseconds();
     uint64_t start = now();
-    for (uint64_t seed = 0; (double)(now() - start) < 1e9 * strtod(arguments[1], NULL); seed++)
-        time_round(&workload, watch_clock, seed % DISTINCT_STACKS);
+    for (uint64_t seed = 0; (double)(now() - start) < 1e9 * strtod(arguments[1], NULL); seed++) {
+        if (count > 3)
+            wait_for_turn(strtoull(arguments[3], NULL, 10) % TURN_COUNT);
+        time_round(&workload, watch_clock, seed % stacks);
+    }
     parent = (parents_nanoseconds() - parent) / (double)(now() - start);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
