@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             return 0;
         for (uint64_t address = 0; address < 0x1000; address += 13) {
             const fw_source_frame *frame = NULL;
-            for (fw_symbols_lookup(symbols, address, &frame, NULL); frame; frame = frame->inlined_into)
+            for (fw_symbols_lookup(symbols, address, &frame, NULL); frame;
+                 frame = frame->inlined_into)
                 characters += strlen(frame->function ?: "") + strlen(frame->file ?: "");
         }
         fw_symbols_destroy(symbols);

@@ -3,8 +3,8 @@
  * Whole runs differ by far more than the half point to be resolved, so it reads the clock without
  * pause and adds up the gaps. It does so at the top of STACKS different stacks, while it sweeps
  * through enough data to empty the processor's caches between two samples. With a TURN, from 0 to
- * 2, it runs only in every third tenth of a second. With a clock's name, it samples itself at 999 Hz
- * with an empty handler. It prints the share, its parent's share of a processor, and its peak
+ * 2, it runs only in every third tenth of a second. With a clock's name, it samples itself at 999
+ * Hz with an empty handler. It prints the share, its parent's share of a processor, and its peak
  * kilobytes. */
 #include <err.h>
 #include <fcntl.h>

@@ -92,7 +92,8 @@ static void drain(struct recording *recording, bool is_last)
         atomic_store(&recording->reader.ring->is_closed, true);
 }
 
-/* Waking costs more than draining, so this is as long as the ring lasts with every processor busy. */
+/* Waking costs more than draining, so this is as long as the ring lasts with every processor busy.
+ */
 static uint64_t drain_interval(uint64_t period)
 {
     uint64_t samples = LANE_COUNT * LANE_SIZE / LARGE_SAMPLE_SIZE;

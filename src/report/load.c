@@ -8,7 +8,7 @@
 #include "capture/stream.h"
 #include "report/definitions.h"
 
-enum { RELEASE_STEP = 4 << 20 };
+enum { RELEASE_STEP = 1 << 20 };
 
 /* Beyond what any recording reaches, and small enough that sums of them fit in 63 bits. */
 #define MAX_TOTAL_WEIGHT ((uint64_t)1 << 62)

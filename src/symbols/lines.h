@@ -1,5 +1,5 @@
-/* A unit's line table, with an index that is small enough for the processor's cache. libdw's own search strides over whole rows,
- * and misses it at each. */
+/* A unit's line table, with an index that is small enough for the processor's cache. libdw's own
+ * search strides over whole rows, and misses it at each. */
 #ifndef SYMBOLS_LINES_H
 #define SYMBOLS_LINES_H
 

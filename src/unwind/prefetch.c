@@ -5,7 +5,12 @@
 #include "unwind/hints.h"
 #include "unwind/recent.h"
 
-enum { SCANNED_SIZE = 8 << 10, MAX_PREFETCHES = 128, LOWEST_CODE = 1 << 16, STACK_PER_RECENT_LINE = 128 };
+enum {
+    SCANNED_SIZE = 8 << 10,
+    MAX_PREFETCHES = 128,
+    LOWEST_CODE = 1 << 16,
+    STACK_PER_RECENT_LINE = 128
+};
 
 void prefetch_rules(const void *ucontext)
 {

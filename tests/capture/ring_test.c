@@ -18,13 +18,15 @@ static struct record numbered(uint64_t writer, uint64_t number, uint8_t *text)
 {
     size_t size = number * 37 % MAX_TEXT;
     memset(text, (int)(writer + number), size);
-    return (struct record){RECORD_CODE, .code = {.process = writer, .start = number, .name = {text, size}}};
+    return (struct record){RECORD_CODE,
+                           .code = {.process = writer, .start = number, .name = {text, size}}};
 }
 
 static bool receive(void *context, const void *data, size_t size)
 {
     (void)context;
-    for (struct reader records = reader_of((struct bytes){data, size}); reader_left(&records) > 0;) {
+    for (struct reader records = reader_of((struct bytes){data, size});
+         reader_left(&records) > 0;) {
         struct record record;
         struct fault fault;
         uint8_t text[MAX_TEXT];

@@ -234,11 +234,20 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(plain),           SCENARIO(threads),    SCENARIO(short_threads),
-                     SCENARIO(children),        SCENARIO(libraries),  SCENARIO(closes_all),
-                     SCENARIO(profiles_itself), SCENARIO(blocks_all), SCENARIO(blocks_all_behind_libc),
-                     SCENARIO(small_stacks),    SCENARIO(sleeps),     SCENARIO(cancels),
-                     SCENARIO(deep),            SCENARIO(dies)};
+    } scenarios[] = {SCENARIO(plain),
+                     SCENARIO(threads),
+                     SCENARIO(short_threads),
+                     SCENARIO(children),
+                     SCENARIO(libraries),
+                     SCENARIO(closes_all),
+                     SCENARIO(profiles_itself),
+                     SCENARIO(blocks_all),
+                     SCENARIO(blocks_all_behind_libc),
+                     SCENARIO(small_stacks),
+                     SCENARIO(sleeps),
+                     SCENARIO(cancels),
+                     SCENARIO(deep),
+                     SCENARIO(dies)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(scenarios[i].name, arguments[1]) == 0) {

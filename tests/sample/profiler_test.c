@@ -51,7 +51,8 @@ static uint64_t time_of(const char *name)
         assert_int_equal(stream_open("", writer_bytes(&stream.writer), &reader, NULL), FW_OK);
         while (reader_left(&reader) > 0) {
             assert_true(record_read(&reader, &record, &fault));
-            if (record.type == RECORD_THREAD && bytes_equal(record.thread.name, bytes_of_string(name)))
+            if (record.type == RECORD_THREAD &&
+                bytes_equal(record.thread.name, bytes_of_string(name)))
                 is_named[record.thread.id] = true;
             if (pass == 1 && record.type == RECORD_SAMPLE && is_named[record.sample.thread] &&
                 record.sample.end == FW_END_OUTERMOST)

@@ -43,7 +43,7 @@ static void a_broken_frame_is_the_last_and_gives_the_reason(void **state)
         caller *function;
         fw_walk_end end;
     } cases[] = {
-        {with_unmatched_restore, FW_END_BAD_TABLE},  {with_looping_expression, FW_END_BAD_TABLE},
+        {with_unmatched_restore, FW_END_BAD_TABLE},    {with_looping_expression, FW_END_BAD_TABLE},
         {with_lost_register, FW_END_UNKNOWN_REGISTER}, {with_unreadable_frame, FW_END_UNREADABLE},
         {with_no_progress, FW_END_NO_PROGRESS},        {with_no_caller, FW_END_OUTERMOST},
         {with_smashed_return, FW_END_BAD_RETURN},      {without_anything, FW_END_NO_TABLE},
@@ -86,7 +86,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
     (void)number, (void)info;
     fw_cursor_init_context(&at_fault, context, 0);
     seen.frames = 1;
-    for (fw_cursor copy = at_fault; fw_cursor_step(&copy) || (seen.end = fw_cursor_end(&copy), false);)
+    for (fw_cursor copy = at_fault;
+         fw_cursor_step(&copy) || (seen.end = fw_cursor_end(&copy), false);)
         seen.frames++;
     siglongjmp(recovery, 1);
 }

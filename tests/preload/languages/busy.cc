@@ -3,7 +3,8 @@
 
 #include "spin.h"
 
-namespace busy {
+namespace busy
+{
 
 template <typename Number> __attribute__((noinline)) void fail(Number /*unused*/)
 {
