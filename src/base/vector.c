@@ -12,10 +12,10 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
         return false;
     void *array;
     memcpy((void *)&array, items, sizeof array);
-    array = realloc(array, size);
-    if (!array)
+    void *grown = realloc(array, size);
+    if (!grown)
         return false;
-    memcpy(items, (const void *)&array, sizeof array);
+    memcpy(items, (const void *)&grown, sizeof grown);
     *capacity = count;
     return true;
 }

@@ -8,7 +8,8 @@
 #include "cli/rescue.h"
 #include "launch/recording.h"
 
-enum { OPTION_CLOCK = 256, OPTION_DEBUG_DIR, WANTS_HELP = -1 };
+enum { OPTION_CLOCK = 256, OPTION_DEBUG_DIR };
+enum { WANTS_HELP = -1 };
 
 static int parse_frequency(const char *text, unsigned *frequency)
 {
@@ -68,7 +69,6 @@ static int parse(int argc, char **argv, struct recording_options *recording,
     }
     if (optind == argc)
         return cli_bad_usage(&record_command, "no command to run");
-    recording->command = argv + optind;
     return reporting_prepare(reporting, &record_command);
 }
 
@@ -121,6 +121,7 @@ static int run(int argc, char **argv)
     fw_error error;
     occupy_closed_streams();
     int status = parse(argc, argv, &recording, &reporting);
+    recording.command = argv + optind;
     if (status == WANTS_HELP) {
         status = cli_help(&record_command);
     } else if (status == EXIT_SUCCESS) {
@@ -142,8 +143,7 @@ const struct command record_command = {
     "summary on standard error, and exits as COMMAND did.\n"
     "\n"
     "  -F, --frequency HZ   samples for each second of CPU time (default 999)\n"
-    "      --clock CLOCK    perf or timer; the default is perf where the system allows "
-    "it\n" REPORTING_HELP "\n"
+    "      --clock CLOCK    perf (the default, where it is allowed) or timer\n" REPORTING_HELP "\n"
     "Example:\n"
     "  framewright record -o gcc.html -o gcc.pb.gz -- gcc -O2 -c big.c\n",
     run};

@@ -102,7 +102,7 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
 }
 
 #define DEFINE_LIST_EXEC(name, exec, path, ends_with_environment)                                  \
-    INTERPOSER int name(const char *path, const char *arg, ...)                                    \
+    INTERPOSER int name(const char *(path), const char *arg, ...)                                  \
     {                                                                                              \
         va_list rest;                                                                              \
         va_start(rest, arg);                                                                       \

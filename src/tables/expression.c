@@ -231,7 +231,7 @@ fw_walk_end expression_evaluate(const struct cfi_section *section, uint32_t offs
 {
     struct reader reader = expression_open(section, offset);
     size_t start = reader.offset;
-    uint64_t stack[MAX_EXPRESSION_DEPTH];
+    uint64_t stack[MAX_EXPRESSION_DEPTH] = {0};
     unsigned depth = 0;
     if (cfa)
         stack[depth++] = *cfa;

@@ -88,7 +88,9 @@ static char read_vector_opcode(struct reader *reader, uint8_t escape, uint16_t *
     *opcode = X86_MAP_OTHER | byte;
     switch (map) {
     case 1:
-        return byte == 0x77 ? '.' : two_byte_forms[byte] == 'B' ? 'B' : 'm';
+        if (byte == 0x77) /* vzeroupper */
+            return '.';
+        return two_byte_forms[byte] == 'B' ? 'B' : 'm';
     case 2:
     case 5:
     case 6:

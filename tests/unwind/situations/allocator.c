@@ -30,21 +30,21 @@ void *malloc(size_t size)
     return heap + start;
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
     void *(*volatile allocate)(size_t) = malloc; /* or the compiler makes this call itself */
-    return allocate(count * size);
+    return allocate(nmemb * size);
 }
 
-void *realloc(void *block, size_t size)
+void *realloc(void *ptr, size_t size)
 {
     void *moved = malloc(size);
-    return block ? memmove(moved, block, size) : moved;
+    return ptr ? memmove(moved, ptr, size) : moved;
 }
 
-void free(void *block)
+void free(void *ptr)
 {
-    (void)block;
+    (void)ptr;
     walk();
 }
 

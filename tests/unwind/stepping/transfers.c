@@ -43,7 +43,7 @@ int main(void)
     if (setjmp(landing) == 0)
         longjmp(landing, 1);
 
-    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    pid_t child = vfork(); /* NOLINT: vfork is the subject */
     if (child == 0)
         _exit(0);
     wait_for(child);
