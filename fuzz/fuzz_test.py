@@ -31,7 +31,8 @@ class Fuzz(FixtureCase):
     def test_symbols(self):
         source = SOURCE / "tests/symbols/small.c"
         library = self.build("symbols.so", *DENSE, "-g", source)
-        self.fuzz("symbols", 2000, library, self.build("symbols.o", "-O2", "-gdwarf-4", "-c", source))
+        self.fuzz("symbols", 2000, library, self.build("symbols.o", "-O2", "-gdwarf-4", "-c",
+                                                       source))
 
     def test_raw_profiles(self):
         self.fuzz("profile", 5000, self.raw)

@@ -41,14 +41,16 @@ def main() -> None:
     library = output("gcc", "-print-file-name=libc.so.6").strip()
     lines = questions(library)
     commands = [[str(Path(sys.argv[1]) / "bin/framewright"), "symbolize"], ["llvm-symbolizer-19"]]
-    rounds = [[measure([*words, "-e", library], lines) for words in commands] for _ in range(ROUNDS)]
+    rounds = [[measure([*words, "-e", library], lines) for words in commands]
+              for _ in range(ROUNDS)]
     ours, peer = ([median(column) for column in zip(*runs)] for runs in zip(*rounds))
     if ours[2] != peer[2] or ours[2] < ADDRESSES / 2:
         sys.exit(f"{ours[2]} and {peer[2]} frames have a line; is libc6-dbg installed?")
     rows = [("100,000 addresses in libc", "{:.2f} s", 1 / 3), ("its peak memory", "{:.0f} MB", 1.0)]
     for (work, unit, target), mine, theirs in zip(rows, ours, peer):
-        print(f"| {work} | {unit.format(mine)} | {unit.format(theirs)} (`llvm-symbolizer`) "
-              f"| {mine / theirs:.2f} | {target:.2}{'' if mine / theirs <= target else ', missed'} |")
+        print(
+            f"| {work} | {unit.format(mine)} | {unit.format(theirs)} (`llvm-symbolizer`) "
+            f"| {mine / theirs:.2f} | {target:.2}{'' if mine / theirs <= target else ', missed'} |")
 
 
 main()

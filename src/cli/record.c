@@ -107,9 +107,10 @@ static int record_to_spool(const struct recording_options *recording, struct rep
     if (result.signal != 0)
         cli_message("%s ended by signal %d (%s)", recording->command[0], result.signal,
                     strsignal(result.signal));
-    if (result.write_error != 0)
+    if (result.write_error != 0) /* NOLINTBEGIN(*.NullDereference): there is always an output */
         cli_message("sampling stopped early: writing beside %s: %s",
                     reporting->outputs.items[0].name, strerror(result.write_error));
+    /* NOLINTEND(*.NullDereference) */
     int status = report_spool(reporting, recording->spool);
     return result.exit_status ?: result.write_error ? EXIT_BAD_INPUT : status;
 }

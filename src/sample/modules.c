@@ -149,8 +149,10 @@ static uint32_t announce(struct encoding *at, uint64_t start, uint64_t end)
         return id;
     id = ring_new_id(at->ring);
     uint64_t bias = at->image.bias;
-    struct record record = {RECORD_MODULE, .module = {id, start - bias, end - bias, bias,
-                                                      find_path(at), elf_build_id(&at->image)}};
+    struct record record = {
+        RECORD_MODULE,
+        .module = {
+            id, start - bias, end - bias, bias, find_path(at), elf_build_id(&at->image), {0}}};
     if (at->view.entry.kind == LOADED_VDSO)
         record.module.image = vdso_image(start, end);
     if (!ring_write(at->ring, at->tid, &record))

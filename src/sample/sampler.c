@@ -123,8 +123,11 @@ static void take_sample(void *argument)
     prefetch_rules(at->ucontext);
     uint64_t now = clock_now(CLOCK_MONOTONIC);
     struct tick tick = clocks_tick(&thread->clocks, &sampler.settings, at->info, at->ucontext, now);
-    if (tick.weight > 0 && !write_sample(at, thread, tick, now))
+    if (tick.weight == 0 || !pace_begin_sample(&thread->pace, &tick))
+        return;
+    if (!write_sample(at, thread, tick, now))
         atomic_fetch_add(&at->ring->lost_samples, 1);
+    pace_end_sample(&thread->pace, now, sampler.settings.period);
 }
 
 /* Nothing that it calls changes errno. */

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "sample/clocks.h"
+#include "sample/pace.h"
 
 enum { MAX_THREADS = 1 << 16, MAX_THREAD_NAME = 64 };
 
@@ -12,6 +12,7 @@ struct sampled_thread {
     _Alignas(64) atomic_bool is_taken;
     _Atomic uint32_t tid; /* 0 until a handler may use the slot */
     struct thread_clocks clocks;
+    struct pace pace;
     uint32_t id;            /* in the stream; 0 until its first sample */
     uint32_t samples;       /* wraps */
     uint32_t label_version; /* when it was last described */

@@ -1,17 +1,71 @@
 #include "unwind/guess.h"
 
+#include <stdatomic.h>
+
+#include "base/hash.h"
 #include "unwind/apply.h"
 
 enum {
     MAX_ENTRY_CODE_SIZE = 128, /* of `_start` */
     MAX_RECORDED_FRAME_SIZE = 16 << 20,
+    MAX_PUSHED_RETURNS = 4096, /* in a row */
+    OPAQUE_RETURN_COUNT = 256,
 };
+
+/* Return addresses in this process that only a frame record led on from. To learn that takes a
+ * thousand instructions, and an interpreter's loop may be in the stack a hundred times. */
+static _Atomic uint64_t opaque_returns[OPAQUE_RETURN_COUNT];
 
 enum verdict {
     REJECTED,
     ACCEPTED,
     OFF_LIMITS, /* credible, but in foreign code that the walk may not enter */
 };
+
+static bool may_have_record(const struct arch *arch, const fw_registers *registers, uint64_t *fp)
+{
+    return registers_get(registers, arch->fp, fp) && *fp % arch->address_size == 0 &&
+           *fp - registers->value[arch->sp] <= MAX_RECORDED_FRAME_SIZE;
+}
+
+static bool is_foreign_memory(struct walk *walk, uint64_t pc)
+{
+    struct memory memory = walk_memory(walk);
+    uint8_t byte;
+    return !walk_enter_module(walk, pc - 1) && memory_read(&memory, pc, &byte, 1);
+}
+
+bool guess_return_was_pushed(struct walk *walk, const fw_registers *registers)
+{
+    const struct arch *arch = walk->arch;
+    struct memory memory = walk_memory(walk);
+    uint64_t first;
+    if (!(walk->flags & FW_WALK_FOREIGN_CODE) || !may_have_record(arch, registers, &first) ||
+        !is_foreign_memory(walk, registers->pc))
+        return false;
+    if (first - walk->sound_records.start < walk->sound_records.size)
+        return true;
+
+    unsigned size = arch->address_size;
+    uint64_t fp = first;
+    for (unsigned count = 0; count < MAX_PUSHED_RETURNS; count++) {
+        uint64_t next;
+        uint64_t pc;
+        if (!memory_read_number(&memory, fp, size, &next) ||
+            !memory_read_number(&memory, fp + size, size, &pc))
+            return false;
+        if (arch->follows_call(&memory, pc)) {
+            walk->sound_records.start = first;
+            walk->sound_records.size = fp - first + 1;
+            return true;
+        }
+        if (next % size != 0 || next - fp - 1 >= MAX_RECORDED_FRAME_SIZE ||
+            !is_foreign_memory(walk, pc))
+            return false;
+        fp = next;
+    }
+    return false;
+}
 
 static enum verdict judge(struct walk *walk, const struct row *row, struct frame *caller)
 {
@@ -27,8 +81,10 @@ static enum verdict judge(struct walk *walk, const struct row *row, struct frame
     struct row unused;
     if (arch->follows_call(&memory, pc))
         return in_module || (walk->flags & FW_WALK_FOREIGN_CODE) ? ACCEPTED : OFF_LIMITS;
-    return in_module && (arch->signal_return_row(&memory, pc, false, &unused) ||
-                         arch->is_context_entry(&memory, pc))
+    if (!in_module)
+        return guess_return_was_pushed(walk, &caller->registers) ? ACCEPTED : REJECTED;
+    return arch->signal_return_row(&memory, pc, false, &unused) ||
+                   arch->is_context_entry(&memory, pc)
                ? ACCEPTED
                : REJECTED;
 }
@@ -63,10 +119,8 @@ static bool record_is_of_another_function(struct walk *walk, uint64_t return_add
 static enum verdict by_frame_record(struct walk *walk, struct frame *caller)
 {
     const struct arch *arch = walk->arch;
-    const fw_registers *registers = &walk->frame.registers;
     uint64_t fp;
-    if (!registers_get(registers, arch->fp, &fp) || fp % arch->address_size != 0 ||
-        fp - registers->value[arch->sp] > MAX_RECORDED_FRAME_SIZE)
+    if (!may_have_record(arch, &walk->frame.registers, &fp))
         return REJECTED;
     struct row row;
     arch->frame_record_row(&row);
@@ -88,23 +142,37 @@ bool guess_caller_by_code(struct walk *walk, struct frame *caller)
     return by_code(walk, caller) == ACCEPTED;
 }
 
+/* NULL unless the frame's pc is a return address in code that cannot be unloaded. */
+static _Atomic uint64_t *opaque_return_slot(const struct walk *walk)
+{
+    if (walk->target || walk->frame.interrupted || walk->place.kind != PLACE_NO_TABLE ||
+        !walk->local.entry.is_permanent)
+        return NULL;
+    return &opaque_returns[hash_add(0, walk->frame.registers.pc) % OPAQUE_RETURN_COUNT];
+}
+
 fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
 {
+    uint64_t pc = walk->frame.registers.pc;
+    _Atomic uint64_t *slot = opaque_return_slot(walk);
     enum place_kind kind = walk->place.kind;
     bool interrupted = walk->frame.interrupted;
     if (kind == PLACE_NO_CODE && !interrupted)
         return FW_END_BAD_RETURN;
-    bool at_entry =
-        kind == PLACE_NO_TABLE && is_entry_code(&walk->module, walk->frame.registers.pc);
+    bool at_entry = kind == PLACE_NO_TABLE && is_entry_code(&walk->module, pc);
 
     /* Generated code nearly always has a frame record where it calls, and that is far cheaper. */
-    bool record_first = kind == PLACE_FOREIGN && !interrupted;
+    bool record_first =
+        (kind == PLACE_FOREIGN && !interrupted) || (slot && atomic_load(slot) == pc);
     enum verdict verdict = record_first ? by_frame_record(walk, caller) : REJECTED;
     if (verdict == REJECTED)
         verdict = by_code(walk, caller);
     if (verdict == REJECTED && at_entry)
         return FW_END_OUTERMOST;
-    if (verdict == REJECTED && !record_first && kind != PLACE_NO_CODE)
+    if (verdict == REJECTED && !record_first && kind != PLACE_NO_CODE) {
         verdict = by_frame_record(walk, caller);
+        if (verdict == ACCEPTED && slot)
+            atomic_store(slot, pc);
+    }
     return verdict == ACCEPTED ? FW_END_NONE : FW_END_NO_TABLE;
 }

@@ -192,16 +192,16 @@ static NOINLINE fw_walk_end step_generally(struct tracer *tracer)
     struct walk *walk = &tracer->walk;
     if (!tracer->is_located)
         walk_locate(walk, tracer->pc, tracer->interrupted, &walk->place);
-    bool is_first = tracer->next == tracer->trace->pcs;
-    if (walk->place.kind == PLACE_NO_CODE && !tracer->interrupted && !is_first)
-        return FW_END_BAD_RETURN;
-    store_frame(tracer, place_is_exact(&walk->place, tracer->interrupted));
-
     walk->frame.interrupted = tracer->interrupted;
     walk->frame.registers.pc = tracer->pc;
     walk->frame.registers.known = 0;
     registers_set(&walk->frame.registers, NATIVE_SP, tracer->sp);
     registers_set(&walk->frame.registers, NATIVE_FP, tracer->fp);
+    bool is_first = tracer->next == tracer->trace->pcs;
+    if (!is_first && !walk_admit(walk, &walk->frame, &walk->place))
+        return FW_END_BAD_RETURN;
+    store_frame(tracer, place_is_exact(&walk->place, tracer->interrupted));
+
     struct frame caller;
     fw_walk_end end = walk_leave(walk, &caller);
     if (end != FW_END_NONE)

@@ -58,6 +58,17 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
         place->kind = classify_code(walk, pc, interrupted, place->kind);
 }
 
+bool walk_admit(struct walk *walk, const struct frame *frame, struct place *place)
+{
+    /* A signal can interrupt a jump to nowhere, but no call returns there. */
+    if (place->kind != PLACE_NO_CODE || frame->interrupted)
+        return true;
+    if (!guess_return_was_pushed(walk, &frame->registers))
+        return false;
+    place->kind = PLACE_FOREIGN;
+    return true;
+}
+
 static fw_walk_end leave_by_table(struct walk *walk, struct frame *caller, enum step_kind *kind)
 {
     const struct frame *frame = &walk->frame;
@@ -151,7 +162,7 @@ static bool overrule_table(struct walk *walk, struct frame *caller, struct place
         !guess_caller_by_code(walk, caller))
         return false;
     walk_locate(walk, caller->registers.pc, false, place);
-    return true;
+    return walk_admit(walk, caller, place);
 }
 
 bool walk_step(struct walk *walk)
@@ -163,11 +174,9 @@ bool walk_step(struct walk *walk)
     if (walk->end != FW_END_NONE)
         return false;
 
-    /* A signal can interrupt a jump to nowhere, but no call returns there. */
     struct place place;
     walk_locate(walk, caller.registers.pc, caller.interrupted, &place);
-    if (place.kind == PLACE_NO_CODE && !caller.interrupted &&
-        !overrule_table(walk, &caller, &place)) {
+    if (!walk_admit(walk, &caller, &place) && !overrule_table(walk, &caller, &place)) {
         walk->end = FW_END_BAD_RETURN;
         return false;
     }

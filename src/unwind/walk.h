@@ -38,6 +38,9 @@ struct walk {
     struct module module; /* the one found last */
     struct place place;
     struct frame frame;
+    struct {
+        uint64_t start, size;
+    } sound_records; /* the frame pointers that guess_return_was_pushed followed last */
 };
 
 /* Prepares a walk of this process; see local_memory_init for `own_sp`. */
@@ -48,6 +51,7 @@ static inline void walk_init_local(struct walk *walk, const struct arch *arch, u
     walk->target = NULL;
     walk->flags = flags;
     walk->module.start = walk->module.end = 0;
+    walk->sound_records.size = 0;
     local_view_init(&walk->local, own_sp);
 }
 
@@ -61,6 +65,9 @@ bool walk_step(struct walk *walk);
  * where walk_leave expects it. */
 void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place *place);
 fw_walk_end walk_leave(struct walk *walk, struct frame *caller);
+
+/* Whether a caller's frame can be at its located place, which this may correct. */
+bool walk_admit(struct walk *walk, const struct frame *frame, struct place *place);
 
 struct memory walk_memory(struct walk *walk);
 

@@ -20,7 +20,8 @@ class Memory(FixtureCase):
             result = framewright(*arguments, status=None, env=os.environ | settings)
             return result, output.read_bytes() if output and output.exists() else result.stdout
 
-        library = self.build("failing.so", "-shared", "-fPIC", Path(__file__).with_name("failing_allocator.c"))
+        library = self.build("failing.so", "-shared", "-fPIC",
+                             Path(__file__).with_name("failing_allocator.c"))
         expected = attempt(0)[1]
         wrong = []
         for number in itertools.count(1):
@@ -37,7 +38,8 @@ class Memory(FixtureCase):
         self.fail_each("check", self.program)
 
     def test_symbolize(self):
-        self.fail_each("symbolize", "-e", self.program, "--output-style=JSON", *range(0x1130, 0x1170, 16))
+        self.fail_each("symbolize", "-e", self.program, "--output-style=JSON",
+                       *range(0x1130, 0x1170, 16))
 
     def test_report(self):
         for ending in "html", "json", "pb.gz", "folded":

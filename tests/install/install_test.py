@@ -51,7 +51,8 @@ class Installed(ProfileCase):
     def test_pkg_config_serves_shared_and_static_links(self):
         def flags(*arguments):
             environment = os.environ | {"PKG_CONFIG_PATH": self.libdir / "pkgconfig"}
-            return shlex.split(run("pkg-config", "--cflags", "--libs", *arguments, env=environment).stdout)
+            return shlex.split(
+                run("pkg-config", "--cflags", "--libs", *arguments, env=environment).stdout)
 
         source = SOURCE / "examples/self_profile.c"
         shared = self.build("shared", source, *flags("framewright"), f"-Wl,-rpath,{self.libdir}")
@@ -62,7 +63,8 @@ class Installed(ProfileCase):
             f"-l:lib{flag[2:]}.a" if flag.startswith("-lframewright") else flag
             for flag in flags("--static", "framewright-symbols", "framewright")
         ]
-        self.build("heap.so", "-shared", "-fPIC", "-Wl,-z,defs", source.with_name("heap_profile.c"), *archives)
+        self.build("heap.so", "-shared", "-fPIC", "-Wl,-z,defs", source.with_name("heap_profile.c"),
+                   *archives)
 
     def test_each_header_stands_alone_in_c_and_cxx(self):
         for header in (self.prefix / "include/framewright").iterdir():
@@ -71,7 +73,8 @@ class Installed(ProfileCase):
                 run("gcc", *language, *strict, f"-I{self.prefix}/include", header)
 
     def test_the_libraries_export_exactly_what_the_headers_declare(self):
-        headers = "".join(path.read_text() for path in (self.prefix / "include/framewright").iterdir())
+        headers = "".join(path.read_text()
+                          for path in (self.prefix / "include/framewright").iterdir())
         declared = set(re.findall(r"^FW_API .*?(\w+)\(", headers, re.MULTILINE))
         for ending, option in (".so", "-D"), (".a", "-g"):
             listing = run("nm", option, "--defined-only", *self.libdir.glob(f"lib*{ending}")).stdout

@@ -21,7 +21,11 @@ class Record(ProfileCase):
 
     def test_signal_dispositions_are_the_programs(self):
         command = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
-        self.assertEqual(self.record(*command).stdout, run(*command).stdout)
+        hidden = 1 << 31  # signal 32, which libc keeps for itself
+        ours, plain = ([int(mask, 16) & ~hidden for mask in text.split()[1::2]]
+                       for text in (self.record(*command).stdout, run(*command).stdout))
+        self.assertEqual(ours, plain)
+        self.assertEqual(len(ours), 2)
 
     def test_an_interrupt_reaches_the_program_once_and_the_profile_is_written(self):
         script = (
@@ -32,7 +36,8 @@ class Record(ProfileCase):
         command = [PROGRAM, "record", "-o", output, "--", "sh", "-c", script]
         pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
         for send in os.killpg, os.kill:
-            with self.subTest(send), subprocess.Popen(command, start_new_session=True, **pipes) as process:
+            with self.subTest(send), subprocess.Popen(command, start_new_session=True,
+                                                      **pipes) as process:
                 process.stdout.readline()
                 send(process.pid, signal.SIGINT)
                 self.assertEqual((process.communicate(timeout=60)[0], process.wait()), (b"1\n", 5))
@@ -89,7 +94,8 @@ class PerfMap(ProfileCase):
         return profile
 
     def test_it_is_read_however_it_is_spelled(self):
-        for text in "@ 6 hot loop\n", "\ufeff0x@\t0X6  hot loop \r\n\r\n", "@ 6 old\n\n@ 6 hot loop":
+        texts = "@ 6 hot loop\n", "\ufeff0x@\t0X6  hot loop \r\n\r\n", "@ 6 old\n\n@ 6 hot loop"
+        for text in texts:
             with self.subTest(text):
                 profile = self.record_with_map(text)
                 self.expect_time(profile, ";main;hot loop$", 100)

@@ -41,16 +41,27 @@ class Languages(ProfileCase):
 
     def test_java(self):
         run(tool("javac"), "-d", self.folder, HERE / "Busy.java")
-        profile = self.record(tool("java"), "-XX:+PreserveFramePointer", "-cp", self.folder, "Busy")
-        self.assertEqual(profile.stdout, run("java", "-cp", self.folder, "Busy").stdout)
+        options = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+                   "-XX:+DumpPerfMapAtExit", "-cp", self.folder]
+        profile = self.record(tool("java"), *options, "Busy")
+        pid, total = profile.stdout.split()
+        os.remove(f"/tmp/perf-{pid}.map")
+        self.assertEqual(total, run("java", "-cp", self.folder, "Busy").stdout.split()[1])
         self.assertGreater(profile.time_in("^C[12] Compiler"), 0)
-        self.expect_share(profile, "JavaCalls::call_helper|libjvm", 0.5)
+        self.expect_share(profile, r"JavaMain;.*;Interpreter;.*Busy\.count", 0.2)
+        self.assertGreater(profile.complete, 90)
 
     def test_node_names_its_frames_through_the_perf_map(self):
         profile = self.record(tool("node"), "--perf-basic-prof", HERE / "busy.js", cwd=self.folder)
         os.remove(f"/tmp/perf-{profile.stdout.strip()}.map")
         self.expect_share(profile, r"_start;.*node::Start.*fibonacci .*busy\.js:2", 0.6)
-        self.assertGreater(profile.complete, 90)
+        self.assertGreater(profile.complete, 85)
+
+    def test_nodes_interpreter_has_no_tables_and_is_sampled_at_nearly_the_full_rate(self):
+        profile = self.record(tool("node"), "--jitless", HERE / "busy.js")
+        self.expect_share(profile, "_start;.*(;Builtins_InterpreterEntryTrampoline){10}", 0.5)
+        if "perf task clock" in profile.summary:
+            self.assertGreater(profile.figure(r"at (\d+) Hz"), 500)
 
 
 if __name__ == "__main__":

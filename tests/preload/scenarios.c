@@ -221,6 +221,19 @@ static void deep(void)
     recurse(5000);
 }
 
+void descend(int depth, void (*work)(void));
+
+static void count_to_a_lot(void)
+{
+    for (volatile int i = 0; i < 200000000; i++)
+        continue;
+}
+
+static void costly(void)
+{
+    descend(100, count_to_a_lot);
+}
+
 static void dies(void)
 {
     work(NULL);
@@ -247,6 +260,7 @@ int main(int count, char **arguments)
                      SCENARIO(sleeps),
                      SCENARIO(cancels),
                      SCENARIO(deep),
+                     SCENARIO(costly),
                      SCENARIO(dies)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -8,13 +8,14 @@ from harness import run, tool
 from profiles import WITH_SPIN, ProfileCase
 
 HERE = Path(__file__).parent
+SOURCES = [HERE / "scenarios.c", HERE / "costly.S"]
 
 
 class BestClock(ProfileCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.program = cls.build("scenarios", *WITH_SPIN, HERE / "scenarios.c")
+        cls.program = cls.build("scenarios", *WITH_SPIN, *SOURCES)
 
     def expect(self, scenario, *arguments, **times):
         profile = self.record(self.program, scenario, *arguments)
@@ -35,7 +36,9 @@ class BestClock(ProfileCase):
     def test_libraries_that_share_an_address_keep_their_names(self):
         for flag in "-Wl,--build-id", "-Wl,--build-id=none":
             source = [*WITH_SPIN, flag, "-shared", "-fPIC", HERE / "plugin.c"]
-            plugins = [self.build(f"{name}.so", f"-DNAME={name}", *source) for name in ("one", "two")]
+            plugins = [
+                self.build(f"{name}.so", f"-DNAME={name}", *source) for name in ("one", "two")
+            ]
             self.expect("libraries", *plugins, plugins[0], one=300, two=150)
 
     def test_closing_every_descriptor_changes_nothing(self):
@@ -64,11 +67,18 @@ class BestClock(ProfileCase):
     def test_a_stack_that_is_too_deep_is_cut_and_counted(self):
         self.assertIn("ended early: too many frames", self.expect("deep", light_work=100).summary)
 
+    def test_a_walk_that_outlasts_the_period_lowers_the_rate_and_lets_the_program_run(self):
+        profile = self.record("timeout", "30", self.program, "costly")
+        seconds = profile.figure(r"([\d.]+) s of CPU time")
+        self.expect_time(profile, ";main;(costly;)?(descend;){100}count_to_a_lot", 1000 * seconds)
+        self.assertLess(profile.figure(r"at (\d+) Hz"), 500)
+
     def test_samples_are_kept_however_the_program_ends(self):
         for number in 0, signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL:
             with self.subTest(number):
                 status = 128 + number if number else 7
-                profile = self.record(self.program, "dies", int(number), status=status, cwd=self.folder)
+                profile = self.record(self.program, "dies", int(number), status=status,
+                                      cwd=self.folder)
                 self.expect_time(profile, ";work", 200)
 
 
@@ -76,12 +86,13 @@ class TimerClock(BestClock):
     options = ["--clock", "timer"]
 
     def test_the_rate_reached_is_told(self):
-        self.assertRegex(self.expect("plain").summary, r"at \d+ Hz \(999 asked for\), by CPU timers")
+        self.assertRegex(
+            self.expect("plain").summary, r"at \d+ Hz \(999 asked for\), by CPU timers")
 
 
 class Builds(ProfileCase):
     def scenarios(self, *flags):
-        return self.build("scenarios", *WITH_SPIN, *flags, HERE / "scenarios.c")
+        return self.build("scenarios", *WITH_SPIN, *flags, *SOURCES)
 
     def test_a_stripped_function_is_one_box_named_by_its_offset(self):
         program = self.scenarios()

@@ -32,8 +32,8 @@ class Page(FixtureCase):
 
     def widths(self):
         """Of each box below the root, in percent of the graph."""
-        whole = f"{control('graph')}.clientWidth"
-        pairs = f"{BOXES}.map(box => [box.textContent, Math.round(100 * box.offsetWidth / {whole})])"
+        percent = f"Math.round(100 * box.offsetWidth / {control('graph')}.clientWidth)"
+        pairs = f"{BOXES}.map(box => [box.textContent, {percent}])"
         return dict(self.browser.value(pairs)[1:])
 
     def test_boxes_are_as_wide_as_their_time(self):
@@ -66,7 +66,8 @@ class Page(FixtureCase):
 
     def test_the_inverted_view_starts_at_the_leaves(self):
         self.browser.point_at(control("inverted"), click=True)
-        self.assertEqual(list(self.widths().items())[:3], [("innermost", 60), (HOSTILE, 30), ("compiled", 10)])
+        self.assertEqual(
+            list(self.widths().items())[:3], [("innermost", 60), (HOSTILE, 30), ("compiled", 10)])
 
     def test_inline_frames_can_be_hidden(self):
         self.browser.point_at(control("inlined"), click=True)

@@ -11,7 +11,10 @@ FIREFOX_READER = BUILD / "firefox-reader/bin"
 
 class Readers(FixtureCase):
     def pprof(self, *options):
-        go = os.environ | {"PATH": f"/usr/lib/go-1.19/bin:{os.environ['PATH']}", "HOME": self.folder}
+        go = os.environ | {
+            "PATH": f"/usr/lib/go-1.19/bin:{os.environ['PATH']}",
+            "HOME": self.folder
+        }
         return run("go", "tool", "pprof", *options, self.write("out.pb.gz"), env=go).stdout
 
     def test_pprof_has_the_times_lines_and_threads(self):
@@ -33,8 +36,9 @@ class Readers(FixtureCase):
 
         profile = self.write("out.json")
         self.addCleanup(reader, "stop", "--all", status=None)
-        if reader("load", profile, status=None).returncode != 0:
-            reader("load", profile)  # on a busy machine it gives up on its own daemon
+        # It gives its own daemon half a second to start, which a busy machine may miss.
+        if all(reader("load", profile, status=None).returncode != 0 for _ in range(20)):
+            reader("load", profile)
         self.assertIn('second "one"', reader("profile", "info").stdout)
         reader("thread", "select", "t-0")
         functions = reader("thread", "functions").stdout

@@ -13,7 +13,8 @@ HERE = Path(__file__).parent
 
 def code_addresses(path, count):
     headers = run(tool("readelf"), "-SW", path).stdout
-    start, size = (int(n, 16) for n in re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", headers).groups())
+    start, size = (int(n, 16)
+                   for n in re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", headers).groups())
     chosen = random.Random(1).sample(range(start, start + size), min(count, size))
     return "".join(f"{address:#x}\n" for address in chosen)
 
@@ -24,7 +25,8 @@ def ask_both(*arguments, **options):
 
 
 def frame_pairs(path, count, *options):
-    outputs = ask_both("--output-style=JSON", "-e", path, *options, input=code_addresses(path, count))
+    outputs = ask_both("--output-style=JSON", "-e", path, *options,
+                       input=code_addresses(path, count))
     for ours, theirs in zip(*(map(json.loads, text.splitlines()) for text in outputs), strict=True):
         for pair in zip(ours["Symbol"], theirs["Symbol"], strict=True):
             yield ours["Address"], *pair
@@ -72,7 +74,7 @@ class Agreement(Case):
 
     def test_every_style_prints_the_same_text(self):
         program = self.build("small", "-O2", "-gdwarf-4", HERE / "small.c")
-        # With --functions=none LLVM omits the file that a symbol table names, so those are left out.
+        # With --functions=none LLVM omits the file that a symbol table names: those are left out.
         known = {address for address, _, theirs in frame_pairs(program, 500) if theirs["Line"]}
         addresses = "\n".join([*sorted(known), "0\n"])
         styles = ["", "-p", "-a", "-pas", "--no-inlines", "--functions=none", "--inlining=false -p"]

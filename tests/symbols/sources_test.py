@@ -34,7 +34,8 @@ class Sources(Case):
     def compile(self, *flags, name="small"):
         """Builds the program, and notes the address of its call of printf."""
         path = self.home / name
-        run(tool("gcc"), "-O1", "-g", "-rdynamic", *flags, HERE / "small.c", "-o", path, cwd=self.home)
+        run(tool("gcc"), "-O1", "-g", "-rdynamic", *flags, HERE / "small.c", "-o", path,
+            cwd=self.home)
         listing = run(tool("objdump"), "-d", path).stdout
         self.address = "0x" + re.search(r"(\w+):.*call.*<printf@plt>", listing)[1]
         return path
@@ -82,13 +83,15 @@ class Sources(Case):
     def test_the_debug_file_of_another_build_is_not_used(self):
         for flag, cause in ("--build-id", "build ID"), ("--build-id=none", "checksum"):
             with self.subTest(flag):
-                other = self.compile(f"-Wl,{flag}", '-DGREETING="good morning to you all"', name="other")
+                other = self.compile(f"-Wl,{flag}", '-DGREETING="good morning to you all"',
+                                     name="other")
                 program = self.compile(f"-Wl,{flag}")
                 debug = self.split(program, self.home / "linked.dbg")
                 objcopy(f"--add-gnu-debuglink={debug}", program)
                 self.split(other, debug)
                 self.assertEqual(self.frames(program), [" :0"])
-                self.assertIn(f"{debug} is not used for {program}: its {cause} differs", self.warnings)
+                self.assertIn(f"{debug} is not used for {program}: its {cause} differs",
+                              self.warnings)
 
     def test_a_file_shared_through_dwz(self):
         for flags in [], ["--dwarf-5"]:
@@ -120,7 +123,8 @@ class Sources(Case):
     def test_the_nearest_export_is_never_named(self):
         program = self.compile()
         objcopy("--strip-all", program)
-        self.assertEqual(framewright("symbolize", "-e", program, self.address).stdout, "??\n??:0:0\n\n")
+        self.assertEqual(
+            framewright("symbolize", "-e", program, self.address).stdout, "??\n??:0:0\n\n")
         exports = run(tool("nm"), "-D", program).stdout
         self.address = "0x" + re.search(r"(\w+) T exported", exports)[1]
         self.assertEqual(self.frames(program), ["exported :0"])
@@ -141,7 +145,8 @@ class Sources(Case):
         command = [PROGRAM, "symbolize", "--no-inlines", "-e", self.compile()]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         with subprocess.Popen(command, text=True, **pipes) as process:
-            for line, name in (f" {self.address}\r", "hidden"), ("nonsense", "??"), (self.address, "hidden"):
+            lines = f" {self.address}\r", "nonsense", self.address
+            for line, name in zip(lines, ("hidden", "??", "hidden")):
                 print(line, file=process.stdin, flush=True)
                 self.assertEqual([process.stdout.readline() for _ in range(3)][0], f"{name}\n")
             self.assertIn("standard input: line 2", process.communicate()[1])
@@ -149,7 +154,8 @@ class Sources(Case):
     def test_a_file_that_cannot_be_read_is_named(self):
         for path in self.home / "missing", self.home, HERE / "small.c":
             with self.subTest(path):
-                self.assertIn(f"{path}: ", framewright("symbolize", "-e", path, "0", status=1).stderr)
+                self.assertIn(f"{path}: ",
+                              framewright("symbolize", "-e", path, "0", status=1).stderr)
 
 
 if __name__ == "__main__":

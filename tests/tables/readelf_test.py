@@ -23,7 +23,10 @@ def rows_by_readelf(path):
             columns = [NUMBERS.get(name) for name in words[2:]]
         elif end and words and int(words[0], 16) < end:
             cfa = re.sub(r"^r\w+", lambda name: f"r{NUMBERS[name[0]]}", words[1])
-            rules = [f" {n}={rule}" for n, rule in zip(columns, words[2:]) if rule != "u" and n is not None]
+            rules = [
+                f" {n}={rule}" for n, rule in zip(columns, words[2:])
+                if rule != "u" and n is not None
+            ]
             rows[words[0]] = cfa + "".join(rules)
     return rows
 
@@ -38,7 +41,8 @@ class Rows(unittest.TestCase):
                 ours = run(BUILD / "tests/tables/print_rows", path, input="\n".join(expected))
                 rows = re.sub(r" \d+=u\b", "", ours.stdout).splitlines()
                 pairs = zip(expected.items(), rows, strict=True)
-                self.assertEqual([(*theirs, row) for theirs, row in pairs if theirs[1] != row][:5], [])
+                self.assertEqual([(*theirs, row) for theirs, row in pairs if theirs[1] != row][:5],
+                                 [])
 
 
 if __name__ == "__main__":

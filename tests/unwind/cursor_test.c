@@ -2,6 +2,8 @@
 #include <framewright/unwind.h>
 
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "support/test.h"
@@ -19,13 +21,15 @@ static struct {
     uint64_t function_start;
 } seen;
 
+static unsigned walk_flags;
+
 static void observe(void)
 {
     void *pcs[100];
     fw_cursor cursor;
     uint64_t end;
     seen.fast_frames = fw_backtrace(pcs, 100);
-    fw_cursor_init(&cursor, 0);
+    fw_cursor_init(&cursor, walk_flags);
     fw_cursor_function(&cursor, &seen.function_start, &end);
     seen.frames = 0;
     do {
@@ -78,6 +82,30 @@ static void each_frame_says_how_it_was_found(void **state)
     }
 }
 
+static void pushed_return_addresses_count_only_if_their_records_lead_to_a_call(void **state)
+{
+    (void)state;
+    extern const char interpreter[], interpreter_end[];
+    size_t size = (uintptr_t)interpreter_end - (uintptr_t)interpreter;
+    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(copy, MAP_FAILED);
+    memcpy(copy, interpreter, size);
+    assert_int_equal(mprotect(copy, size, PROT_READ | PROT_EXEC), 0);
+    void (*interpret)(void (*callee)(void), uintptr_t smashed_return) = copy;
+    without_table(observe);
+    int frames = seen.frames + 2;
+
+    walk_flags = FW_WALK_FOREIGN_CODE;
+    interpret(observe, 0);
+    assert_int_equal(seen.end, FW_END_OUTERMOST);
+    assert_int_equal(seen.frames, frames);
+    interpret(observe, 1);
+    assert_int_not_equal(seen.end, FW_END_OUTERMOST);
+    assert_int_equal(seen.frames, 2);
+    walk_flags = 0;
+    munmap(copy, size);
+}
+
 static sigjmp_buf recovery;
 static fw_cursor at_fault;
 
@@ -111,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_broken_frame_is_the_last_and_gives_the_reason),
         cmocka_unit_test(each_frame_says_how_it_was_found),
+        cmocka_unit_test(pushed_return_addresses_count_only_if_their_records_lead_to_a_call),
         cmocka_unit_test(a_call_through_a_null_pointer_has_its_whole_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -77,4 +77,29 @@
     pop %rbp
     ret
 
+/* To be copied outside every module. Like HotSpot's interpreter, it pushes the return addresses of
+ * its two inner frames. Until they return, its own return address is its second argument, if any. */
+    function interpreter
+    push %rbp
+    mov %rsp, %rbp
+    push 8(%rbp)
+    push %rax
+    test %rsi, %rsi
+    cmovz 8(%rbp), %rsi
+    mov %rsi, 8(%rbp)
+    .rept 2
+    lea 1f(%rip), %rax
+    push %rax
+    push %rbp
+    mov %rsp, %rbp
+    .endr
+    call *%rdi
+    mov (%rbp), %rbp
+    mov (%rbp), %rbp
+    mov -8(%rbp), %rax
+    mov %rax, 8(%rbp)
+1:  leave
+    ret
+    function interpreter_end
+
     .section .note.GNU-stack, "", @progbits

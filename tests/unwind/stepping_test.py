@@ -54,7 +54,9 @@ class Stepping(Case):
     def setUpClass(cls):
         super().setUpClass()
         cls.library = cls.build("library.so", "-O2", "-shared", "-fPIC", HERE / "library.c")
-        cls.inside = [cls.build(f"{file.stem}.o", "-O2", "-c", file, WITH_CORE[0]) for file in INSIDE]
+        cls.inside = [
+            cls.build(f"{file.stem}.o", "-O2", "-c", file, WITH_CORE[0]) for file in INSIDE
+        ]
         cls.tracer = cls.build("tracer", "-O2", HERE / "from_outside.c", cls.inside[1], *WITH_CORE)
 
     def expect_right(self, *command):

@@ -8,11 +8,15 @@ public class Busy {
         }
     }
 
-    public static void main(String[] arguments) {
+    static long count() {
         long total = 0;
         for (int i = 0; i < 10_000_000; i++) {
             total += measure(i % 1_000_000 == 999_999 ? null : Integer.toString(i));
         }
-        System.out.println(total);
+        return total;
+    }
+
+    public static void main(String[] arguments) {
+        System.out.println(ProcessHandle.current().pid() + " " + count());
     }
 }
