@@ -12,7 +12,8 @@ target_compile_definitions(fw_options INTERFACE _GNU_SOURCE)
 target_compile_options(fw_options INTERFACE
   $<$<COMPILE_LANGUAGE:C>:-std=gnu11 -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
     -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla>
-  -fno-tree-slp-vectorize -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables -ffunction-sections -fdata-sections)
+  -fno-tree-slp-vectorize -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables
+  -ffunction-sections -fdata-sections)
 if(FRAMEWRIGHT_SANITIZE)
   set(sanitize
     "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:FRAMEWRIGHT_UNSANITIZED>>>:-fsanitize=${FRAMEWRIGHT_SANITIZE}>")
@@ -66,6 +67,9 @@ function(fw_add_library name)
       SOVERSION ${PROJECT_VERSION_MAJOR}
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}
       ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+    if(FRAMEWRIGHT_SANITIZE)
+      target_link_options(${target} INTERFACE -fsanitize=${FRAMEWRIGHT_SANITIZE})
+    endif()
     add_library(Framewright::${target} ALIAS ${target})
   endforeach()
   set_property(GLOBAL APPEND PROPERTY FRAMEWRIGHT_LIBRARIES ${name})

@@ -14,7 +14,7 @@ endif()
 
 target_link_libraries(framewright-agent PRIVATE fw_agent_objects ${core} pthread dl)
 target_link_options(framewright-agent PRIVATE
-  -Wl,--gc-sections,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,initfirst)
+  -Wl,--gc-sections,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,norelro,-z,initfirst)
 set_target_properties(framewright-agent PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${FRAMEWRIGHT_AGENT_DIR})
 add_dependencies(framewright-program framewright-agent)

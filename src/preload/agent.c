@@ -8,6 +8,7 @@
 #include <sys/shm.h>
 
 #include "preload/environment.h"
+#include "preload/rebind.h"
 #include "preload/threads.h"
 #include "sample/sampler.h"
 
@@ -61,6 +62,7 @@ __attribute__((constructor)) static void start_agent(int argc, char **argv, char
 {
     (void)argc;
     (void)argv;
+    rebind_to_libc();
     int saved = errno;
     for (enum next_function function = 0; function < NEXT_COUNT; function++)
         agent_next(function);

@@ -110,12 +110,8 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
     return is_encoded && ring_write(at->ring, tid, &record);
 }
 
-static void take_sample(void *argument)
+static void sample_thread(const struct interruption *at, struct sampled_thread *thread)
 {
-    const struct interruption *at = argument;
-    struct sampled_thread *thread = thread_slot_current();
-    if (!thread)
-        return;
     if (atomic_load_explicit(&at->ring->is_closed, memory_order_relaxed)) {
         clocks_stop(&thread->clocks); /* this process has outlived the recording */
         return;
@@ -128,6 +124,16 @@ static void take_sample(void *argument)
     if (!write_sample(at, thread, tick, now))
         atomic_fetch_add(&at->ring->lost_samples, 1);
     pace_end_sample(&thread->pace, now, sampler.settings.period);
+}
+
+static void take_sample(void *interruption)
+{
+    struct sampled_thread *thread = thread_slot_current();
+    if (!thread)
+        return;
+    sample_thread(interruption, thread);
+    /* For sampler_detach, which another thread calls if this one ends. */
+    atomic_fetch_or_explicit(&thread->tid, 0, memory_order_release);
 }
 
 /* Nothing that it calls changes errno. */

@@ -2,6 +2,7 @@
 
 import signal
 import unittest
+from itertools import product
 from pathlib import Path
 
 from harness import run, tool
@@ -91,8 +92,8 @@ class TimerClock(BestClock):
 
 
 class Builds(ProfileCase):
-    def scenarios(self, *flags):
-        return self.build("scenarios", *WITH_SPIN, *flags, *SOURCES)
+    def scenarios(self, *flags, **options):
+        return self.build("scenarios", *WITH_SPIN, *flags, *SOURCES, **options)
 
     def test_a_stripped_function_is_one_box_named_by_its_offset(self):
         program = self.scenarios()
@@ -106,8 +107,11 @@ class Builds(ProfileCase):
         self.expect_time(profile, ";main;.*work", 200)
         self.assertNotRegex(profile.summary, r"\d\d have a frame that was found without")
 
-    def test_a_sanitized_program_runs(self):
-        self.expect_time(self.record(self.scenarios("-fsanitize=address"), "threads"), ";work", 200)
+    def test_a_sanitizer_replaces_libcs_functions_but_not_for_the_agent(self):
+        for compiler, kind in product(("gcc", "clang-19"), ("address", "thread")):
+            with self.subTest(compiler=compiler, kind=kind):
+                program = self.scenarios(f"-fsanitize={kind}", compiler=compiler)
+                self.expect_time(self.record(program, "threads"), ";work", 200)
 
     def test_threads_that_last_a_few_periods_get_their_share(self):
         profile = self.record(self.scenarios(), "short_threads")

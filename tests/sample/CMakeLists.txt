@@ -1,1 +1,2 @@
-fw_add_c_test(profiler LABELS concurrent)
+fw_add_c_test(profiler)
+fw_add_c_test(races LABELS concurrent)

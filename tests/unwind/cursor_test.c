@@ -86,12 +86,12 @@ static void pushed_return_addresses_count_only_if_their_records_lead_to_a_call(v
 {
     (void)state;
     extern const char interpreter[], interpreter_end[];
-    size_t size = (uintptr_t)interpreter_end - (uintptr_t)interpreter;
-    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t size = 4096, margin = 16; /* UBSan reads the bytes before a function */
+    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(copy, MAP_FAILED);
-    memcpy(copy, interpreter, size);
+    memcpy(copy + margin, interpreter, (uintptr_t)interpreter_end - (uintptr_t)interpreter);
     assert_int_equal(mprotect(copy, size, PROT_READ | PROT_EXEC), 0);
-    void (*interpret)(void (*callee)(void), uintptr_t smashed_return) = copy;
+    void (*interpret)(void (*callee)(void), uintptr_t smashed_return) = (void *)(copy + margin);
     without_table(observe);
     int frames = seen.frames + 2;
 
