@@ -29,7 +29,7 @@ struct thread_stack {
 
 extern SIGNAL_SAFE_TLS struct thread_stack thread_stack;
 
-/* `own_sp` is an address in a frame that is live on the stack that the caller runs on. */
+/* `own_sp` is an address in one of this thread's live frames. */
 static inline void local_memory_init(struct local_memory *memory, uint64_t own_sp)
 {
     uint64_t high = atomic_load_explicit(&thread_stack.high, memory_order_acquire);

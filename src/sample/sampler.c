@@ -44,6 +44,7 @@ struct interruption {
     const void *ucontext;
     struct ring *ring;
     struct workspace *workspace;
+    uint64_t live_address;
 };
 
 /* Writes the calling thread's record, if that would say something new. */
@@ -94,7 +95,8 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
     struct trace trace = {.pcs = workspace->pcs,
                           .marks = workspace->marks,
                           .max = MAX_SAMPLE_DEPTH,
-                          .flags = FW_WALK_FOREIGN_CODE};
+                          .flags = FW_WALK_FOREIGN_CODE,
+                          .live_address = at->live_address};
     int count = trace_context(at->ucontext, &trace);
     struct writer frames = writer_of(workspace->frames, sizeof workspace->frames);
     bool has_foreign_code = false;
@@ -110,13 +112,13 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
     return is_encoded && ring_write(at->ring, tid, &record);
 }
 
-static void sample_thread(const struct interruption *at, struct sampled_thread *thread)
+static void sample_thread(struct interruption *at, struct sampled_thread *thread)
 {
     if (atomic_load_explicit(&at->ring->is_closed, memory_order_relaxed)) {
         clocks_stop(&thread->clocks); /* this process has outlived the recording */
         return;
     }
-    prefetch_rules(at->ucontext);
+    at->live_address = prefetch_rules(at->ucontext);
     uint64_t now = clock_now(CLOCK_MONOTONIC);
     struct tick tick = clocks_tick(&thread->clocks, &sampler.settings, at->info, at->ucontext, now);
     if (tick.weight == 0 || !pace_begin_sample(&thread->pace, &tick))
@@ -143,7 +145,7 @@ static void handle_sample_signal(int number, siginfo_t *info, void *ucontext)
     for (unsigned i = 0; i < WORKSPACE_COUNT; i++) {
         if (atomic_exchange(&sampler.is_busy[i], true))
             continue;
-        struct interruption at = {info, ucontext, atomic_load(&sampler.ring), NULL};
+        struct interruption at = {info, ucontext, .ring = atomic_load(&sampler.ring)};
         if (at.ring) {
             at.workspace = &sampler.workspaces[i];
             native_call_on_stack(&at, take_sample,

@@ -1,6 +1,7 @@
 #include "unwind/prefetch.h"
 
 #include "arch/native.h"
+#include "base/kernel.h"
 #include "codemap/local_memory.h"
 #include "unwind/hints.h"
 #include "unwind/recent.h"
@@ -12,7 +13,33 @@ enum {
     STACK_PER_RECENT_LINE = 128
 };
 
-void prefetch_rules(const void *ucontext)
+/* sp may have just moved into a guard page, but the return address has been written. */
+static uint64_t live_address(uint64_t pc, uint64_t sp, uint64_t fp, uint64_t high)
+{
+    packed_rule rule = cache_find(pc + 1, KEYS_OF_ADDRESSES);
+    uint64_t cfa = (rule & RULE_FROM_FP ? fp : sp) + (rule & SHORT_SIZE_MASK);
+    if (rule_kind(rule) == RULE_SHORT && cfa >= sp + 8 && cfa <= high)
+        return cfa - 8;
+    return kernel_page_is_readable(sp) ? sp : 0;
+}
+
+/* In two passes, because a branch on each word would be mispredicted. The stack is aligned at a
+ * call, so only every second word can be a return address. */
+static void prefetch_for_words(uint64_t start, uint64_t end, uint64_t code_end, uint64_t mask)
+{
+    uint64_t keys[MAX_PREFETCHES];
+    size_t count = 0;
+    for (uint64_t at = start | 8; at + 8 <= end && count < MAX_PREFETCHES; at += 16) {
+        keys[count] = local_word(at);
+        count += keys[count] - LOWEST_CODE < code_end - LOWEST_CODE;
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&cache_sets[cache_index(keys[i], mask)]);
+        __builtin_prefetch(&rule_hints[keys[i] % HINT_COUNT]);
+    }
+}
+
+uint64_t prefetch_rules(const void *ucontext)
 {
     uint64_t pc;
     uint64_t sp;
@@ -22,7 +49,7 @@ void prefetch_rules(const void *ucontext)
     uint64_t low = atomic_load(&thread_stack.low);
     struct recent_rules *recent = atomic_load_explicit(&own_recent_rules, memory_order_relaxed);
     if (sp < low || sp >= high || !recent)
-        return;
+        return 0;
     uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
     __builtin_prefetch(&cache_sets[cache_index(pc + 1, mask)]);
     uint64_t end = MIN(high, sp + SCANNED_SIZE);
@@ -31,17 +58,8 @@ void prefetch_rules(const void *ucontext)
         __builtin_prefetch(pointer_at(at + 64));
         __builtin_prefetch(recent_entry(recent, at), 1);
     }
-
-    /* In two passes, because a branch on each word would be mispredicted. The stack is aligned at a
-     * call, so only every second word can be a return address. */
-    uint64_t keys[MAX_PREFETCHES];
-    size_t count = 0;
-    for (uint64_t at = sp | 8; at + 8 <= end && count < MAX_PREFETCHES; at += 16) {
-        keys[count] = local_word(at);
-        count += keys[count] - LOWEST_CODE < low - LOWEST_CODE;
-    }
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&cache_sets[cache_index(keys[i], mask)]);
-        __builtin_prefetch(&rule_hints[keys[i] % HINT_COUNT]);
-    }
+    uint64_t live = live_address(pc, sp, fp, high);
+    if (live != 0)
+        prefetch_for_words(live, end, low, mask);
+    return live;
 }

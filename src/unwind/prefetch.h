@@ -6,7 +6,10 @@
 #ifndef UNWIND_PREFETCH_H
 #define UNWIND_PREFETCH_H
 
-/* Does nothing unless the context is on the part of this thread's stack that walks have seen. */
-void prefetch_rules(const void *ucontext);
+#include <stdint.h>
+
+/* For a context that the kernel made. Returns an address for `trace.live_address`, or 0 if the
+ * context is not on the part of this thread's stack that walks have seen. */
+uint64_t prefetch_rules(const void *ucontext);
 
 #endif

@@ -302,7 +302,7 @@ int trace_context(const void *ucontext, struct trace *trace)
     struct tracer tracer;
     native_position_of_context(ucontext, &tracer.pc, &tracer.sp, &tracer.fp);
     tracer.interrupted = true;
-    tracer_init(&tracer, trace, (uintptr_t)__builtin_frame_address(0));
+    tracer_init(&tracer, trace, trace->live_address ?: (uintptr_t)__builtin_frame_address(0));
     trace->end = run(&tracer);
     if (UNLIKELY(needs_general_walk(trace->end))) {
         native_registers_of_context(ucontext, &tracer.walk.frame.registers);

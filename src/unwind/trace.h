@@ -14,7 +14,8 @@ struct trace {
     void **pcs;
     uint8_t *marks; /* NULL, or `max` zeroes; only those of the frames found are changed */
     int max;
-    unsigned flags; /* fw_walk_flags */
+    unsigned flags;        /* fw_walk_flags */
+    uint64_t live_address; /* 0, or one in use on the context's stack, which saves a system call */
     fw_walk_end end;
 };
 

@@ -111,7 +111,7 @@ class Builds(ProfileCase):
         for compiler, kind in product(("gcc", "clang-19"), ("address", "thread")):
             with self.subTest(compiler=compiler, kind=kind):
                 program = self.scenarios(f"-fsanitize={kind}", compiler=compiler)
-                self.expect_time(self.record(program, "threads"), ";work", 200)
+                self.expect_time(self.record(program, "blocks_all"), ";work", 200)
 
     def test_threads_that_last_a_few_periods_get_their_share(self):
         profile = self.record(self.scenarios(), "short_threads")
