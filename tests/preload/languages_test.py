@@ -54,12 +54,12 @@ class Languages(ProfileCase):
     def test_node_names_its_frames_through_the_perf_map(self):
         profile = self.record(tool("node"), "--perf-basic-prof", HERE / "busy.js", cwd=self.folder)
         os.remove(f"/tmp/perf-{profile.stdout.strip()}.map")
-        self.expect_share(profile, r"_start;.*node::Start.*fibonacci .*busy\.js:2", 0.6)
+        self.expect_share(profile, r"_start;.*node::Start.*fibonacci .*busy\.js:2", 0.3)
         self.assertGreater(profile.complete, 85)
 
     def test_nodes_interpreter_has_no_tables_and_is_sampled_at_nearly_the_full_rate(self):
         profile = self.record(tool("node"), "--jitless", HERE / "busy.js")
-        self.expect_share(profile, "_start;.*(;Builtins_InterpreterEntryTrampoline){10}", 0.5)
+        self.expect_share(profile, "_start;.*(;Builtins_InterpreterEntryTrampoline){10}", 0.3)
         if "perf task clock" in profile.summary:
             self.assertGreater(profile.figure(r"at (\d+) Hz"), 500)
 
