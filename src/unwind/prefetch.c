@@ -3,7 +3,7 @@
 #include "arch/native.h"
 #include "base/kernel.h"
 #include "codemap/local_memory.h"
-#include "unwind/hints.h"
+#include "unwind/near.h"
 #include "unwind/recent.h"
 
 enum {
@@ -33,9 +33,10 @@ static void prefetch_for_words(uint64_t start, uint64_t end, uint64_t code_end, 
         keys[count] = local_word(at);
         count += keys[count] - LOWEST_CODE < code_end - LOWEST_CODE;
     }
+    bool uses_near = near_is_used();
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&cache_sets[cache_index(keys[i], mask)]);
-        __builtin_prefetch(&rule_hints[keys[i] % HINT_COUNT]);
+        __builtin_prefetch(uses_near ? (void *)near_set_of(keys[i])
+                                     : &cache_sets[cache_index(keys[i], mask)]);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef UNWIND_STRIDE_H
 #define UNWIND_STRIDE_H
 
-#include "unwind/hints.h"
+#include "unwind/near.h"
 #include "unwind/recent.h"
 
 struct stride {
@@ -62,17 +62,30 @@ static ALWAYS_INLINE void stride_over_recent(struct stride *stride, enum key_spa
     }
 }
 
-/* Here it cannot, so nothing branches on the kind. True if it stops at a recent frame. */
-static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum key_space space)
+/* False if the key has no short rule at hand. */
+static ALWAYS_INLINE bool stride_find(const struct stride *stride, uint64_t key,
+                                      enum key_space space, bool uses_near, uint64_t *rule)
 {
-    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
+    if (uses_near && LIKELY(near_find(key, space, rule)))
+        return true;
+    *rule = cache_find_quickly(key, space, atomic_load_explicit(&cache_mask, memory_order_relaxed));
+    if (UNLIKELY(key >> CODE_KEY_BITS || *rule - 1 >= SHORT_RULE_LIMIT - 1))
+        return false;
+    if (uses_near)
+        near_offer(key, space, *rule, stride->sp / 16 + key);
+    return true;
+}
+
+/* Here it cannot, so nothing branches on the kind. True if it stops at a recent frame. */
+static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum key_space space,
+                                             bool uses_near)
+{
     uint64_t key = stride_key(stride, space);
     _Atomic uint64_t *entry = recent_entry(stride->recent, stride->sp);
     do {
-        if (UNLIKELY(stride->next == stride->limit || key >> CODE_KEY_BITS))
-            return false;
-        uint64_t rule = cache_find_hinted(key, space, mask);
-        if (UNLIKELY(rule >= SHORT_RULE_LIMIT))
+        uint64_t rule;
+        if (UNLIKELY(stride->next == stride->limit ||
+                     !stride_find(stride, key, space, uses_near, &rule)))
             return false;
         uint64_t cfa =
             choose(rule & RULE_FROM_FP, stride->fp, stride->sp) + (rule & SHORT_SIZE_MASK);
@@ -92,7 +105,8 @@ static ALWAYS_INLINE void stride_run(struct stride *stride, enum key_space space
 {
     do
         stride_over_recent(stride, space);
-    while (stride_over_cached(stride, space));
+    while (near_is_used() ? stride_over_cached(stride, space, true)
+                          : stride_over_cached(stride, space, false));
 }
 
 #endif
