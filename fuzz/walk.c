@@ -34,15 +34,15 @@ static void walk_from(const fw_target *target, uint64_t pc, size_t size)
         abort();
 }
 
-static void compare_brief_row(const struct cfi_section *section, const struct fde *fde, uint64_t pc)
+static void compare_brief_rule(const struct cfi_section *section, const struct fde *fde,
+                               uint64_t pc)
 {
     const struct arch *arch = &arch_x86_64;
-    struct row brief;
+    packed_rule brief = cfi_brief_rule_at(arch, section, fde, pc);
     struct row full;
     struct fault fault;
-    if (cfi_brief_row_at(arch, section, fde, pc, &brief) &&
-        (!cfi_row_at(section, fde, pc, &full, &fault) ||
-         rule_from_row(arch, section, &brief) != rule_from_row(arch, section, &full)))
+    if (rule_kind(brief) != RULE_NONE && (!cfi_row_at(section, fde, pc, &full, &fault) ||
+                                          brief != rule_from_row(arch, section, &full)))
         abort();
 }
 
@@ -54,7 +54,7 @@ static void visit_functions(const fw_target *target, const struct cfi_section *s
     for (int i = 0; i < MAX_FDES && cfi_next_fde(section, &offset, &fde, &fault); i++) {
         for (uint64_t eighth = 0; eighth < 8 && fde.size > 0; eighth++) {
             uint64_t pc = fde.start + fde.size / 8 * eighth;
-            compare_brief_row(section, &fde, pc);
+            compare_brief_rule(section, &fde, pc);
             walk_from(target, pc, size);
         }
     }

@@ -25,10 +25,14 @@ static bool read_header(struct module *module, const struct elf_segment *segment
                               .address_size = image->address_size};
     struct eh_frame_hdr parsed;
     struct fault fault;
-    if (!bytes_slice(elf_bytes_at(image, segment->address), 0, segment->memory_size, &hdr.bytes) ||
+    struct bytes rest = elf_bytes_at(image, segment->address);
+    if (!bytes_slice(rest, 0, segment->memory_size, &hdr.bytes) ||
         !eh_frame_hdr_parse(&hdr, &parsed, &fault))
         return false;
-    struct bytes contents = elf_bytes_at(image, parsed.eh_frame_address);
+    uint64_t distance = parsed.eh_frame_address - segment->address; /* it mostly follows */
+    struct bytes contents = distance < rest.size
+                                ? (struct bytes){rest.data + distance, rest.size - (size_t)distance}
+                                : elf_bytes_at(image, parsed.eh_frame_address);
     if (contents.size == 0)
         return false;
     module_set_table(module, TABLE_EH_FRAME, contents, parsed.eh_frame_address);

@@ -2,16 +2,16 @@
  * in registers, and knows the few instructions that make up nearly all of them. */
 #include "tables/brief.h"
 
-/* Places are in units of the CIE's data alignment, and 0 if the register is not saved. */
+/* Places are in words below the CFA, and 0 if the register is not saved. */
 struct state {
     uint64_t cfa_register, cfa_offset;
     uint64_t fp_place, return_place;
 };
 
-enum { NO_CFA = FW_REGISTER_COUNT, MAX_PLACE = 1 << 20, MAX_ALIGNMENT = 16 };
+enum { NO_CFA = FW_REGISTER_COUNT, MAX_PLACE = 1 << 20 };
 
 struct run {
-    const struct arch *arch;
+    unsigned fp, sp;
     const struct cie *cie;
     uint64_t distance; /* from the location to the wanted address */
     bool has_arrived;
@@ -21,15 +21,14 @@ struct run {
 
 static ALWAYS_INLINE void advance(struct run *run, uint64_t delta)
 {
-    run->has_arrived =
-        __builtin_sub_overflow(run->distance, delta * run->cie->code_alignment, &run->distance);
+    run->has_arrived = __builtin_sub_overflow(run->distance, delta, &run->distance);
 }
 
 static ALWAYS_INLINE bool save(struct run *run, unsigned column, uint64_t place)
 {
-    run->now.fp_place = column == run->arch->fp ? place : run->now.fp_place;
+    run->now.fp_place = column == run->fp ? place : run->now.fp_place;
     run->now.return_place = column == run->cie->return_column ? place : run->now.return_place;
-    return place - 1 < MAX_PLACE && column != run->arch->sp;
+    return place - 1 < MAX_PLACE && column != run->sp;
 }
 
 static ALWAYS_INLINE bool run_rarer(struct run *run, struct reader *reader, uint8_t opcode)
@@ -45,7 +44,7 @@ static ALWAYS_INLINE bool run_rarer(struct run *run, struct reader *reader, uint
     } else if (opcode == DW_CFA_restore_state && run->has_remembered) {
         run->now = run->remembered;
         run->has_remembered = false;
-    } else if (opcode == (DW_CFA_restore | run->arch->fp)) {
+    } else if (opcode == (DW_CFA_restore | run->fp)) {
         run->now.fp_place = 0; /* as the CIE has it */
     } else if ((opcode & ~DW_CFA_OPERAND_MASK) == DW_CFA_restore) {
         return (opcode & DW_CFA_OPERAND_MASK) != run->cie->return_column;
@@ -65,7 +64,7 @@ static ALWAYS_INLINE bool run_pushes(struct run *run, struct reader *reader)
     while (reader_left(reader) >= sizeof(uint64_t)) {
         struct reader ahead = *reader;
         uint64_t bytes = read_u64(&ahead);
-        uint64_t delta = (bytes & DW_CFA_OPERAND_MASK) * run->cie->code_alignment;
+        uint64_t delta = bytes & DW_CFA_OPERAND_MASK;
         if ((bytes & mask) != push || delta > run->distance)
             break;
         run->distance -= delta;
@@ -114,23 +113,24 @@ static ALWAYS_INLINE bool run_cie(struct run *run, const struct cfi_section *sec
     return save(run, cie->return_column, (uint8_t)(bytes >> 32));
 }
 
-bool cfi_brief_row_at(const struct arch *arch, const struct cfi_section *section,
-                      const struct fde *fde, uint64_t address, struct row *row)
+packed_rule cfi_brief_rule_at(const struct arch *arch, const struct cfi_section *section,
+                              const struct fde *fde, uint64_t address)
 {
     const struct cie *cie = &fde->cie;
-    struct run run = {arch, cie, address - fde->start, .now.cfa_register = NO_CFA};
-    if (cie->code_alignment > MAX_ALIGNMENT || cie->data_alignment > MAX_ALIGNMENT ||
-        cie->data_alignment < -MAX_ALIGNMENT || !run_cie(&run, section) || run.now.fp_place != 0 ||
+    struct run run = {arch->fp, arch->sp, cie, address - fde->start, .now.cfa_register = NO_CFA};
+    if (cie->code_alignment != 1 || cie->data_alignment != -8 ||
+        cie->return_column != arch->pc_column || !run_cie(&run, section) || run.now.fp_place != 0 ||
         run.has_remembered ||
-        !run_program(&run, reader_between(section->bytes, fde->program, fde->end)) ||
-        run.now.cfa_register >= NO_CFA || run.now.return_place == 0)
-        return false;
+        !run_program(&run, reader_between(section->bytes, fde->program, fde->end)))
+        return rule_pack(RULE_NONE, 0, 0);
 
-    int32_t unit = (int32_t)cie->data_alignment;
-    row_init(row, cie->return_column);
-    row_set_cfa(row, (uint32_t)run.now.cfa_register, (int64_t)run.now.cfa_offset);
-    row_set(row, arch->fp, run.now.fp_place ? SAVED_AT_CFA : SAVED_SAME,
-            (int32_t)run.now.fp_place * unit);
-    row_set(row, cie->return_column, SAVED_AT_CFA, (int32_t)run.now.return_place * unit);
-    return true;
+    const struct state *now = &run.now;
+    bool is_from_fp = now->cfa_register == arch->fp;
+    if ((!is_from_fp & (now->cfa_register != arch->sp)) || now->return_place != 1 ||
+        now->fp_place == 1 || now->fp_place > RULE_SLOT_MASK + 1 || now->cfa_offset == 0 ||
+        (now->cfa_offset & ~(uint64_t)SHORT_SIZE_MASK))
+        return rule_pack(RULE_NONE, 0, 0);
+    uint64_t slot = now->fp_place - (now->fp_place != 0);
+    return rule_pack(RULE_SHORT, (uint32_t)now->cfa_offset, (uint32_t)slot) |
+           is_from_fp * RULE_FROM_FP;
 }

@@ -2,12 +2,11 @@
 #ifndef TABLES_BRIEF_H
 #define TABLES_BRIEF_H
 
-#include "arch/arch.h"
-#include "tables/cfi.h"
+#include "tables/rule.h"
 
-/* As cfi_row_at, but the row has only the CFA, fp and the return address. False if the program has
+/* The short rule of the row at `address`. Of kind RULE_NONE if that has none, or if the program has
  * anything unusual before `address`, or is corrupt: cfi_row_at then has the answer. */
-bool cfi_brief_row_at(const struct arch *arch, const struct cfi_section *section,
-                      const struct fde *fde, uint64_t address, struct row *row);
+packed_rule cfi_brief_rule_at(const struct arch *arch, const struct cfi_section *section,
+                              const struct fde *fde, uint64_t address);
 
 #endif

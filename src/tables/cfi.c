@@ -180,11 +180,9 @@ bool cfi_read_cie(const struct cfi_section *section, const struct cfi_record *re
     return true;
 }
 
-static bool load_cie_of(const struct cfi_section *section, const struct cfi_record *record,
-                        struct cie *cie, struct fault *fault)
+static NOINLINE bool load_cie_of(const struct cfi_section *section, const struct cfi_record *record,
+                                 struct cie *cie, struct fault *fault)
 {
-    if (cie->end != 0 && cie->offset == record->cie)
-        return true;
     struct cfi_record cie_record;
     if (!cfi_read_record(section, record->cie, &cie_record, fault) || cie_record.kind != CFI_CIE)
         return fault_at(fault, record->offset, "the FDE's CIE pointer does not point at a CIE");
@@ -197,7 +195,8 @@ bool cfi_read_fde(const struct cfi_section *section, const struct cfi_record *re
     if (record->kind != CFI_FDE)
         return fault_at(fault, record->offset, "the record is no FDE");
     const struct cie *cie = &fde->cie;
-    if (!load_cie_of(section, record, &fde->cie, fault))
+    if ((cie->end == 0 || cie->offset != record->cie) &&
+        !load_cie_of(section, record, &fde->cie, fault))
         return false;
 
     struct reader reader = reader_between(section->bytes, record->body, record->end);
@@ -220,6 +219,15 @@ bool cfi_read_fde(const struct cfi_section *section, const struct cfi_record *re
     fde->program = (uint32_t)reader.offset;
     fde->end = record->end;
     return true;
+}
+
+__attribute__((flatten)) bool cfi_read_fde_at(const struct cfi_section *section, uint64_t offset,
+                                              struct fde *fde)
+{
+    struct cfi_record record;
+    struct fault fault;
+    return cfi_read_record(section, offset, &record, &fault) &&
+           cfi_read_fde(section, &record, fde, &fault);
 }
 
 bool cfi_next_fde(const struct cfi_section *section, uint64_t *offset, struct fde *fde,

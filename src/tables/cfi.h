@@ -59,6 +59,9 @@ bool cfi_read_cie(const struct cfi_section *section, const struct cfi_record *re
 bool cfi_read_fde(const struct cfi_section *section, const struct cfi_record *record,
                   struct fde *fde, struct fault *fault);
 
+/* cfi_read_record and cfi_read_fde in one step, which is quicker. */
+bool cfi_read_fde_at(const struct cfi_section *section, uint64_t offset, struct fde *fde);
+
 /* Reads the next FDE at or after `*offset`, and moves that past it. At the end of the section it
  * returns false, with a fault whose cause is NULL. */
 bool cfi_next_fde(const struct cfi_section *section, uint64_t *offset, struct fde *fde,

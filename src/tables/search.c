@@ -114,13 +114,10 @@ static enum fde_search find_indexed(const struct unwind_table *table, uint64_t a
 
     /* A function that is only `unreachable` has an empty FDE at the address of the next. */
     for (unsigned i = 0; i < MAX_EMPTY_FDES; i++) {
-        struct cfi_record record;
-        struct fault fault;
         uint64_t offset = fde_index_address(index, position) - table->section.address;
         __builtin_prefetch(
             pointer_at((uintptr_t)table->section.bytes.data + offset + 48)); /* its program */
-        if (!cfi_read_record(&table->section, offset, &record, &fault) ||
-            !cfi_read_fde(&table->section, &record, fde, &fault))
+        if (!cfi_read_fde_at(&table->section, offset, fde))
             return FDE_CORRUPT;
         if (fde_covers(fde, address))
             return FDE_FOUND;

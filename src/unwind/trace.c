@@ -75,9 +75,10 @@ static packed_rule translate(struct walk *walk, uint64_t pc, bool interrupted)
                    ? rule_pack(RULE_SIGNAL, 0, 0)
                    : rule_pack(RULE_NONE, 0, 0);
     const struct cfi_section *section = &walk->module.tables[place->table].section;
-    if (!cfi_brief_row_at(walk->arch, section, &place->fde, pc - !interrupted, &row) &&
+    packed_rule rule = cfi_brief_rule_at(walk->arch, section, &place->fde, pc - !interrupted);
+    if (LIKELY(rule_kind(rule) != RULE_NONE) ||
         !cfi_row_at(section, &place->fde, pc - !interrupted, &row, &fault))
-        return rule_pack(RULE_NONE, 0, 0);
+        return rule;
     return rule_from_row(walk->arch, section, &row);
 }
 

@@ -19,13 +19,12 @@ static void print_row_at(struct module *module, uint64_t address)
         errx(1, "%" PRIx64 ": no FDE", address);
     const struct cfi_section *section = &module->tables[kind].section;
     struct row row;
-    struct row brief;
     struct fault fault;
     if (!cfi_row_at(section, &fde, address, &row, &fault))
         errx(1, "%" PRIx64 ": %s", address, fault.cause);
-    if (cfi_brief_row_at(arch, section, &fde, address, &brief) &&
-        rule_from_row(arch, section, &brief) != rule_from_row(arch, section, &row))
-        errx(1, "%" PRIx64 ": the brief row has another rule", address);
+    packed_rule brief = cfi_brief_rule_at(arch, section, &fde, address);
+    if (rule_kind(brief) != RULE_NONE && brief != rule_from_row(arch, section, &row))
+        errx(1, "%" PRIx64 ": the brief rule differs from the row's", address);
     print_row(&row, stdout);
     putchar('\n');
 }
