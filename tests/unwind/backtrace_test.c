@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "support/test.h"
-#include "unwind/cache.h"
+#include "unwind/near.h"
 
 enum { MAX_FRAMES = 100, THREADS = 4 };
 
@@ -112,12 +112,56 @@ static void a_growing_and_overflowing_cache_never_gives_another_keys_rule(void *
     assert_int_equal(disagreements, 0);
 }
 
+static void walks_agree_with_glibc_once_the_near_rules_are_in_use(void **state)
+{
+    (void)state;
+    use_cache(NULL);
+    assert_true(near_is_used());
+    walk_many((void *)1);
+    assert_int_equal(disagreements, 0);
+}
+
+static atomic_int near_hits;
+
+/* The keys agree in their low bits, in both spaces, and differ in one or two of the others. */
+static void *use_near_rules(void *first)
+{
+    for (uint64_t i = (uintptr_t)first; i < 400000; i += 3) {
+        enum key_space space = i % 2;
+        uint64_t key = (0x123450 + i / 2 % 5) ^ 1ULL << (i / 10 % CODE_KEY_BITS) ^
+                       1ULL << (i / 500 % CODE_KEY_BITS);
+        uint64_t rule;
+        if (near_find(key, space, &rule)) {
+            near_hits++;
+            disagreements += rule != rule_for(key + space);
+        } else {
+            near_offer(key, space, rule_for(key + space), i);
+        }
+        disagreements += near_find(key | 1ULL << (CODE_KEY_BITS + i % 17), space, &rule);
+    }
+    return NULL;
+}
+
+static void the_near_rules_never_give_another_keys_rule(void **state)
+{
+    (void)state;
+    pthread_t threads[THREADS];
+    for (uintptr_t i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, use_near_rules, (void *)i), 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(disagreements, 0);
+    assert_true(near_hits > 10000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(walks_agree_with_glibc_while_threads_fill_and_clear_the_cache),
         cmocka_unit_test(no_more_than_max_frames_are_stored),
         cmocka_unit_test(a_growing_and_overflowing_cache_never_gives_another_keys_rule),
+        cmocka_unit_test(walks_agree_with_glibc_once_the_near_rules_are_in_use),
+        cmocka_unit_test(the_near_rules_never_give_another_keys_rule), /* last: its rules stay */
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
