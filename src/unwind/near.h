@@ -79,7 +79,7 @@ static ALWAYS_INLINE void near_offer(uint64_t key, enum key_space space, uint64_
                                      uint64_t chance)
 {
     /* Threads that took turns at a set would pass its line to and fro, so few offers replace. */
-    const uint64_t offers_per_replacement = 64;
+    const uint64_t offers_per_replacement = 512;
     key = near_key(key, space);
     uint32_t region = (uint32_t)near_region(key, space);
     uint32_t owner = atomic_load_explicit(near_owner(key), memory_order_relaxed);
