@@ -48,5 +48,8 @@ const char *query_parse(char *line, const char *module, struct query *query)
             return "expected a file and an address, as there is no --obj";
     }
     query->has_address = parse_address(word, &query->address);
-    return query->has_address ? NULL : "expected an address, such as 0x1a2b";
+    if (!query->has_address)
+        return "expected an address, such as 0x1a2b";
+    return *next_word(&line) ? "only the first address is answered; end each with a line feed"
+                             : NULL;
 }

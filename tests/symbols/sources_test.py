@@ -145,11 +145,11 @@ class Sources(Case):
         command = [PROGRAM, "symbolize", "--no-inlines", "-e", self.compile()]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         with subprocess.Popen(command, text=True, **pipes) as process:
-            lines = f" {self.address}\r", "nonsense", self.address
+            lines = f" {self.address}\r", "nonsense", f"{self.address}\r0x10"
             for line, name in zip(lines, ("hidden", "??", "hidden")):
                 print(line, file=process.stdin, flush=True)
                 self.assertEqual([process.stdout.readline() for _ in range(3)][0], f"{name}\n")
-            self.assertIn("standard input: line 2", process.communicate()[1])
+            self.assertRegex(process.communicate()[1], "input: line 2: .*\n.*line 3: only the")
 
     def test_a_file_that_cannot_be_read_is_named(self):
         for path in self.home / "missing", self.home, HERE / "small.c":
