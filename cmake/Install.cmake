@@ -22,7 +22,8 @@ install(EXPORT FramewrightTargets NAMESPACE Framewright:: FILE FramewrightConfig
 write_basic_package_version_file(FramewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/FramewrightConfigVersion.cmake DESTINATION ${package_dir})
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright
+  PATTERN CMakeLists.txt EXCLUDE)
 
 if(NOT FRAMEWRIGHT_CORE_ONLY)
   install(TARGETS framewright-program)

@@ -62,7 +62,7 @@ static uint64_t thread_stack_above(uint64_t page)
 
 static bool page_is_readable(struct local_memory *memory, uint64_t page)
 {
-    if (page >= memory->low && page < memory->high)
+    if (page >= memory->low && page < memory->high && !memory->is_guessing)
         return true;
     for (unsigned i = 0; i < PROBED_PAGE_COUNT; i++) {
         if (memory->pages[i] == page)

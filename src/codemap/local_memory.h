@@ -1,7 +1,8 @@
 /* Reads this process's memory at addresses that may be wild, without a fault. Signal-safe.
  *
  * The kernel is asked once in a walk about each page, except those of the thread's own stack: that
- * stays mapped from any live frame to its top, so a walk of it makes no system call. */
+ * stays mapped from any live frame to its top, so a walk of it makes no system call. The program
+ * may have protected a page there, but no table points at that. A guess might. */
 #ifndef CODEMAP_LOCAL_MEMORY_H
 #define CODEMAP_LOCAL_MEMORY_H
 
@@ -18,6 +19,7 @@ struct local_memory {
     uint64_t high;
     uint64_t pages[PROBED_PAGE_COUNT]; /* others; 0 in a free slot */
     unsigned next_page;
+    bool is_guessing; /* then the window is not trusted */
 };
 
 /* The part of this thread's stack that has been seen to be readable. Zero until its first walk. */

@@ -2,60 +2,61 @@
  * out of those that the agent cannot enter. libc's exec functions call each other directly, so each
  * needs a stand-in. */
 #include <alloca.h>
-#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "arch/native.h"
-#include "base/kernel.h"
+#include "base/compiler.h"
 #include "object/startup.h"
 #include "preload/agent.h"
 #include "preload/environment.h"
 #include "sample/sampler.h"
 
-/* `path` is NULL if it is not known. */
-static NOINLINE bool can_enter(const char *path)
+enum lookup { AS_PATH, BY_SEARCH };
+
+static NOINLINE bool can_enter(const char *file, enum lookup lookup)
 {
-    long fd = path ? KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (fd < 0)
+    char path[PATH_MAX];
+    if (!file || strlen(file) >= sizeof path)
+        return true; /* the call will fail */
+    if (lookup == AS_PATH || strchr(file, '/'))
+        memcpy(path, file, strlen(file) + 1);
+    else if (!startup_search(file, path))
         return true;
-    uint8_t head[STARTUP_HEAD_SIZE];
-    long size = KERNEL(SYS_pread64, fd, head, sizeof head, 0);
-    KERNEL(SYS_close, fd);
-    const char *obstacle =
-        startup_obstacle((struct bytes){head, (size_t)MAX(size, 0)}, NATIVE_ARCH->elf_machine);
+    for (unsigned depth = 0; depth < MAX_INTERPRETERS && startup_follow_script(path);)
+        depth++;
+    const char *obstacle = startup_obstacle(path, NATIVE_ARCH->elf_machine);
     if (obstacle)
         sampler_note(path, obstacle);
     return !obstacle;
 }
 
 /* A macro, because the copy lives in the caller's frame. */
-#define CHILD_ENVIRONMENT(path, environment)                                                       \
+#define CHILD_ENVIRONMENT(file, lookup, environment)                                               \
     __extension__({                                                                                \
-        bool with_agent = agent_is_recording() && can_enter(path);                                 \
+        bool with_agent = agent_is_recording() && can_enter(file, lookup);                         \
         size_t size = agent_is_recording() ? environment_edit_size(environment, with_agent) : 0;   \
         size > 0 ? environment_edit(environment, with_agent, alloca(size)) : (environment);        \
     })
 
-static const char *unless_searched(const char *file)
-{
-    return strchr(file, '/') ? file : NULL;
-}
-
 INTERPOSER int execve(const char *path, char *const argv[], char *const envp[])
 {
-    return NEXT(execve)(path, argv, CHILD_ENVIRONMENT(path, envp));
+    return NEXT(execve)(path, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp));
 }
 
 INTERPOSER int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    return NEXT(execvpe)(file, argv, CHILD_ENVIRONMENT(unless_searched(file), envp));
+    return NEXT(execvpe)(file, argv, CHILD_ENVIRONMENT(file, BY_SEARCH, envp));
 }
 
 INTERPOSER int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    return NEXT(fexecve)(fd, argv, CHILD_ENVIRONMENT(NULL, envp));
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return NEXT(fexecve)(fd, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp));
 }
 
 INTERPOSER int execv(const char *path, char *const argv[])
@@ -73,7 +74,8 @@ INTERPOSER int posix_spawn(pid_t *restrict pid, const char *restrict path,
                            const posix_spawnattr_t *restrict attrp, char *const argv[restrict],
                            char *const envp[restrict])
 {
-    return NEXT(posix_spawn)(pid, path, file_actions, attrp, argv, CHILD_ENVIRONMENT(path, envp));
+    return NEXT(posix_spawn)(pid, path, file_actions, attrp, argv,
+                             CHILD_ENVIRONMENT(path, AS_PATH, envp));
 }
 
 INTERPOSER int posix_spawnp(pid_t *pid, const char *file,
@@ -81,7 +83,7 @@ INTERPOSER int posix_spawnp(pid_t *pid, const char *file,
                             const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
 {
     return NEXT(posix_spawnp)(pid, file, file_actions, attrp, argv,
-                              CHILD_ENVIRONMENT(unless_searched(file), envp));
+                              CHILD_ENVIRONMENT(file, BY_SEARCH, envp));
 }
 
 static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,

@@ -118,7 +118,7 @@ static void sample_thread(struct interruption *at, struct sampled_thread *thread
         clocks_stop(&thread->clocks); /* this process has outlived the recording */
         return;
     }
-    at->live_address = prefetch_rules(at->ucontext);
+    at->live_address = prefetch_stack(at->ucontext);
     uint64_t now = clock_now(CLOCK_MONOTONIC);
     struct tick tick = clocks_tick(&thread->clocks, &sampler.settings, at->info, at->ucontext, now);
     if (tick.weight == 0 || !pace_begin_sample(&thread->pace, &tick))

@@ -35,7 +35,7 @@ static bool is_foreign_memory(struct walk *walk, uint64_t pc)
     return !walk_enter_module(walk, pc - 1) && memory_read(&memory, pc, &byte, 1);
 }
 
-bool guess_return_was_pushed(struct walk *walk, const fw_registers *registers)
+static bool return_was_pushed(struct walk *walk, const fw_registers *registers)
 {
     const struct arch *arch = walk->arch;
     struct memory memory = walk_memory(walk);
@@ -82,7 +82,7 @@ static enum verdict judge(struct walk *walk, const struct row *row, struct frame
     if (arch->follows_call(&memory, pc))
         return in_module || (walk->flags & FW_WALK_FOREIGN_CODE) ? ACCEPTED : OFF_LIMITS;
     if (!in_module)
-        return guess_return_was_pushed(walk, &caller->registers) ? ACCEPTED : REJECTED;
+        return return_was_pushed(walk, &caller->registers) ? ACCEPTED : REJECTED;
     return arch->signal_return_row(&memory, pc, false, &unused) ||
                    arch->is_context_entry(&memory, pc)
                ? ACCEPTED
@@ -131,15 +131,14 @@ static enum verdict by_frame_record(struct walk *walk, struct frame *caller)
     return verdict;
 }
 
-static bool is_entry_code(const struct module *module, uint64_t pc)
+/* Where `_start` has a table, code near it that has none is something else. */
+static NOINLINE bool is_entry_code(struct module *module, uint64_t pc)
 {
-    return module->image.entry != 0 &&
-           pc - (module->image.entry + module->image.bias) < MAX_ENTRY_CODE_SIZE;
-}
-
-bool guess_caller_by_code(struct walk *walk, struct frame *caller)
-{
-    return by_code(walk, caller) == ACCEPTED;
+    uint64_t entry = module->image.entry + module->image.bias;
+    struct fde fde;
+    enum table_kind table;
+    return module->image.entry != 0 && pc - entry < MAX_ENTRY_CODE_SIZE &&
+           module_find_fde(module, entry, &fde, &table) == FDE_ABSENT;
 }
 
 /* NULL unless the frame's pc is a return address in code that cannot be unloaded. */
@@ -151,7 +150,7 @@ static _Atomic uint64_t *opaque_return_slot(const struct walk *walk)
     return &opaque_returns[hash_add(0, walk->frame.registers.pc) % OPAQUE_RETURN_COUNT];
 }
 
-fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
+static fw_walk_end by_any_means(struct walk *walk, struct frame *caller)
 {
     uint64_t pc = walk->frame.registers.pc;
     _Atomic uint64_t *slot = opaque_return_slot(walk);
@@ -175,4 +174,27 @@ fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
             atomic_store(slot, pc);
     }
     return verdict == ACCEPTED ? FW_END_NONE : FW_END_NO_TABLE;
+}
+
+#define GUESSING(walk, call)                                                                       \
+    __extension__({                                                                                \
+        (walk)->local.memory.is_guessing = true;                                                   \
+        __auto_type result = call;                                                                 \
+        (walk)->local.memory.is_guessing = false;                                                  \
+        result;                                                                                    \
+    })
+
+fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
+{
+    return GUESSING(walk, by_any_means(walk, caller));
+}
+
+bool guess_caller_by_code(struct walk *walk, struct frame *caller)
+{
+    return GUESSING(walk, by_code(walk, caller)) == ACCEPTED;
+}
+
+bool guess_return_was_pushed(struct walk *walk, const fw_registers *registers)
+{
+    return GUESSING(walk, return_was_pushed(walk, registers));
 }

@@ -6,12 +6,7 @@
 #include "unwind/near.h"
 #include "unwind/recent.h"
 
-enum {
-    SCANNED_SIZE = 8 << 10,
-    MAX_PREFETCHES = 128,
-    LOWEST_CODE = 1 << 16,
-    STACK_PER_RECENT_LINE = 128
-};
+enum { MAX_PREFETCHES = 128, LOWEST_CODE = 1 << 16, STACK_PER_RECENT_LINE = 128 };
 
 /* sp may have just moved into a guard page, but the return address has been written. */
 static uint64_t live_address(uint64_t pc, uint64_t sp, uint64_t fp, uint64_t high)
@@ -25,22 +20,26 @@ static uint64_t live_address(uint64_t pc, uint64_t sp, uint64_t fp, uint64_t hig
 
 /* In two passes, because a branch on each word would be mispredicted. The stack is aligned at a
  * call, so only every second word can be a return address. */
-static void prefetch_for_words(uint64_t start, uint64_t end, uint64_t code_end, uint64_t mask)
+uint64_t prefetch_page(uint64_t start)
 {
+    uint64_t end = page_start(start) + MIN_PAGE_SIZE;
+    uint64_t code_end = atomic_load(&thread_stack.low);
     uint64_t keys[MAX_PREFETCHES];
     size_t count = 0;
     for (uint64_t at = start | 8; at + 8 <= end && count < MAX_PREFETCHES; at += 16) {
         keys[count] = local_word(at);
         count += keys[count] - LOWEST_CODE < code_end - LOWEST_CODE;
     }
+    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
     bool uses_near = near_is_used();
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(uses_near ? (void *)near_set_of(keys[i])
                                      : &cache_sets[cache_index(keys[i], mask)]);
     }
+    return end;
 }
 
-uint64_t prefetch_rules(const void *ucontext)
+uint64_t prefetch_stack(const void *ucontext)
 {
     uint64_t pc;
     uint64_t sp;
@@ -53,14 +52,11 @@ uint64_t prefetch_rules(const void *ucontext)
         return 0;
     uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
     __builtin_prefetch(&cache_sets[cache_index(pc + 1, mask)]);
-    uint64_t end = MIN(high, sp + SCANNED_SIZE);
+    uint64_t end = MIN(high, sp + PREFETCHED_STACK_SIZE);
     for (uint64_t at = sp; at < end; at += STACK_PER_RECENT_LINE) {
         __builtin_prefetch(pointer_at(at));
         __builtin_prefetch(pointer_at(at + 64));
         __builtin_prefetch(recent_entry(recent, at), 1);
     }
-    uint64_t live = live_address(pc, sp, fp, high);
-    if (live != 0)
-        prefetch_for_words(live, end, low, mask);
-    return live;
+    return live_address(pc, sp, fp, high);
 }

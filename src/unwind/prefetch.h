@@ -8,8 +8,15 @@
 
 #include <stdint.h>
 
+enum { PREFETCHED_STACK_SIZE = 8 << 10 };
+
 /* For a context that the kernel made. Returns an address for `trace.live_address`, or 0 if the
  * context is not on the part of this thread's stack that walks have seen. */
-uint64_t prefetch_rules(const void *ucontext);
+uint64_t prefetch_stack(const void *ucontext);
+
+/* Asks for the rules of the words from `start`, which the walk has read, to the end of its page,
+ * and returns that end. The next page may be a guard: programs protect parts of their own stacks.
+ */
+uint64_t prefetch_page(uint64_t start);
 
 #endif

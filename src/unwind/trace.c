@@ -7,6 +7,7 @@
 #include "codemap/code_keys.h"
 #include "tables/brief.h"
 #include "tables/program.h"
+#include "unwind/prefetch.h"
 #include "unwind/stride.h"
 #include "unwind/walk.h"
 
@@ -20,6 +21,7 @@ struct tracer {
     void **limit;
     struct trace *trace;
     struct recent_rules *recent;
+    uint64_t prefetched;   /* the stack's rules up to here; UINT64_MAX if no more are wanted */
     struct code_keys keys; /* of the unloadable library entered last */
     bool is_located;       /* whether `walk.place` is that of the next frame */
     struct walk walk;
@@ -35,8 +37,9 @@ static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum key_space space
     const struct local_memory *memory = &tracer->walk.local.memory;
     if (tracer->sp < memory->low + RULE_REACH || tracer->sp > memory->high)
         return;
-    struct stride stride = {tracer->pc,    tracer->sp,   tracer->fp,   tracer->next,
-                            tracer->limit, memory->high, tracer->keys, tracer->recent};
+    struct stride stride = {tracer->pc,   tracer->sp,    tracer->fp,
+                            tracer->next, tracer->limit, MIN(memory->high, tracer->prefetched),
+                            tracer->keys, tracer->recent};
     stride_run(&stride, space);
     tracer->pc = stride.pc;
     tracer->sp = stride.sp;
@@ -180,6 +183,10 @@ static ALWAYS_INLINE bool step_by_rule(struct tracer *tracer, packed_rule rule)
     tracer->sp = cfa;
     tracer->fp = fp;
     tracer->interrupted = false;
+    if (UNLIKELY(cfa > tracer->prefetched)) {
+        bool is_near_start = cfa - tracer->trace->live_address < PREFETCHED_STACK_SIZE;
+        tracer->prefetched = is_near_start ? prefetch_page(cfa - 8) : UINT64_MAX;
+    }
     return true;
 }
 
@@ -269,6 +276,7 @@ static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace
     tracer->mark = 0;
     tracer->is_located = false;
     tracer->trace = trace;
+    tracer->prefetched = trace->live_address ?: UINT64_MAX;
     tracer->recent = recent_rules();
     tracer->next = trace->pcs;
     tracer->limit = trace->pcs + trace->max;

@@ -14,8 +14,10 @@ struct trace {
     void **pcs;
     uint8_t *marks; /* NULL, or `max` zeroes; only those of the frames found are changed */
     int max;
-    unsigned flags;        /* fw_walk_flags */
-    uint64_t live_address; /* 0, or one in use on the context's stack, which saves a system call */
+    unsigned flags; /* fw_walk_flags */
+    /* 0, or an address in use on the context's stack. Then the walk needs no system call to read
+     * there, and it prefetches its rules. */
+    uint64_t live_address;
     fw_walk_end end;
 };
 

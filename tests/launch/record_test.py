@@ -72,10 +72,21 @@ class Record(ProfileCase):
                 self.assertFalse(marker.exists() or (self.folder / "profile.html").exists())
 
     def test_a_child_that_cannot_be_sampled_runs_and_is_named(self):
-        static = self.build("static-child", *WITH_SPIN, HERE / "jit.c", "-static")
-        profile = self.record("sh", "-c", f"{static}; echo $?")
-        self.assertEqual(profile.stdout, "1\n")
-        self.assertIn(f"Note: {static} is statically linked", profile.summary)
+        source = [*WITH_SPIN, HERE / "jit.c"]
+        children = {
+            self.build("static-child", *source, "-static"): "is statically linked",
+            self.build("musl-child", *source, compiler="musl-gcc"): "is linked with musl",
+        }
+        environment = os.environ | {"PATH": f"{self.folder}:{os.environ['PATH']}"}
+        script = self.folder / "child-script"
+        for child, obstacle in children.items():
+            script.write_text(f"#!{child}\n")
+            script.chmod(0o755)
+            for command in child, f"env {child.name}", f"env {script.name} word":
+                with self.subTest(child=child, command=command):
+                    profile = self.record("sh", "-c", f"{command}; echo $?", env=environment)
+                    self.assertEqual(profile.stdout, "1\n")
+                    self.assertIn(f"Note: {child} {obstacle}", profile.summary)
 
     def test_a_run_without_samples_says_so(self):
         self.assertIn("No samples", self.record("true", options=["-F", "1"]).summary)

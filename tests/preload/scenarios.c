@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -221,6 +222,18 @@ static void deep(void)
     recurse(5000);
 }
 
+void with_frame_pointer_at(void *place, void *(*work)(void *));
+
+static void protects_its_stack(void)
+{
+    _Alignas(4096) char pages[2][4096];
+    light_work(pages);
+    assert(mprotect(pages[1], sizeof pages[1], PROT_NONE) == 0);
+    work(NULL);
+    with_frame_pointer_at(pages[1], heavy_work);
+    assert(mprotect(pages[1], sizeof pages[1], PROT_READ | PROT_WRITE) == 0);
+}
+
 void descend(int depth, void (*work)(void));
 
 static void count_to_a_lot(void)
@@ -261,6 +274,7 @@ int main(int count, char **arguments)
                      SCENARIO(cancels),
                      SCENARIO(deep),
                      SCENARIO(costly),
+                     SCENARIO(protects_its_stack),
                      SCENARIO(dies)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {

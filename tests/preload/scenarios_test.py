@@ -9,7 +9,7 @@ from harness import run, tool
 from profiles import WITH_SPIN, ProfileCase
 
 HERE = Path(__file__).parent
-SOURCES = [HERE / "scenarios.c", HERE / "costly.S"]
+SOURCES = [HERE / "scenarios.c", HERE / "without_tables.S"]
 
 
 class BestClock(ProfileCase):
@@ -64,6 +64,9 @@ class BestClock(ProfileCase):
 
     def test_cancellation_shares_the_signal(self):
         self.expect("cancels", light_work=100, work=200)
+
+    def test_a_protected_page_in_the_stack_is_not_read(self):
+        self.expect("protects_its_stack", light_work=100, work=200, heavy_work=300)
 
     def test_a_stack_that_is_too_deep_is_cut_and_counted(self):
         self.assertIn("ended early: too many frames", self.expect("deep", light_work=100).summary)

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -134,6 +135,20 @@ static void a_call_through_a_null_pointer_has_its_whole_stack(void **state)
     assert_int_equal(seen.frames, frames);
 }
 
+static void lost_start_up_code_is_not_taken_for_the_outermost_frame(void **state)
+{
+    (void)state;
+    for (uintptr_t offset = 48; offset < 128; offset++) { /* past `_start`, which has a table */
+        ucontext_t context = {0};
+        context.uc_mcontext.gregs[REG_RIP] = (greg_t)(getauxval(AT_ENTRY) + offset);
+        context.uc_mcontext.gregs[REG_RSP] = 4096;
+        fw_cursor cursor;
+        fw_cursor_init_context(&cursor, &context, 0);
+        assert_false(fw_cursor_step(&cursor));
+        assert_int_not_equal(fw_cursor_end(&cursor), FW_END_OUTERMOST);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +156,7 @@ int main(void)
         cmocka_unit_test(each_frame_says_how_it_was_found),
         cmocka_unit_test(pushed_return_addresses_count_only_if_their_records_lead_to_a_call),
         cmocka_unit_test(a_call_through_a_null_pointer_has_its_whole_stack),
+        cmocka_unit_test(lost_start_up_code_is_not_taken_for_the_outermost_frame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
