@@ -21,8 +21,9 @@ static uintptr_t dynamic_value(Elf64_Sxword tag)
 /* The dynamic linker has added the load address to some of these. */
 static const void *dynamic_table(Elf64_Sxword tag)
 {
+    uintptr_t base = (uintptr_t)__ehdr_start;
     uintptr_t value = dynamic_value(tag);
-    return value < (uintptr_t)__ehdr_start ? __ehdr_start + value : pointer_at(value);
+    return __ehdr_start + (value < base ? value : value - base);
 }
 
 static const char *version_name(Elf64_Half index, const char *strings)

@@ -19,7 +19,7 @@ static uint8_t stream[16 << 20];
 
 static void take_handler(void)
 {
-    struct kernel_action ignore = {(signal_handler *)(void *)SIG_IGN, .mask = UINT64_MAX};
+    struct kernel_action ignore = {(signal_handler *)(uintptr_t)SIG_IGN, .mask = UINT64_MAX};
     struct kernel_action installed;
     assert_int_equal(
         KERNEL(SYS_rt_sigaction, SAMPLE_SIGNAL, &ignore, &installed, KERNEL_SIGSET_SIZE), 0);
