@@ -138,9 +138,9 @@ static void a_call_through_a_null_pointer_has_its_whole_stack(void **state)
 static void lost_start_up_code_is_not_taken_for_the_outermost_frame(void **state)
 {
     (void)state;
-    for (uintptr_t offset = 48; offset < 128; offset++) { /* past `_start`, which has a table */
+    for (int offset = 48; offset < 128; offset++) { /* past `_start`, which has a table */
         ucontext_t context = {0};
-        context.uc_mcontext.gregs[REG_RIP] = (greg_t)(getauxval(AT_ENTRY) + offset);
+        context.uc_mcontext.gregs[REG_RIP] = (greg_t)getauxval(AT_ENTRY) + offset;
         context.uc_mcontext.gregs[REG_RSP] = 4096;
         fw_cursor cursor;
         fw_cursor_init_context(&cursor, &context, 0);
