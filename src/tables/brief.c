@@ -120,7 +120,7 @@ packed_rule cfi_brief_rule_at(const struct arch *arch, const struct cfi_section 
     struct run run = {arch->fp, arch->sp, cie, address - fde->start, .now.cfa_register = NO_CFA};
     if (cie->code_alignment != 1 || cie->data_alignment != -8 ||
         cie->return_column != arch->pc_column || !run_cie(&run, section) || run.now.fp_place != 0 ||
-        run.has_remembered ||
+        run.has_remembered || run.has_arrived ||
         !run_program(&run, reader_between(section->bytes, fde->program, fde->end)))
         return rule_pack(RULE_NONE, 0, 0);
 

@@ -1,18 +1,23 @@
 /* Keeps a walk from looping. Signal-safe.
  *
  * A caller's frame lies above its callee's, unless the two are on different stacks. Such a switch
- * must not lead back into the frames just walked, and a walk makes only a few. */
+ * must not lead back into the frames just walked, and a walk makes only a few.
+ *
+ * Rising ends where the stack does only if each step reads the stack. So a walk also makes only a
+ * few steps in a row whose return address comes from elsewhere. */
 #ifndef UNWIND_PROGRESS_H
 #define UNWIND_PROGRESS_H
 
 #include "base/memory.h"
 
-enum { MAX_STACK_SWITCHES = 16 };
+enum { MAX_STACK_SWITCHES = 16, MAX_STEPS_OFF_STACK = 16 };
 
 struct progress {
-    uint64_t run_start; /* the sp at which the walk entered this stack */
-    uint64_t landing;   /* where the last switch downwards led */
+    uint64_t run_start;     /* the sp at which the walk entered this stack */
+    uint64_t landing;       /* where the last switch downwards led */
+    uint64_t off_stack_end; /* where the last step that did not read the stack led */
     unsigned switches;
+    unsigned steps_off_stack;
 };
 
 enum step_kind {
@@ -42,6 +47,13 @@ static inline bool progress_allows(struct progress *progress, uint64_t from, uin
     }
     progress->run_start = to;
     return true;
+}
+
+static inline bool progress_allows_off_stack(struct progress *progress, uint64_t from, uint64_t to)
+{
+    progress->steps_off_stack = from == progress->off_stack_end ? progress->steps_off_stack + 1 : 1;
+    progress->off_stack_end = to;
+    return progress->steps_off_stack <= MAX_STEPS_OFF_STACK;
 }
 
 #endif

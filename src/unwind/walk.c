@@ -69,6 +69,17 @@ bool walk_admit(struct walk *walk, const struct frame *frame, struct place *plac
     return true;
 }
 
+/* For a row that does not take the return address from beside the caller's sp. */
+static bool may_step_off_stack(struct walk *walk, const fw_registers *caller)
+{
+    const fw_registers *callee = &walk->frame.registers;
+    uint64_t from = callee->value[walk->arch->sp];
+    uint64_t to = 0;
+    registers_get(caller, walk->arch->sp, &to);
+    return (caller->pc != callee->pc || walk->place.fde.cie.is_signal_frame) &&
+           progress_allows_off_stack(&walk->progress, from, to);
+}
+
 static fw_walk_end leave_by_table(struct walk *walk, struct frame *caller, enum step_kind *kind)
 {
     const struct frame *frame = &walk->frame;
@@ -86,7 +97,12 @@ static fw_walk_end leave_by_table(struct walk *walk, struct frame *caller, enum 
              (row.described & REGISTER_BIT(walk->arch->sp)))
         *kind = STEP_MAY_SWITCH;
     caller->found_by = FW_FOUND_BY_TABLE;
-    return row_apply(walk, section, &row, &caller->registers);
+    fw_walk_end end = row_apply(walk, section, &row, &caller->registers);
+    bool reads_stack = row_has(&row, row.return_column, SAVED_AT_CFA) &&
+                       !(row.described & REGISTER_BIT(walk->arch->sp));
+    if (end == FW_END_NONE && !reads_stack && !may_step_off_stack(walk, &caller->registers))
+        return FW_END_NO_PROGRESS;
+    return end;
 }
 
 static fw_walk_end leave_signal_frame(struct walk *walk, struct frame *caller)

@@ -12,8 +12,8 @@
 typedef void caller(void (*callee)(void));
 
 caller with_unmatched_restore, with_looping_expression, with_lost_register, with_unreadable_frame,
-    with_no_progress, with_no_caller, with_smashed_return, with_cfa_in_rbx, without_table,
-    with_frame_record, without_anything;
+    with_no_progress, with_itself_as_caller, with_endless_callers, with_no_caller,
+    with_smashed_return, with_cfa_in_rbx, without_table, with_frame_record, without_anything;
 
 static struct {
     fw_walk_end end;
@@ -52,12 +52,22 @@ static void a_broken_frame_is_the_last_and_gives_the_reason(void **state)
         {with_lost_register, FW_END_UNKNOWN_REGISTER}, {with_unreadable_frame, FW_END_UNREADABLE},
         {with_no_progress, FW_END_NO_PROGRESS},        {with_no_caller, FW_END_OUTERMOST},
         {with_smashed_return, FW_END_BAD_RETURN},      {without_anything, FW_END_NO_TABLE},
+        {with_itself_as_caller, FW_END_NO_PROGRESS},
     };
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         cases[i / 2].function(observe);
         assert_case(seen.end == cases[i / 2].end, i / 2);
         assert_case(seen.frames == 2 && seen.fast_frames == 2, i / 2);
     }
+}
+
+static void a_table_that_never_reads_the_stack_cannot_go_on_for_ever(void **state)
+{
+    (void)state;
+    with_endless_callers(observe);
+    assert_int_equal(seen.end, FW_END_NO_PROGRESS);
+    assert_int_equal(seen.frames, 18);
+    assert_int_equal(seen.fast_frames, 18);
 }
 
 static void each_frame_says_how_it_was_found(void **state)
@@ -153,6 +163,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_broken_frame_is_the_last_and_gives_the_reason),
+        cmocka_unit_test(a_table_that_never_reads_the_stack_cannot_go_on_for_ever),
         cmocka_unit_test(each_frame_says_how_it_was_found),
         cmocka_unit_test(pushed_return_addresses_count_only_if_their_records_lead_to_a_call),
         cmocka_unit_test(a_call_through_a_null_pointer_has_its_whole_stack),

@@ -13,6 +13,7 @@
     .cfi_offset %rbx, -16
     \directives
     call *%rdi
+    nop
     pop %rbx
     ret
     .cfi_endproc
@@ -24,6 +25,8 @@
     with_table with_lost_register, .cfi_def_cfa %rax, 8
     with_table with_unreadable_frame, .cfi_escape 0x0f, 1, 0x38
     with_table with_no_progress, .cfi_def_cfa_offset 0
+    with_table with_itself_as_caller, .cfi_escape 0x16, 16, 2, 0x80, 0 /* the return address is pc */
+    with_table with_endless_callers, .cfi_escape 0x16, 16, 4, 0x80, 0, 0x31, 0x27 /* pc ^ 1 */
     with_table with_no_caller, .cfi_undefined %rip
 
     function with_smashed_return
