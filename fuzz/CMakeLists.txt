@@ -11,3 +11,6 @@ fw_add_fuzzer(lines)
 target_sources(lines_fuzzer PRIVATE ../src/cli/query.c ../src/launch/perf_map.c)
 
 fw_add_python_test(fuzz)
+
+# FUZZ_SCALE makes it longer. The driver limits each input.
+set_tests_properties(fuzz/fuzz PROPERTIES TIMEOUT 86400)

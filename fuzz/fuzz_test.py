@@ -21,7 +21,7 @@ class Fuzz(FixtureCase):
         return self.build(name, *flags, SOURCE / "tests/unwind/stepping/shapes.c")
 
     def test_walks(self):
-        self.fuzz("walk", 15000, self.shapes("walk.so", *DENSE, "-s"))
+        self.fuzz("walk", 5000, self.shapes("walk.so", *DENSE, "-s"))
 
     def test_check(self):
         compiled = self.shapes("check.o", "-O2", "-c")

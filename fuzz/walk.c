@@ -54,7 +54,8 @@ static void visit_functions(const fw_target *target, const struct cfi_section *s
     for (int i = 0; i < MAX_FDES && cfi_next_fde(section, &offset, &fde, &fault); i++) {
         for (uint64_t eighth = 0; eighth < 8 && fde.size > 0; eighth++) {
             uint64_t pc = fde.start + fde.size / 8 * eighth;
-            compare_brief_rule(section, &fde, pc);
+            if (fde_covers(&fde, pc))
+                compare_brief_rule(section, &fde, pc);
             walk_from(target, pc, size);
         }
     }

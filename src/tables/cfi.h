@@ -75,7 +75,7 @@ bool cfi_encoding_is_valid(uint8_t encoding);
 
 static inline bool fde_covers(const struct fde *fde, uint64_t address)
 {
-    return address - fde->start < fde->size;
+    return address >= fde->start && address - fde->start < fde->size; /* a range does not wrap */
 }
 
 #endif

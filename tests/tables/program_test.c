@@ -1,3 +1,4 @@
+#include "tables/brief.h"
 #include "tables/program.h"
 
 #include "row_text.h"
@@ -117,6 +118,48 @@ static void too_many_open_states_are_refused(void **state)
                         "64: more than 64 states are remembered at once");
 }
 
+static void a_cie_that_advances_past_the_address_hides_the_fdes_program(void **state)
+{
+    (void)state;
+    const uint8_t bytes[] = {DW_CFA_def_cfa,
+                             RSP,
+                             8,
+                             DW_CFA_offset | 16,
+                             1,
+                             DW_CFA_advance_loc | 9,
+                             0,
+                             DW_CFA_advance_loc | 1,
+                             DW_CFA_def_cfa_offset,
+                             16,
+                             DW_CFA_offset | RBP,
+                             2,
+                             0,
+                             0,
+                             0};
+    struct cfi_section section = {.bytes = {bytes, sizeof bytes}, .address_size = 8};
+    struct fde fde = {.start = START,
+                      .size = 16,
+                      .program = 7,
+                      .end = sizeof bytes,
+                      .cie = {.code_alignment = 1,
+                              .data_alignment = -8,
+                              .end = 7,
+                              .return_column = 16,
+                              .address_size = 8}};
+    assert_int_equal(rule_kind(cfi_brief_rule_at(&arch_x86_64, &section, &fde, START + 4)),
+                     RULE_NONE);
+    assert_int_equal(cfi_brief_rule_at(&arch_x86_64, &section, &fde, START + 12),
+                     rule_pack(RULE_SHORT, 16, 1));
+}
+
+static void a_range_does_not_wrap_around_to_low_addresses(void **state)
+{
+    (void)state;
+    struct fde fde = {.start = UINT64_MAX - 1, .size = 64};
+    assert_true(fde_covers(&fde, UINT64_MAX));
+    assert_false(fde_covers(&fde, 8));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +167,8 @@ int main(void)
         cmocka_unit_test(a_change_takes_effect_exactly_at_its_location),
         cmocka_unit_test(remembered_states_nest_and_include_the_cfa),
         cmocka_unit_test(too_many_open_states_are_refused),
+        cmocka_unit_test(a_cie_that_advances_past_the_address_hides_the_fdes_program),
+        cmocka_unit_test(a_range_does_not_wrap_around_to_low_addresses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
