@@ -1,2 +1,5 @@
 fw_add_c_test(profiler)
 fw_add_c_test(races LABELS concurrent)
+
+# A CPU timer misses the ticks that its thread spends waiting for a processor.
+set_tests_properties(sample/profiler PROPERTIES RUN_SERIAL ON)
