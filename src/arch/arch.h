@@ -13,10 +13,11 @@ struct arch {
     uint8_t address_size;
     uint8_t sp;
     uint8_t fp;
-    uint8_t pc_column;      /* the number by which an expression reads the pc */
-    uint16_t column_count;  /* the ABI numbers no register beyond these */
-    register_set general;   /* the registers that a signal's context holds */
-    register_set preserved; /* those that a call leaves unchanged */
+    uint8_t pc_column;                 /* the number by which an expression reads the pc */
+    uint16_t column_count;             /* the ABI numbers no register beyond these */
+    const char *const *register_names; /* of the general ones */
+    register_set general;              /* the registers that a signal's context holds */
+    register_set preserved;            /* those that a call leaves unchanged */
 
     /* Whether a call instruction ends at `address`. */
     bool (*follows_call)(const struct memory *memory, uint64_t address);

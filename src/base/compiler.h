@@ -23,6 +23,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ROUND_UP(number, step) (((number) + (step) - 1) / (step) * (step))
 #define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* For a small variable that the first walk uses. The dynamic linker has touched this page already,

@@ -27,6 +27,19 @@ void error_set_errno(fw_error *error, const char *format, ...)
     error_set(error, FW_NO_OFFSET, "%s: %s", place, strerror(cause));
 }
 
+void error_prefix(fw_error *error, const char *format, ...)
+{
+    if (!error)
+        return;
+    fw_error cause = *error;
+    char place[sizeof error->message / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+    error_set(error, cause.offset, "%s: %s", place, cause.message);
+}
+
 static bool is_zero(const uint8_t *bytes, size_t from, size_t to)
 {
     for (size_t i = from; i < to; i++) {

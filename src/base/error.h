@@ -25,6 +25,9 @@ PRINTF_LIKE(2, 3) void error_set_errno(fw_error *error, const char *format, ...)
 #define FAIL_ERRNO(error, ...) (error_set_errno(error, __VA_ARGS__), FW_ERROR_SYSTEM)
 #define FAIL_MEMORY(error) FAIL(error, FW_ERROR_MEMORY, "out of memory")
 
+/* Puts a place before the message of an error that has been filled, and a colon between. */
+PRINTF_LIKE(2, 3) void error_prefix(fw_error *error, const char *format, ...);
+
 /* Copies a caller's options struct, which starts with its size and may be NULL, older or newer. */
 fw_status options_copy(const void *given, void *options, size_t size, fw_error *error);
 

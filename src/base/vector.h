@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \
@@ -24,6 +25,13 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 #define vector_push(vector, ...)                                                                   \
     (vector_reserve(vector, (vector)->count + 1) &&                                                \
      ((vector)->items[(vector)->count] = (__VA_ARGS__), (vector)->count++, true))
+
+/* Leaves `added` items to be filled in place of `removed` at the index. The room is reserved. */
+#define vector_splice(vector, index, removed, added)                                               \
+    (memmove((void *)((vector)->items + (index) + (added)),                                        \
+             (void *)((vector)->items + (index) + (removed)),                                      \
+             ((vector)->count - (index) - (removed)) * sizeof(__typeof__(*(vector)->items))),      \
+     (vector)->count += (size_t)(added) - (removed))
 
 #define vector_sort(vector, compare)                                                               \
     ((vector)->count > 1                                                                           \

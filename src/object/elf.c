@@ -145,9 +145,9 @@ struct bytes elf_bytes_at(const struct elf_image *image, uint64_t address)
     return bytes;
 }
 
-static struct bytes build_id_among(struct bytes notes, size_t alignment)
+static struct bytes note_among(struct bytes notes, size_t alignment, struct bytes owner,
+                               uint32_t wanted_type)
 {
-    const struct bytes owner = {(const uint8_t *)ELF_NOTE_GNU, sizeof ELF_NOTE_GNU};
     struct reader reader = reader_of(notes);
     while (reader_left(&reader) > 0) {
         uint32_t name_size = read_u32(&reader);
@@ -156,24 +156,31 @@ static struct bytes build_id_among(struct bytes notes, size_t alignment)
         struct bytes name = read_bytes(&reader, name_size);
         reader_skip(&reader, -reader.offset % alignment);
         struct bytes description = read_bytes(&reader, size);
-        if (type == NT_GNU_BUILD_ID && bytes_equal(name, owner) && size <= MAX_BUILD_ID_SIZE)
+        if (type == wanted_type && bytes_equal(name, owner))
             return description;
         reader_skip(&reader, -reader.offset % alignment);
     }
     return (struct bytes){0};
 }
 
-struct bytes elf_build_id(const struct elf_image *image)
+struct bytes elf_find_note(const struct elf_image *image, const char *owner, uint32_t type)
 {
-    struct bytes id = {0};
-    for (size_t i = 0, count = elf_segment_count(image); i < count && id.size == 0; i++) {
+    const struct bytes name = {(const uint8_t *)owner, strlen(owner) + 1};
+    struct bytes note = {0};
+    for (size_t i = 0, count = elf_segment_count(image); i < count && note.size == 0; i++) {
         struct elf_segment segment = segment_at(image, i);
         struct bytes notes;
         if (segment.type == PT_NOTE &&
             bytes_slice(elf_bytes_at(image, segment.address), 0, segment.file_size, &notes))
-            id = build_id_among(notes, segment.alignment == 8 ? 8 : 4);
+            note = note_among(notes, segment.alignment == 8 ? 8 : 4, name, type);
     }
-    return id;
+    return note;
+}
+
+__attribute__((flatten)) struct bytes elf_build_id(const struct elf_image *image)
+{
+    struct bytes id = elf_find_note(image, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    return id.size <= MAX_BUILD_ID_SIZE ? id : (struct bytes){0};
 }
 
 struct section_header {

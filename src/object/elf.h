@@ -55,7 +55,8 @@ void elf_extent(const struct elf_image *image, uint64_t *start, uint64_t *end);
 /* The bytes from `address` to the end of its readable segment; empty if there is none. */
 struct bytes elf_bytes_at(const struct elf_image *image, uint64_t address);
 
-/* Empty if the image has none. */
+/* Each is empty if the image has none. */
+struct bytes elf_find_note(const struct elf_image *image, const char *owner, uint32_t type);
 struct bytes elf_build_id(const struct elf_image *image);
 
 /* For files only. False if the section is absent, empty of contents or out of bounds. */

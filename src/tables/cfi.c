@@ -123,12 +123,14 @@ static bool read_augmentation(const struct cfi_section *section, struct reader *
         if (*letters == 'R' ? !cfi_encoding_is_valid(encoding) || (encoding & DW_EH_PE_indirect)
                             : !cfi_encoding_is_valid(encoding) && encoding != DW_EH_PE_omit)
             return fault_at(fault, at, "invalid pointer encoding");
-        if (*letters == 'R')
+        if (*letters == 'R') {
             cie->address_encoding = encoding;
-        else if (*letters == 'L')
+        } else if (*letters == 'L') {
             cie->lsda_encoding = encoding;
-        else if (encoding != DW_EH_PE_omit)
+        } else if (encoding != DW_EH_PE_omit) {
+            cie->personality = (uint32_t)at;
             cfi_read_pointer(section, &data, encoding, cie->address_size, 0);
+        }
         if (data.failed)
             return fault_at(fault, at, "the augmentation data is shorter than its letters need");
     }
@@ -228,6 +230,41 @@ __attribute__((flatten)) bool cfi_read_fde_at(const struct cfi_section *section,
     struct fault fault;
     return cfi_read_record(section, offset, &record, &fault) &&
            cfi_read_fde(section, &record, fde, &fault);
+}
+
+/* A field of zeroes is a null pointer, whatever it is relative to. */
+static struct cfi_pointer read_pointer_field(const struct cfi_section *section,
+                                             const struct fde *fde, struct reader *reader,
+                                             uint8_t encoding)
+{
+    struct reader number = *reader;
+    size_t offset = reader->offset;
+    uint64_t value = cfi_read_pointer(section, reader, encoding, fde->cie.address_size, fde->start);
+    bool is_null = read_encoded_number(&number, encoding, fde->cie.address_size) == 0;
+    return (struct cfi_pointer){is_null ? 0 : value, (uint32_t)offset,
+                                (uint8_t)(reader->offset - offset), encoding};
+}
+
+bool cfi_read_pointers(const struct cfi_section *section, const struct fde *fde,
+                       struct fde_pointers *pointers, struct fault *fault)
+{
+    const struct cie *cie = &fde->cie;
+    struct cfi_record record;
+    *pointers = (struct fde_pointers){0};
+    if (!cfi_read_record(section, fde->offset, &record, fault))
+        return false;
+    if (cie->personality != 0) {
+        struct reader data = reader_between(section->bytes, cie->personality, cie->program);
+        uint8_t encoding = read_u8(&data);
+        pointers->personality = read_pointer_field(section, fde, &data, encoding);
+    }
+    struct reader reader = reader_between(section->bytes, record.body, fde->program);
+    pointers->start = read_pointer_field(section, fde, &reader, cie->address_encoding);
+    read_encoded_number(&reader, cie->address_encoding, cie->address_size);
+    if (cie->lsda_encoding != DW_EH_PE_omit && read_uleb(&reader) > 0)
+        pointers->lsda = read_pointer_field(section, fde, &reader, cie->lsda_encoding);
+    return !reader.failed ||
+           fault_at(fault, fde->offset, "the FDE's augmentation data is too short for its LSDA");
 }
 
 bool cfi_next_fde(const struct cfi_section *section, uint64_t *offset, struct fde *fde,

@@ -30,7 +30,8 @@ struct cie {
     int64_t data_alignment;
     uint32_t offset;
     uint32_t program;
-    uint32_t end; /* 0 until a CIE has been read into this struct */
+    uint32_t end;         /* 0 until a CIE has been read into this struct */
+    uint32_t personality; /* the offset of its encoding, or 0 */
     uint8_t return_column;
     uint8_t address_size;
     uint8_t address_encoding;
@@ -70,6 +71,22 @@ bool cfi_next_fde(const struct cfi_section *section, uint64_t *offset, struct fd
 /* Reads a pointer; an unknown encoding fails the reader. An indirect one is not followed. */
 uint64_t cfi_read_pointer(const struct cfi_section *section, struct reader *reader,
                           uint8_t encoding, unsigned address_size, uint64_t function);
+
+/* A pointer as a record has it. */
+struct cfi_pointer {
+    uint64_t value;  /* 0 if it is null or absent */
+    uint32_t offset; /* of its field, or 0 if it is absent */
+    uint8_t size;    /* of its field */
+    uint8_t encoding;
+};
+
+/* The pointers of an FDE, and of its CIE. */
+struct fde_pointers {
+    struct cfi_pointer start, personality, lsda;
+};
+
+bool cfi_read_pointers(const struct cfi_section *section, const struct fde *fde,
+                       struct fde_pointers *pointers, struct fault *fault);
 
 bool cfi_encoding_is_valid(uint8_t encoding);
 

@@ -130,6 +130,10 @@ static uint64_t plt_slot(struct bytes stub, uint64_t address)
     return 0;
 }
 
+static const char *const register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi",
+                                             "rbp", "rsp", "r8",  "r9",  "r10", "r11",
+                                             "r12", "r13", "r14", "r15"};
+
 const struct arch arch_x86_64 = {
     .id = FW_ARCH_X86_64,
     .elf_machine = EM_X86_64,
@@ -138,6 +142,7 @@ const struct arch arch_x86_64 = {
     .fp = FW_X86_64_RBP,
     .pc_column = X86_RETURN_COLUMN,
     .column_count = 146,
+    .register_names = register_names,
     .general = X86_GENERAL,
     .preserved = X86_PRESERVED,
     .follows_call = follows_call,
