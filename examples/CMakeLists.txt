@@ -1,6 +1,6 @@
 # Builds against an installed Framewright: cmake -S examples -B DIR -DCMAKE_PREFIX_PATH=PREFIX
 cmake_minimum_required(VERSION 3.21)
-project(FramewrightExamples C)
+project(FramewrightExamples C CXX)
 if(PROJECT_IS_TOP_LEVEL)
   find_package(Framewright REQUIRED)
 endif()
@@ -11,3 +11,6 @@ target_link_libraries(heap_profile Framewright::framewright Framewright::framewr
 
 add_executable(self_profile self_profile.c)
 target_link_libraries(self_profile Framewright::framewright)
+
+add_executable(tiny_jit tiny_jit.cc)
+target_link_libraries(tiny_jit Framewright::framewright)

@@ -1,4 +1,5 @@
-set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 object tables codemap unwind capture sample)
+set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 object tables codemap unwind jit loader
+  loader/x86_64 capture sample)
 fw_add_objects(fw_core_objects ${FRAMEWRIGHT_CORE_FOLDERS})
 fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
 # A signal handler may be running in it at any time.

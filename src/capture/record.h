@@ -26,6 +26,7 @@ enum record_type {
     RECORD_FOREIGN_CODE,
     RECORD_NOTE,
     RECORD_TOTALS,
+    RECORD_GENERATED,
     RECORD_UNKNOWN, /* stands for any type of a later version */
 };
 
@@ -61,10 +62,18 @@ struct sample_record {
     struct bytes frames;
 };
 
-/* Generated code, from `time` until other code takes its place. */
+/* A line of a perf map: code from `time` until other code takes its place. */
 struct code_record {
     uint64_t process, time, start, size;
     struct bytes name;
+};
+
+/* The bytes at `offset` of the `size` that describe a published function, or are an image. */
+struct generated_record {
+    uint64_t process, serial;
+    uint64_t start, image; /* 0 for an image; `image` is a serial, or 0 */
+    uint64_t size, offset;
+    struct bytes piece;
 };
 
 /* The process has run code outside every module, so it may have a perf map. */
@@ -94,6 +103,7 @@ struct record {
         struct code_record code;
         struct foreign_code_record foreign_code;
         struct note_record note;
+        struct generated_record generated;
         struct totals_record totals;
     };
 };
@@ -115,17 +125,20 @@ bool record_is_cut_short(struct reader reader);
 
 /* ---- The frames of a sample, innermost first ---- */
 
-enum { NO_MODULE = 0, MAX_FRAME_SIZE = 15 };
+enum { NO_MODULE = 0, MAX_FRAME_SIZE = 16 };
 
 enum frame_flags {
     FRAME_EXACT = 1 << 0,   /* the address names the frame's instruction, not the next */
     FRAME_GUESSED = 1 << 1, /* it was found without a table */
     FRAME_NEW_MODULE = 1 << 2,
+    FRAME_GENERATED = 1 << 3,
 };
 
-/* The address is as the module's file has it, or absolute with NO_MODULE. */
+/* The address is as the module's file has it, or absolute with NO_MODULE. In a published function
+ * it is an offset, and the module is only that of the frame before. */
 struct sample_frame {
     uint64_t address;
+    uint64_t serial; /* with FRAME_GENERATED */
     uint32_t module;
     uint8_t flags;
 };
@@ -137,13 +150,17 @@ static inline void frame_write(struct writer *writer, uint32_t previous_module,
     bool is_new = frame.module != previous_module;
     write_uleb(writer, frame.flags | (is_new ? FRAME_NEW_MODULE | (uint64_t)frame.module << 6 : 0));
     write_uleb(writer, frame.address);
+    if (frame.flags & FRAME_GENERATED)
+        write_uleb(writer, frame.serial);
 }
 
 static inline struct sample_frame frame_read(struct reader *reader, uint32_t previous_module)
 {
     uint64_t tag = read_uleb(reader);
     uint32_t module = tag & FRAME_NEW_MODULE ? (uint32_t)(tag >> 6) : previous_module;
-    return (struct sample_frame){read_uleb(reader), module, tag & (FRAME_EXACT | FRAME_GUESSED)};
+    uint64_t address = read_uleb(reader);
+    return (struct sample_frame){address, tag & FRAME_GENERATED ? read_uleb(reader) : 0, module,
+                                 tag & (FRAME_EXACT | FRAME_GUESSED | FRAME_GENERATED)};
 }
 
 #endif

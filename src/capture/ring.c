@@ -30,11 +30,11 @@ static bool append(struct lane *lane, uint8_t *data, const struct encoded_record
 }
 
 /* The first lane that will do, so that the others' pages stay untouched. */
-bool ring_write(struct ring *ring, uint32_t tid, const struct record *record)
+static bool write_from(unsigned first, struct ring *ring, uint32_t tid, const struct record *record)
 {
     struct encoded_record encoded;
     record_encode(record, &encoded);
-    for (unsigned i = 0; i < LANE_COUNT; i++) {
+    for (unsigned i = first; i < LANE_COUNT; i++) {
         struct lane *lane = &ring->lanes[i];
         uint32_t nobody = 0;
         if (!atomic_compare_exchange_strong(&lane->writer, &nobody, tid))
@@ -45,6 +45,16 @@ bool ring_write(struct ring *ring, uint32_t tid, const struct record *record)
             return true;
     }
     return false;
+}
+
+bool ring_write(struct ring *ring, uint32_t tid, const struct record *record)
+{
+    return write_from(0, ring, tid, record);
+}
+
+bool ring_write_bulk(struct ring *ring, uint32_t tid, const struct record *record)
+{
+    return write_from(LANE_COUNT / 2, ring, tid, record);
 }
 
 /* Frees a lane whose writer was killed while it held it. */

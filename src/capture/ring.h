@@ -35,8 +35,11 @@ struct ring {
     uint8_t data[LANE_COUNT][LANE_SIZE];
 };
 
-/* False if no lane is free and has room. Signal-safe, as is ring_new_id. */
+/* False if no lane is free and has room. Signal-safe, as are the next two. */
 bool ring_write(struct ring *ring, uint32_t tid, const struct record *record);
+
+/* For what can wait: it leaves half the lanes to samples. */
+bool ring_write_bulk(struct ring *ring, uint32_t tid, const struct record *record);
 
 static inline uint32_t ring_new_id(struct ring *ring)
 {

@@ -105,7 +105,7 @@ bool code_keys_assign(const struct module *module, uint64_t address, struct code
         /* A return address may equal the module's end, so the range has a page to spare. */
         uint64_t size = page_round_up(library.keys.size) + MIN_PAGE_SIZE;
         uint64_t first_key = atomic_fetch_add(&keys_taken, size);
-        if ((first_key + size) >> CODE_KEY_BITS != 0)
+        if (first_key + size > FIRST_GENERATED_KEY)
             return false;
         library.keys.delta = first_key - module->start;
         index = atomic_fetch_add(&slots_taken, 1) % SLOT_COUNT;

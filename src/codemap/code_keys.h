@@ -10,6 +10,10 @@
 
 enum { CODE_KEY_BITS = 47 };
 
+/* Libraries have the keys below this, and generated code (generated.h) those from it. Its lower
+ * bits keep the first keys of the two apart in caches. */
+#define FIRST_GENERATED_KEY (((uint64_t)1 << (CODE_KEY_BITS - 1)) + (128 << 20))
+
 /* The key of an address in [start, start + size) is the address + delta. */
 struct code_keys {
     uint64_t start;

@@ -7,6 +7,7 @@
 #include <link.h>
 
 #include "base/kernel.h"
+#include "codemap/registry.h"
 
 #if defined(DLFO_STRUCT_HAS_EH_DBASE) && !defined(FW_WITHOUT_DL_FIND_OBJECT)
 #pragma weak _dl_find_object
@@ -223,5 +224,7 @@ bool linker_find(struct local_memory *memory, uint64_t address, bool thorough,
         elf_load_segment_at(image, address, &segment))
         return true;
 
-    return find_library(memory, address, thorough, image, entry);
+    /* The linker takes a space for a library, but what lies there changes. */
+    return !(registry_first() && registry_reserves(address)) &&
+           find_library(memory, address, thorough, image, entry);
 }

@@ -48,6 +48,7 @@ void module_init(struct module *module)
         module->tables[kind].index.pairs = NULL;
     }
     struct elf_segment segment;
+    module->is_generated = false;
     module->has_corrupt_header = elf_find_segment(&module->image, PT_GNU_EH_FRAME, &segment) &&
                                  segment.memory_size > 0 && !read_header(module, &segment);
 }
@@ -55,7 +56,8 @@ void module_init(struct module *module)
 bool module_is_code(const struct module *module, uint64_t address)
 {
     struct elf_segment segment;
-    return elf_load_segment_at(&module->image, address, &segment) && (segment.flags & PF_X);
+    return module->is_generated ||
+           (elf_load_segment_at(&module->image, address, &segment) && (segment.flags & PF_X));
 }
 
 /* The offset of the next CIE id, version 1 and "z" at or after `offset`, less the length field. */
@@ -116,9 +118,24 @@ bool module_search_eh_frame(struct module *module)
     return found->size > 0;
 }
 
+static NOINLINE enum fde_search find_generated_fde(const struct module *module, uint64_t address,
+                                                   struct fde *fde)
+{
+    if (module->generated_fde == 0)
+        return FDE_ABSENT;
+    fde->cie.end = 0;
+    if (!cfi_read_fde_at(&module->tables[TABLE_EH_FRAME].section, module->generated_fde, fde))
+        return FDE_CORRUPT;
+    return fde_covers(fde, address) ? FDE_FOUND : FDE_ABSENT;
+}
+
 enum fde_search module_find_fde(struct module *module, uint64_t address, struct fde *fde,
                                 enum table_kind *kind)
 {
+    if (UNLIKELY(module->is_generated)) {
+        *kind = TABLE_EH_FRAME;
+        return find_generated_fde(module, address, fde);
+    }
     bool corrupt = module->has_corrupt_header;
     for (*kind = 0; *kind < TABLE_KIND_COUNT; ++*kind) {
         if (module->tables[*kind].section.bytes.size == 0)

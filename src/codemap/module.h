@@ -1,4 +1,5 @@
-/* An executable or library as a walk sees it: its addresses and its tables. Signal-safe. */
+/* An executable, a library or a generated function as a walk sees it: its addresses and its
+ * tables. Signal-safe. */
 #ifndef CODEMAP_MODULE_H
 #define CODEMAP_MODULE_H
 
@@ -15,6 +16,8 @@ struct module {
     struct unwind_table tables[TABLE_KIND_COUNT]; /* in order of preference */
     struct cie last_cie;                          /* of .eh_frame; the next FDE mostly shares it */
     bool has_corrupt_header;                      /* its .eh_frame_hdr */
+    bool is_generated;
+    uint32_t generated_fde; /* the offset of its only one, or 0 */
 };
 
 /* Completes a module whose `image` is set. It finds .eh_frame if .eh_frame_hdr leads there. */

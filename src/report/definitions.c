@@ -131,6 +131,8 @@ bool definitions_add(struct definitions *definitions, struct profile *profile,
         return add_module(definitions, profile, &record->module);
     case RECORD_CODE:
         return code_index_add(&definitions->code, &record->code);
+    case RECORD_GENERATED:
+        return vector_push(&definitions->generated.pieces, record->generated);
     case RECORD_NOTE:
         return record->note.text.size == 0 ||
                profile_add_note(profile, "%.*s", (int)MIN(record->note.text.size, INT_MAX),
@@ -155,4 +157,5 @@ void definitions_deinit(struct definitions *definitions)
     interner_deinit(&definitions->module_files);
     vector_deinit(&definitions->module_indices);
     vector_deinit(&definitions->code.entries);
+    generated_index_deinit(&definitions->generated);
 }

@@ -4,7 +4,7 @@
 #define REPORT_DEFINITIONS_H
 
 #include "report/code_index.h"
-#include "report/profile.h"
+#include "report/generated.h"
 
 /* From a stream's ids to a profile's indices. All zeroes is an empty one. */
 struct definitions {
@@ -14,6 +14,7 @@ struct definitions {
     VECTOR(uint32_t) module_indices; /* processes give one file ids of their own */
     struct interner module_files;
     struct code_index code;
+    struct generated_index generated;
 };
 
 /* Takes any record but a sample. False if memory ran out. */

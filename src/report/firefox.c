@@ -9,8 +9,11 @@ enum { PROCESSED_VERSION = 55, GECKO_VERSION = 24, RESOURCE_LIBRARY = 1, GUID_DI
 /* By code_kind. */
 static const struct category {
     const char *name, *color;
-} categories[] = {
-    {"Native", "blue"}, {"Generated", "yellow"}, {"Kernel", "orange"}, {"Other", "grey"}};
+} categories[] = {{"Native", "blue"},
+                  {"Generated", "yellow"},
+                  {"Interpreted", "green"},
+                  {"Kernel", "orange"},
+                  {"Other", "grey"}};
 
 /* A table whose rows stand for some of the profile's things. */
 struct subset {

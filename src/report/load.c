@@ -6,7 +6,10 @@
 
 #include "base/error.h"
 #include "capture/stream.h"
+#include "codemap/description.h"
 #include "report/definitions.h"
+
+#define UNNAMED_CODE "[unnamed code]"
 
 enum { RELEASE_STEP = 1 << 20 };
 
@@ -46,8 +49,23 @@ static bool push_label(struct profile *profile, enum code_kind kind, const char 
                        uint32_t *stack)
 {
     struct location_key key = {.module = NO_INDEX,
+                               .code = NO_INDEX,
                                .name = profile_add_text(profile, bytes_of_string(label)),
-                               .kind = kind};
+                               .kind = (uint16_t)kind};
+    return push_location(profile, key, stack);
+}
+
+/* The key's address is an offset in the function. */
+static bool push_published(struct profile *profile, struct location_key key, uint32_t *stack)
+{
+    struct description description;
+    if (key.code == NO_INDEX ||
+        !description_open(profile->code.items[key.code].bytes, &description))
+        return push_label(profile, CODE_GENERATED, UNNAMED_CODE, stack);
+    key.address += profile->code.items[key.code].start;
+    key.module = NO_INDEX;
+    key.kind =
+        description.header.flags & DESCRIPTION_INTERPRETED ? CODE_INTERPRETED : CODE_GENERATED;
     return push_location(profile, key, stack);
 }
 
@@ -56,14 +74,19 @@ static bool push_frame(struct loader *loader, struct sample_frame frame, uint64_
 {
     struct location_key key = {.address = frame.address - !(frame.flags & FRAME_EXACT),
                                .module = definitions_module(&loader->definitions, frame.module),
+                               .code = NO_INDEX,
                                .is_guessed = (frame.flags & FRAME_GUESSED) != 0};
+    if (frame.flags & FRAME_GENERATED) {
+        key.code = generated_index_find(&loader->definitions.generated, process, frame.serial);
+        return push_published(loader->profile, key, stack);
+    }
     if (key.module == NO_INDEX) {
         const struct code_record *code =
             code_index_find(&loader->definitions.code, process, key.address, time);
         key.kind = CODE_GENERATED;
         key.name = profile_add_text(loader->profile, code && code->name.size > 0
                                                          ? code->name
-                                                         : bytes_of_string("[unnamed code]"));
+                                                         : bytes_of_string(UNNAMED_CODE));
     }
     return push_location(loader->profile, key, stack);
 }
@@ -71,9 +94,9 @@ static bool push_frame(struct loader *loader, struct sample_frame frame, uint64_
 static bool is_same_step(const struct step *step, struct sample_frame frame, uint32_t caller)
 {
     /* The name of generated code depends on the process and the time. */
-    return frame.module != NO_MODULE && step->frame.module == frame.module &&
-           step->frame.address == frame.address && step->frame.flags == frame.flags &&
-           step->caller == caller;
+    return frame.module != NO_MODULE && !(frame.flags & FRAME_GENERATED) &&
+           step->frame.module == frame.module && step->frame.address == frame.address &&
+           step->frame.flags == frame.flags && step->caller == caller;
 }
 
 /* NO_INDEX if memory ran out. */
@@ -225,6 +248,8 @@ static fw_status load(struct loader *loader)
         return FAIL_MEMORY(loader->error);
 
     code_index_finish(&loader->definitions.code);
+    if (!generated_index_finish(&loader->definitions.generated, profile))
+        return FAIL_MEMORY(loader->error);
     TRY(for_each_record(loader, reader, take_sample));
     vector_sort(&profile->timeline, compare_timed_samples);
     return FW_OK;

@@ -6,10 +6,12 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "codemap/description.h"
+#include "symbols/names.h"
 
 struct visit {
     uint64_t address;
-    uint32_t module, location;
+    uint32_t module, image, location;
 };
 
 static uint32_t add_string(struct profile *profile, const char *text)
@@ -47,25 +49,56 @@ static void reverse(struct profile_frame *frames, size_t count)
     }
 }
 
-/* `symbols` may be NULL. */
-static bool add_native_frames(struct profile *profile, fw_symbols *symbols, struct visit visit)
+static bool add_source_frame(struct profile *profile, const struct location_key *key,
+                             const fw_source_frame *source, uint32_t name)
 {
+    return add_frame(profile,
+                     (struct profile_function){name, add_string(profile, source->function_file),
+                                               source->function_line, key->module, key->kind},
+                     (struct profile_frame){
+                         .file = add_string(profile, source->file), source->line, source->column});
+}
+
+static bool add_described_frames(struct profile *profile, const struct location_key *key)
+{
+    const struct profile_code *code = &profile->code.items[key->code];
+    struct description description = {0};
+    description_open(code->bytes, &description);
+    struct stored_source at = description_source_at(&description, key->address - code->start);
+    struct arena names = {0};
+    bool has_memory;
+    unsigned depth = 0;
+    do {
+        struct stored_callee callee = description_site(&description, at.site).callee;
+        fw_source_frame source = {.file = description_string(&description, at.file),
+                                  .line = at.line,
+                                  .column = at.column,
+                                  .function_line = callee.line,
+                                  .function_file = description_string(&description, callee.file)};
+        const char *name = description_string(&description, callee.name);
+        name = name_to_show(&names, name && *name ? name : "[unnamed]", FW_SYMBOLS_PLAIN_NAMES);
+        has_memory = name && add_source_frame(profile, key, &source, add_string(profile, name));
+    } while (has_memory && depth++ < MAX_INLINE_DEPTH && description_leave_site(&description, &at));
+    arena_deinit(&names);
+    return has_memory;
+}
+
+/* The innermost first. `symbols` are those of its module or image, or NULL. */
+static bool add_code_frames(struct profile *profile, fw_symbols *symbols, struct visit visit)
+{
+    const struct location_key *key = profile_location(profile, visit.location);
     const fw_source_frame *source = &(fw_source_frame){0};
     if (symbols && fw_symbols_lookup(symbols, visit.address, &source, NULL) != FW_OK)
         return false;
-    size_t first = profile->frames.count;
+    if (key->code != NO_INDEX && !source->function)
+        return add_described_frames(profile, key);
     for (; source; source = source->inlined_into) {
-        struct profile_function function = {source->function
-                                                ? add_string(profile, source->function)
-                                                : name_by_offset(profile, symbols, visit),
-                                            add_string(profile, source->function_file),
-                                            source->function_line, visit.module, CODE_NATIVE};
-        struct profile_frame frame = {
-            .file = add_string(profile, source->file), source->line, source->column};
-        if (!add_frame(profile, function, frame))
+        uint32_t name = source->function || visit.module == NO_INDEX
+                            ? add_string(profile, source->function ?: "[unnamed]")
+                            : name_by_offset(profile, symbols, visit);
+        if (!add_source_frame(profile, key, source, name))
             return false;
     }
-    reverse(profile->frames.items + first, profile->frames.count - first);
     return true;
 }
 
@@ -107,7 +140,7 @@ static int compare_visits(const void *left, const void *right)
 {
     const struct visit *a = left;
     const struct visit *b = right;
-    return THREE_WAY(a->module, b->module) ?: THREE_WAY(a->address, b->address);
+    return THREE_WAY(a->module, b->module) ?: THREE_WAY(a->image, b->image) ?: THREE_WAY(a->address, b->address);
 }
 
 static bool name_location(struct profile *profile, fw_symbols *symbols, struct visit visit)
@@ -115,29 +148,45 @@ static bool name_location(struct profile *profile, fw_symbols *symbols, struct v
     const struct location_key *key = profile_location(profile, visit.location);
     struct profile_function label = {.name = key->name, .module = NO_INDEX, .kind = key->kind};
     uint32_t first = (uint32_t)profile->frames.count;
-    bool is_named = visit.module == NO_INDEX ? add_frame(profile, label, (struct profile_frame){0})
-                                             : add_native_frames(profile, symbols, visit);
+    bool is_named = key->module == NO_INDEX && key->code == NO_INDEX
+                        ? add_frame(profile, label, (struct profile_frame){0})
+                        : add_code_frames(profile, symbols, visit);
+    if (is_named)
+        reverse(profile->frames.items + first, profile->frames.count - first);
     profile->spans.items[visit.location] =
         (struct frame_span){first, (uint32_t)profile->frames.count - first};
     return is_named;
 }
 
-/* One module is open at a time. */
+static fw_status open_symbols(struct profile *profile, const struct naming_options *options,
+                              struct visit visit, fw_symbols **symbols)
+{
+    if (visit.image != NO_INDEX) {
+        struct module_record object = {.path = bytes_of_string("a loaded object"),
+                                       .image = profile->code.items[visit.image].bytes};
+        return object.image.size > 0 ? open_module(profile, &object, options, symbols) : FW_OK;
+    }
+    if (visit.module == NO_INDEX)
+        return FW_OK;
+    const struct profile_module *module = &profile->modules.items[visit.module];
+    if (options->progress)
+        options->progress(profile_text(profile, module->name), visit.module,
+                          profile->modules.count);
+    return open_module(profile, &module->record, options, symbols);
+}
+
+/* One module or image is open at a time. */
 static bool name_in_order(struct profile *profile, const struct naming_options *options,
                           const struct visit *visits, size_t count)
 {
     fw_symbols *symbols = NULL;
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < count; i++) {
-        uint32_t index = visits[i].module;
-        if (index != NO_INDEX && (i == 0 || index != visits[i - 1].module)) {
-            const struct profile_module *module = &profile->modules.items[index];
-            if (options->progress)
-                options->progress(profile_text(profile, module->name), index,
-                                  profile->modules.count);
+        if (i == 0 || visits[i].module != visits[i - 1].module ||
+            visits[i].image != visits[i - 1].image) {
             fw_symbols_destroy(symbols);
             symbols = NULL;
-            has_memory = open_module(profile, &module->record, options, &symbols) == FW_OK;
+            has_memory = open_symbols(profile, options, visits[i], &symbols) == FW_OK;
         }
         has_memory = has_memory && name_location(profile, symbols, visits[i]);
     }
@@ -153,7 +202,8 @@ fw_status profile_name_locations(struct profile *profile, const struct naming_op
     bool has_memory = vector_reserve(&profile->spans, count);
     for (uint32_t i = 0; has_memory && i < count; i++) {
         const struct location_key *key = profile_location(profile, i);
-        has_memory = vector_push(&visits, (struct visit){key->address, key->module, i});
+        uint32_t image = key->code == NO_INDEX ? NO_INDEX : profile->code.items[key->code].image;
+        has_memory = vector_push(&visits, (struct visit){key->address, key->module, image, i});
     }
     vector_sort(&visits, compare_visits);
     has_memory = has_memory && name_in_order(profile, options, visits.items, visits.count);

@@ -19,6 +19,8 @@ void profile_deinit(struct profile *profile)
     interner_deinit(&profile->locations);
     interner_deinit(&profile->stacks);
     vector_deinit(&profile->modules);
+    vector_deinit(&profile->code);
+    arena_deinit(&profile->arena);
     vector_deinit(&profile->processes);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->spans);

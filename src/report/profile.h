@@ -18,6 +18,13 @@ struct profile_module {
     struct module_record record; /* its strings point into the raw profile */
 };
 
+/* The description of a published function, or an image with the DWARF of several. */
+struct profile_code {
+    uint64_t start;
+    struct bytes bytes;
+    uint32_t image; /* or NO_INDEX */
+};
+
 struct profile_process {
     uint64_t id, pid, start_time;
     uint32_t command, name; /* texts */
@@ -32,9 +39,10 @@ struct profile_thread {
 
 enum code_kind {
     CODE_NATIVE,
-    CODE_GENERATED, /* outside every module */
-    CODE_KERNEL,    /* the leaf that stands for time in the kernel */
-    CODE_MISSING,   /* the root that stands for the lost part of a stack */
+    CODE_GENERATED, /* published, or outside every module */
+    CODE_INTERPRETED,
+    CODE_KERNEL,  /* the leaf that stands for time in the kernel */
+    CODE_MISSING, /* the root that stands for the lost part of a stack */
 };
 
 struct profile_function {
@@ -52,9 +60,10 @@ struct profile_frame {
 struct location_key {
     uint64_t address;
     uint32_t module; /* NO_INDEX unless it is native */
-    uint32_t name;   /* a text, unless it is native */
-    uint32_t kind;
-    uint32_t is_guessed; /* the frame was found without a table */
+    uint32_t code;   /* NO_INDEX unless it is published */
+    uint32_t name;   /* a text, if it is neither */
+    uint16_t kind;
+    uint16_t is_guessed; /* the frame was found without a table */
 };
 
 /* The frames of a location, the outermost first; the others are inlined into it. */
@@ -97,6 +106,8 @@ struct profile {
     struct interner locations; /* each a location_key */
     struct interner stacks;    /* each a stack */
     VECTOR(struct profile_module) modules;
+    VECTOR(struct profile_code) code;
+    struct arena arena; /* of the code's bytes */
     VECTOR(struct profile_process) processes;
     VECTOR(struct profile_thread) threads;
     VECTOR(struct frame_span) spans; /* one for each location */

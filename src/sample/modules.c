@@ -21,8 +21,7 @@ static struct announcement {
 
 struct encoding {
     struct module_finder *finder;
-    struct ring *ring;
-    uint32_t tid;
+    struct announcer announcer;
     struct local_view view;
     struct elf_image image;
 };
@@ -147,7 +146,7 @@ static uint32_t announce(struct encoding *at, uint64_t start, uint64_t end)
     uint32_t id = find_announced(identity);
     if (id != 0)
         return id;
-    id = ring_new_id(at->ring);
+    id = ring_new_id(at->announcer.ring);
     uint64_t bias = at->image.bias;
     struct record record = {
         RECORD_MODULE,
@@ -155,7 +154,7 @@ static uint32_t announce(struct encoding *at, uint64_t start, uint64_t end)
             id, start - bias, end - bias, bias, find_path(at), elf_build_id(&at->image), {0}}};
     if (at->view.entry.kind == LOADED_VDSO)
         record.module.image = vdso_image(start, end);
-    if (!ring_write(at->ring, at->tid, &record))
+    if (!ring_write(at->announcer.ring, at->announcer.tid, &record))
         return 0;
     remember_announced(identity, id);
     return id;
@@ -199,10 +198,22 @@ static void forget_unloadable(struct module_finder *finder)
     }
 }
 
-bool frames_encode(struct module_finder *finder, struct ring *ring, uint32_t tid, void *const *pcs,
+/* Leaves the frame alone unless it is in a published function. False as for frames_encode. */
+static NOINLINE bool encode_generated(struct encoding *at, struct sample_frame *frame)
+{
+    struct generated found;
+    if (!generated_find(frame->address - !(frame->flags & FRAME_EXACT), &found))
+        return true;
+    frame->address -= found.function.start;
+    frame->serial = found.function.serial;
+    frame->flags |= FRAME_GENERATED;
+    return generated_announce(&at->announcer, &found);
+}
+
+bool frames_encode(struct module_finder *finder, struct announcer announcer, void *const *pcs,
                    const uint8_t *marks, int count, struct writer *out, bool *has_foreign_code)
 {
-    struct encoding at = {.finder = finder, .ring = ring, .tid = tid};
+    struct encoding at = {.finder = finder, .announcer = announcer};
     local_view_init(&at.view, (uintptr_t)__builtin_frame_address(0));
     forget_unloadable(finder);
     struct known_module module = {0};
@@ -210,12 +221,19 @@ bool frames_encode(struct module_finder *finder, struct ring *ring, uint32_t tid
         uint64_t pc = (uintptr_t)pcs[i];
         uint64_t address = pc - !(marks[i] & MARK_EXACT);
         uint32_t previous = module.id;
+        struct sample_frame frame = {.address = pc, .module = previous, .flags = marks[i]};
+        if (UNLIKELY(registry_first()) && !encode_generated(&at, &frame))
+            return false;
+        if (frame.flags & FRAME_GENERATED) {
+            frame_write(out, previous, frame);
+            continue;
+        }
         if (address - module.start >= module.size) {
             module = module_around(&at, address);
             if (module.size > 0 && module.id == 0)
                 return false;
         }
-        frame_write(out, previous, (struct sample_frame){pc - module.bias, module.id, marks[i]});
+        frame_write(out, previous, (struct sample_frame){pc - module.bias, 0, module.id, marks[i]});
     }
     *has_foreign_code = at.view.met_foreign_code;
     return true;

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "capture/ring.h"
+#include "sample/generated.h"
 
 enum { KNOWN_MODULE_COUNT = 16 };
 
@@ -23,9 +23,9 @@ struct module_finder {
     char path[PATH_MAX];
 };
 
-/* `marks` are a trace's. Sets `*has_foreign_code` if a pc lies outside every module. False if a
- * module's record found no room. */
-bool frames_encode(struct module_finder *finder, struct ring *ring, uint32_t tid, void *const *pcs,
+/* `marks` are a trace's. Sets `*has_foreign_code` if a pc lies in unknown code. False if the
+ * record of a module or a function found no room. */
+bool frames_encode(struct module_finder *finder, struct announcer announcer, void *const *pcs,
                    const uint8_t *marks, int count, struct writer *out, bool *has_foreign_code);
 
 /* Makes the next sample in each module write its record again. No handler may be running. */

@@ -20,6 +20,7 @@ enum { WORKSPACE_COUNT = 64, WORKSPACE_STACK_SIZE = 32 << 10, SAMPLES_PER_NAME_C
 /* What a shallow sample touches lies together, around the top of the stack. */
 struct workspace {
     _Alignas(MIN_PAGE_SIZE) uint8_t stack[WORKSPACE_STACK_SIZE - 1024];
+    struct interpreted_frames interpreted;
     struct module_finder modules;
     void *pcs[MAX_SAMPLE_DEPTH];
     uint8_t marks[MAX_SAMPLE_DEPTH];
@@ -96,12 +97,14 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
                           .marks = workspace->marks,
                           .max = MAX_SAMPLE_DEPTH,
                           .flags = FW_WALK_FOREIGN_CODE,
-                          .live_address = at->live_address};
+                          .live_address = at->live_address,
+                          .interpreted = &workspace->interpreted};
     int count = trace_context(at->ucontext, &trace);
     struct writer frames = writer_of(workspace->frames, sizeof workspace->frames);
+    struct announcer announcer = {at->ring, tid, sampler.process, 0};
     bool has_foreign_code = false;
-    bool is_encoded = frames_encode(&workspace->modules, at->ring, tid, trace.pcs, trace.marks,
-                                    count, &frames, &has_foreign_code);
+    bool is_encoded = frames_encode(&workspace->modules, announcer, trace.pcs, trace.marks, count,
+                                    &frames, &has_foreign_code);
     memset(trace.marks, 0, (size_t)count);
     if (has_foreign_code)
         report_foreign_code(at->ring, tid);
@@ -118,11 +121,11 @@ static void sample_thread(struct interruption *at, struct sampled_thread *thread
         clocks_stop(&thread->clocks); /* this process has outlived the recording */
         return;
     }
-    at->live_address = prefetch_stack(at->ucontext);
     uint64_t now = clock_now(CLOCK_MONOTONIC);
     struct tick tick = clocks_tick(&thread->clocks, &sampler.settings, at->info, at->ucontext, now);
     if (tick.weight == 0 || !pace_begin_sample(&thread->pace, &tick))
         return;
+    at->live_address = prefetch_stack(at->ucontext);
     if (!write_sample(at, thread, tick, now))
         atomic_fetch_add(&at->ring->lost_samples, 1);
     pace_end_sample(&thread->pace, now, sampler.settings.period);
@@ -176,6 +179,7 @@ static void describe_process(struct ring *ring)
     sampler.pid = (uint32_t)KERNEL(SYS_getpid);
     sampler.process = ring_new_id(ring);
     atomic_store(&sampler.has_foreign_code, false);
+    generated_forget();
     struct record record = {RECORD_PROCESS, .process = {sampler.process, clock_now(CLOCK_MONOTONIC),
                                                         sampler.pid, sampler_command()}};
     ring_write(ring, sampler.pid, &record);

@@ -56,7 +56,7 @@ static fw_status find_in(fw_symbols *symbols, const struct symbol_table *table, 
 static uint64_t placement(const fw_symbols *symbols, uint64_t address)
 {
     const struct elf_file *file = &symbols->module;
-    if (file->header.e_type != ET_REL)
+    if (!symbols->is_moved)
         return 0;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {

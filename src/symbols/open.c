@@ -38,7 +38,9 @@ static fw_status open_debug_info(fw_symbols *symbols, fw_error *error)
 {
     const struct elf_file *file = &symbols->module;
     if (file->header.e_type == ET_REL) {
-        relocate_place_sections(file);
+        symbols->is_moved = !relocate_is_placed(file);
+        if (symbols->is_moved)
+            relocate_place_sections(file);
         TRY(relocate_sections(file, is_debug_section, error));
     } else if (!elf_file_section(file, ".debug_info")) {
         TRY(locate_debug_file(&symbols->options, file, &symbols->debug));

@@ -38,6 +38,16 @@ static const struct relocation_kind {
     {EM_ARM, R_ARM_TLS_LDO32, 0, false},
 };
 
+bool relocate_is_placed(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+        if (section_is_code(&header) && header.sh_addr != 0)
+            return true;
+    }
+    return false;
+}
+
 void relocate_place_sections(const struct elf_file *file)
 {
     uint64_t address = SECTION_GAP;

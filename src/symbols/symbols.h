@@ -9,6 +9,7 @@
 struct fw_symbols {
     fw_symbols_options options; /* without what its pointers led to */
     struct elf_file module, debug, mini;
+    bool is_moved;                 /* it is an object file, and has been given addresses */
     struct debug_info *debug_info; /* or NULL */
     struct file_module unwind;
     struct symbol_table first;  /* these name a function in preference to DWARF */

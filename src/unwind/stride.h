@@ -2,6 +2,7 @@
 #ifndef UNWIND_STRIDE_H
 #define UNWIND_STRIDE_H
 
+#include "codemap/generated.h"
 #include "unwind/near.h"
 #include "unwind/recent.h"
 
@@ -11,7 +12,20 @@ struct stride {
     void **limit;
     uint64_t high; /* the stack can be read from RULE_REACH below sp up to here */
     struct code_keys keys;
+    struct code_pages generated;
     struct recent_rules *recent;
+};
+
+/* The code that a loop can cross. */
+enum stride_mode {
+    STRIDE_PERMANENT,
+    STRIDE_UNLOADABLE, /* that of `keys` */
+    STRIDE_MIXED,      /* permanent code and that of `generated`, which call each other */
+};
+
+struct stride_key {
+    uint64_t number; /* it is no key if the pc has none in this mode */
+    enum key_space space;
 };
 
 /* `a` if `condition` is not 0, and else `b`, without a branch. */
@@ -32,28 +46,38 @@ static ALWAYS_INLINE void stride_step(struct stride *stride, uint64_t cfa, uint6
     stride->sp = cfa;
 }
 
-/* A number that is no key if the pc has none in this space. */
-static ALWAYS_INLINE uint64_t stride_key(const struct stride *stride, enum key_space space)
+static ALWAYS_INLINE struct stride_key stride_key(const struct stride *stride,
+                                                  enum stride_mode mode)
 {
-    if (space == KEYS_OF_ADDRESSES)
-        return stride->pc;
-    return stride->pc - 1 - stride->keys.start < stride->keys.size ? stride->pc + stride->keys.delta
-                                                                   : UINT64_MAX;
+    uint64_t address = stride->pc - 1;
+    if (mode == STRIDE_UNLOADABLE) {
+        bool is_inside = address - stride->keys.start < stride->keys.size;
+        return (struct stride_key){is_inside ? stride->pc + stride->keys.delta : UINT64_MAX,
+                                   KEYS_OF_UNLOADABLE_CODE};
+    }
+    if (mode == STRIDE_MIXED && address - stride->generated.start < stride->generated.size) {
+        uint64_t first_key = atomic_load_explicit(
+            &code_page_of(&stride->generated, address)->first_key, memory_order_relaxed);
+        if (LIKELY(first_key != 0))
+            return (struct stride_key){generated_key(first_key, address), KEYS_OF_UNLOADABLE_CODE};
+    }
+    return (struct stride_key){stride->pc, KEYS_OF_ADDRESSES};
 }
 
 /* These frames have been walked before, so the processor predicts their kinds. */
-static ALWAYS_INLINE void stride_over_recent(struct stride *stride, enum key_space space)
+static ALWAYS_INLINE void stride_over_recent(struct stride *stride, enum stride_mode mode)
 {
     while (stride->next < stride->limit) {
         uint64_t entry =
             atomic_load_explicit(recent_entry(stride->recent, stride->sp), memory_order_relaxed);
-        if (entry >> SHORT_RULE_BITS != stride_key(stride, space))
+        struct stride_key key = stride_key(stride, mode);
+        if (entry >> SHORT_RULE_BITS != key.number)
             return;
         uint64_t kind = entry & (RULE_FROM_FP | RECENT_IS_ADDRESS);
         uint64_t cfa = stride->sp + (entry & SHORT_SIZE_MASK);
-        if (UNLIKELY(kind != recent_space(space))) {
+        if (UNLIKELY(kind != recent_space(key.space))) {
             cfa = stride->fp + (entry & SHORT_SIZE_MASK);
-            if (kind != (recent_space(space) | RULE_FROM_FP) || cfa <= stride->sp)
+            if (kind != (recent_space(key.space) | RULE_FROM_FP) || cfa <= stride->sp)
                 return;
         }
         if (UNLIKELY(cfa > stride->high))
@@ -77,36 +101,36 @@ static ALWAYS_INLINE bool stride_find(const struct stride *stride, uint64_t key,
 }
 
 /* Here it cannot, so nothing branches on the kind. True if it stops at a recent frame. */
-static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum key_space space,
+static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum stride_mode mode,
                                              bool uses_near)
 {
-    uint64_t key = stride_key(stride, space);
+    struct stride_key key = stride_key(stride, mode);
     _Atomic uint64_t *entry = recent_entry(stride->recent, stride->sp);
     do {
         uint64_t rule;
         if (UNLIKELY(stride->next == stride->limit ||
-                     !stride_find(stride, key, space, uses_near, &rule)))
+                     !stride_find(stride, key.number, key.space, uses_near, &rule)))
             return false;
         uint64_t cfa =
             choose(rule & RULE_FROM_FP, stride->fp, stride->sp) + (rule & SHORT_SIZE_MASK);
         if (UNLIKELY(cfa <= stride->sp || cfa > stride->high))
             return false;
-        atomic_store_explicit(entry, key << SHORT_RULE_BITS | recent_space(space) | rule,
+        atomic_store_explicit(entry, key.number << SHORT_RULE_BITS | recent_space(key.space) | rule,
                               memory_order_relaxed);
         stride_step(stride, cfa, rule);
-        key = stride_key(stride, space);
+        key = stride_key(stride, mode);
         entry = recent_entry(stride->recent, cfa);
-    } while (atomic_load_explicit(entry, memory_order_relaxed) >> SHORT_RULE_BITS != key);
+    } while (atomic_load_explicit(entry, memory_order_relaxed) >> SHORT_RULE_BITS != key.number);
     return true;
 }
 
 /* Stops at the first frame that it cannot leave. The CFA only rises, so `high` is the one bound. */
-static ALWAYS_INLINE void stride_run(struct stride *stride, enum key_space space)
+static ALWAYS_INLINE void stride_run(struct stride *stride, enum stride_mode mode)
 {
     do
-        stride_over_recent(stride, space);
-    while (near_is_used() ? stride_over_cached(stride, space, true)
-                          : stride_over_cached(stride, space, false));
+        stride_over_recent(stride, mode);
+    while (near_is_used() ? stride_over_cached(stride, mode, true)
+                          : stride_over_cached(stride, mode, false));
 }
 
 #endif

@@ -23,7 +23,9 @@ struct tracer {
     struct recent_rules *recent;
     uint64_t prefetched;   /* the stack's rules up to here; UINT64_MAX if no more are wanted */
     struct code_keys keys; /* of the unloadable library entered last */
-    bool is_located;       /* whether `walk.place` is that of the next frame */
+    struct code_pages generated; /* around the generated code entered last */
+    uint64_t interpreted_at; /* the stack address of the next interpreted frame, or UINT64_MAX */
+    bool is_located;         /* whether `walk.place` is that of the next frame */
     struct walk walk;
 };
 
@@ -32,15 +34,16 @@ static bool in_unloadable_code(const struct tracer *tracer, uint64_t address)
     return address - tracer->keys.start < tracer->keys.size;
 }
 
-static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum key_space space)
+static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum stride_mode mode)
 {
     const struct local_memory *memory = &tracer->walk.local.memory;
     if (tracer->sp < memory->low + RULE_REACH || tracer->sp > memory->high)
         return;
-    struct stride stride = {tracer->pc,   tracer->sp,    tracer->fp,
-                            tracer->next, tracer->limit, MIN(memory->high, tracer->prefetched),
-                            tracer->keys, tracer->recent};
-    stride_run(&stride, space);
+    uint64_t high = MIN(memory->high, MIN(tracer->prefetched, tracer->interpreted_at));
+    struct stride stride = {tracer->pc,   tracer->sp,        tracer->fp,
+                            tracer->next, tracer->limit,     high,
+                            tracer->keys, tracer->generated, tracer->recent};
+    stride_run(&stride, mode);
     tracer->pc = stride.pc;
     tracer->sp = stride.sp;
     tracer->fp = stride.fp;
@@ -49,7 +52,12 @@ static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum key_space space
 
 static NOINLINE void run_cached_unloadable(struct tracer *tracer)
 {
-    run_cached(tracer, KEYS_OF_UNLOADABLE_CODE);
+    run_cached(tracer, STRIDE_UNLOADABLE);
+}
+
+static NOINLINE void run_cached_mixed(struct tracer *tracer)
+{
+    run_cached(tracer, STRIDE_MIXED);
 }
 
 static void store_frame(struct tracer *tracer, bool is_exact)
@@ -59,6 +67,48 @@ static void store_frame(struct tracer *tracer, bool is_exact)
             tracer->mark | (is_exact ? MARK_EXACT : 0);
     *tracer->next++ = pointer_at(tracer->pc);
     tracer->mark = 0;
+}
+
+/* Puts the interpreted frames that the last stored frame runs before it. It lies at [sp, end). If
+ * the buffer fills, the outer frames are the ones left out. */
+static NOINLINE void store_interpreted(struct tracer *tracer, uint64_t sp, uint64_t end)
+{
+    struct trace *trace = tracer->trace;
+    size_t index = (size_t)(tracer->next - trace->pcs) - 1;
+    void *native = trace->pcs[index];
+    uint8_t mark = trace->marks[index];
+    uint64_t pc;
+    while (index < (size_t)trace->max &&
+           interpreted_frames_take(trace->interpreted, sp, end, &pc)) {
+        trace->pcs[index] = pointer_at(pc);
+        trace->marks[index++] = MARK_EXACT;
+    }
+    if (index < (size_t)trace->max) {
+        trace->pcs[index] = native;
+        trace->marks[index++] = mark;
+    }
+    tracer->next = trace->pcs + index;
+    tracer->interpreted_at = interpreted_frames_next(trace->interpreted, end);
+}
+
+/* After a step from `sp` to the tracer's. One to an interrupted frame leaves no frame between. */
+static ALWAYS_INLINE void pass_interpreted(struct tracer *tracer, uint64_t sp)
+{
+    if (UNLIKELY(tracer->trace->interpreted))
+        store_interpreted(tracer, tracer->interrupted ? tracer->sp : sp, tracer->sp);
+}
+
+static ALWAYS_INLINE void start_interpreted(struct tracer *tracer, uint64_t sp)
+{
+    struct trace *trace = tracer->trace;
+    tracer->interpreted_at = UINT64_MAX;
+    if (LIKELY(!trace->interpreted))
+        return;
+    uint64_t own_sp = trace->live_address ?: (uintptr_t)__builtin_frame_address(0);
+    if (registry_first() && interpreted_frames_init(trace->interpreted, own_sp))
+        tracer->interpreted_at = interpreted_frames_next(trace->interpreted, sp);
+    else
+        trace->interpreted = NULL;
 }
 
 /* The rule for the located frame. Of kind RULE_NONE if it holds for this frame only. */
@@ -85,11 +135,26 @@ static packed_rule translate(struct walk *walk, uint64_t pc, bool interrupted)
     return rule_from_row(walk->arch, section, &row);
 }
 
+/* Makes the generated function at `address` the walk's module, afresh. Returns the key for its
+ * rule, or 0 if that cannot be cached. */
+static NOINLINE uint64_t enter_generated(struct tracer *tracer, uint64_t address)
+{
+    struct generated found;
+    if (!generated_find(address, &found) || (found.function.flags & GENERATED_INTERPRETED))
+        return 0;
+    walk_enter_generated(&tracer->walk, &found);
+    tracer->generated = found.pages;
+    uint64_t first_key = generated_keys_assign(&found, address);
+    return first_key ? generated_key(first_key, address) : 0;
+}
+
 static NOINLINE packed_rule resolve_rule(struct tracer *tracer, uint64_t key)
 {
     struct walk *walk = &tracer->walk;
+    uint64_t key_if_generated = registry_first() ? enter_generated(tracer, key - 1) : 0;
     bool in_module = walk_enter_module(walk, key - 1);
-    if (in_module && !walk->local.entry.is_permanent && !in_unloadable_code(tracer, key - 1) &&
+    if (in_module && !walk->local.entry.is_permanent && !walk->module.is_generated &&
+        !in_unloadable_code(tracer, key - 1) &&
         code_keys_assign(&walk->module, key - 1, &tracer->keys)) {
         packed_rule known = cache_find(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE);
         if (rule_kind(known) != RULE_NONE)
@@ -102,11 +167,20 @@ static NOINLINE packed_rule resolve_rule(struct tracer *tracer, uint64_t key)
     packed_rule rule = translate(walk, tracer->pc, tracer->interrupted);
     if (rule_kind(rule) == RULE_NONE)
         return rule;
-    if (walk->local.entry.is_permanent)
+    if (key_if_generated != 0)
+        cache_insert(key_if_generated, KEYS_OF_UNLOADABLE_CODE, rule);
+    else if (walk->local.entry.is_permanent)
         cache_insert(key, KEYS_OF_ADDRESSES, rule);
-    else if (in_unloadable_code(tracer, key - 1))
+    else if (!walk->module.is_generated && in_unloadable_code(tracer, key - 1))
         cache_insert(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE, rule);
     return rule;
+}
+
+static NOINLINE packed_rule recall_generated(struct tracer *tracer, uint64_t address)
+{
+    uint64_t first_key = generated_keys_recall(address, &tracer->generated);
+    return first_key ? cache_find(generated_key(first_key, address), KEYS_OF_UNLOADABLE_CODE)
+                     : rule_pack(RULE_NONE, 0, 0);
 }
 
 static ALWAYS_INLINE packed_rule find_rule(struct tracer *tracer)
@@ -114,6 +188,9 @@ static ALWAYS_INLINE packed_rule find_rule(struct tracer *tracer)
     uint64_t key = tracer->pc + tracer->interrupted;
     packed_rule rule = rule_pack(RULE_NONE, 0, 0);
     tracer->is_located = false;
+    if (UNLIKELY(registry_first()) &&
+        rule_kind(rule = recall_generated(tracer, key - 1)) != RULE_NONE)
+        return rule;
     if (!in_unloadable_code(tracer, key - 1)) {
         rule = cache_find(key, KEYS_OF_ADDRESSES);
         if (rule_kind(rule) != RULE_NONE)
@@ -229,7 +306,10 @@ static fw_walk_end run(struct tracer *tracer)
         if (!tracer->interrupted && tracer->mark == 0 && tracer->recent && !tracer->is_located) {
             if (UNLIKELY(in_unloadable_code(tracer, tracer->pc - 1)))
                 run_cached_unloadable(tracer);
-            run_cached(tracer, KEYS_OF_ADDRESSES);
+            if (UNLIKELY(tracer->generated.size != 0))
+                run_cached_mixed(tracer);
+            else
+                run_cached(tracer, STRIDE_PERMANENT);
         }
         if (tracer->next == tracer->limit)
             return FW_END_BUFFER_FULL;
@@ -239,9 +319,11 @@ static fw_walk_end run(struct tracer *tracer)
             store_frame(tracer, tracer->interrupted || for_return_only);
             return FW_END_OUTERMOST;
         }
+        uint64_t sp = tracer->sp;
         fw_walk_end end = step_by_rule(tracer, rule) ? FW_END_NONE : step_generally(tracer);
         if (end != FW_END_NONE)
             return end;
+        pass_interpreted(tracer, sp);
     }
 }
 
@@ -260,14 +342,19 @@ static NOINLINE fw_walk_end run_generally(struct tracer *tracer, bool interrupte
         memset(trace->marks, 0, (size_t)(tracer->next - trace->pcs));
     tracer->next = trace->pcs;
     walk_start(walk, interrupted);
-    do {
-        if (tracer->next == tracer->limit)
-            return FW_END_BUFFER_FULL;
+    start_interpreted(tracer, walk->frame.registers.value[NATIVE_SP]);
+    while (tracer->next < tracer->limit) {
+        uint64_t sp = walk->frame.registers.value[NATIVE_SP];
         tracer->pc = walk->frame.registers.pc;
         tracer->mark = mark_of(walk->frame.found_by);
         store_frame(tracer, place_is_exact(&walk->place, walk->frame.interrupted));
-    } while (walk_step(walk));
-    return walk->end;
+        if (!walk_step(walk))
+            return walk->end;
+        tracer->sp = walk->frame.registers.value[NATIVE_SP];
+        tracer->interrupted = walk->frame.interrupted;
+        pass_interpreted(tracer, sp);
+    }
+    return FW_END_BUFFER_FULL;
 }
 
 /* The caller sets the first frame before this. */
@@ -281,6 +368,8 @@ static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace
     tracer->next = trace->pcs;
     tracer->limit = trace->pcs + trace->max;
     tracer->keys = (struct code_keys){0};
+    tracer->generated.size = 0;
+    start_interpreted(tracer, tracer->sp);
     tracer->walk.progress = progress_start(tracer->sp);
     walk_init_local(&tracer->walk, NATIVE_ARCH, own_sp, trace->flags);
 }

@@ -4,6 +4,8 @@
 
 #include <framewright/unwind.h>
 
+#include "unwind/interpreted.h"
+
 /* What sets a frame apart from the usual one, a return address that a table gave. */
 enum frame_mark {
     MARK_EXACT = 1 << 0,   /* its pc names its instruction, not the next */
@@ -18,6 +20,9 @@ struct trace {
     /* 0, or an address in use on the context's stack. Then the walk needs no system call to read
      * there, and it prefetches its rules. */
     uint64_t live_address;
+    /* NULL, or room for the state that puts this thread's interpreted frames among the others. It
+     * needs `marks`, and is set to NULL if there are none. */
+    struct interpreted_frames *interpreted;
     fw_walk_end end;
 };
 

@@ -12,8 +12,28 @@ struct memory walk_memory(struct walk *walk)
     return (struct memory){local_memory_read, &walk->local.memory};
 }
 
+void walk_enter_generated(struct walk *walk, const struct generated *found)
+{
+    generated_as_module(found, &walk->module);
+    walk->local.entry.is_permanent = false;
+}
+
+static NOINLINE bool enter_generated_at(struct walk *walk, uint64_t address)
+{
+    struct generated found;
+    if (module_contains(&walk->module, address) && walk->module.is_generated)
+        return true;
+    if (!generated_find(address, &found) || (found.function.flags & GENERATED_INTERPRETED))
+        return false;
+    walk_enter_generated(walk, &found);
+    return true;
+}
+
 bool walk_enter_module(struct walk *walk, uint64_t address)
 {
+    /* Generated code comes first, because a JIT may put it in a module's data. */
+    if (UNLIKELY(registry_first()) && !walk->target && enter_generated_at(walk, address))
+        return true;
     if (module_contains(&walk->module, address))
         return true;
     if (!walk->target)

@@ -3,6 +3,7 @@
 #define UNWIND_WALK_H
 
 #include "arch/arch.h"
+#include "codemap/generated.h"
 #include "codemap/local.h"
 #include "unwind/progress.h"
 
@@ -21,7 +22,7 @@ struct place {
         PLACE_SIGNAL_RETURN, /* recognized by its instructions */
         PLACE_CONTEXT_ENTRY, /* where makecontext has its function return to */
         PLACE_NO_TABLE,      /* other code in a module */
-        PLACE_FOREIGN,       /* code outside every module */
+        PLACE_FOREIGN,       /* code outside every module that nobody has published */
     } kind;
     enum table_kind table;
     struct fde fde;
@@ -71,8 +72,9 @@ bool walk_admit(struct walk *walk, const struct frame *frame, struct place *plac
 
 struct memory walk_memory(struct walk *walk);
 
-/* Makes `walk->module` the module around `address`. */
+/* Makes `walk->module` the module or generated function around `address`. */
 bool walk_enter_module(struct walk *walk, uint64_t address);
+void walk_enter_generated(struct walk *walk, const struct generated *found);
 
 /* Whether the frame's pc names its instruction itself, where a return address names the next. */
 static inline bool place_is_exact(const struct place *place, bool interrupted)

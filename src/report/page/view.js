@@ -2,7 +2,7 @@
 
 const NARROWEST_BOX = 1.5; // pixels
 const NARROWEST_NAME = 22;
-const [NATIVE, GENERATED] = [0, 1]; // as enum code_kind has them
+const HUES = [8, 85, 180]; // of native, generated and interpreted code, as in enum code_kind
 const HINT = "Point at a box for its details, and click it to zoom. Escape zooms out.";
 
 const element = (/** @type {string} */ id) => document.getElementById(id);
@@ -37,13 +37,13 @@ function hash(text) {
 /** @param {HTMLElement} box @param {CallNode} node */
 function paint(box, node) {
   const func = node.parent ? functionOf(node.step) : -1;
-  const kind = profile.functions.kind[func];
+  const hue = HUES[profile.functions.kind[func]];
   box.className = "box";
-  box.classList.toggle("label", kind !== NATIVE && kind !== GENERATED);
+  box.classList.toggle("label", hue === undefined);
   box.classList.toggle("inlined", func >= 0 && (node.step & INLINED) !== 0);
   box.classList.toggle("outer", node.depth < zoomed.depth);
   box.classList.toggle("match", matches[func] === true);
-  box.style.setProperty("--hue", String((kind === GENERATED ? 85 : 8) + (hash(node.name) % 42)));
+  box.style.setProperty("--hue", String((hue ?? 0) + (hash(node.name) % 42)));
 }
 
 /** `left` and `width` are shares of the graph's width.

@@ -1,0 +1,23 @@
+#include <framewright/jit.h>
+
+#include "codemap/description.h"
+#include "codemap/generated.h"
+
+int fw_jit_lookup(const void *address, fw_jit_frame *frames, int max)
+{
+    struct generated found;
+    struct description description;
+    if (max <= 0 || !generated_find((uintptr_t)address, &found) ||
+        !description_open(generated_description(&found), &description))
+        return 0;
+    struct stored_source source =
+        description_source_at(&description, (uintptr_t)address - found.function.start);
+    int count = 0;
+    do {
+        uint32_t name = description_site(&description, source.site).callee.name;
+        frames[count++] = (fw_jit_frame){description_string(&description, name) ?: "",
+                                         description_string(&description, source.file), source.line,
+                                         source.column};
+    } while (count < max && description_leave_site(&description, &source));
+    return count;
+}

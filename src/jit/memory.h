@@ -1,0 +1,13 @@
+/* The allocations and reservations in a space's range of code. All of it needs the lock. */
+#ifndef JIT_MEMORY_H
+#define JIT_MEMORY_H
+
+#include "jit/jit.h"
+
+/* Puts fresh pages of code in place of all that has been used. */
+void memory_wipe(fw_jit *jit);
+
+/* Maps the allocations as executable anew, so that perf looks their names up for this process. */
+void memory_show_to_perf(const fw_jit *jit);
+
+#endif

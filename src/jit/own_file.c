@@ -1,0 +1,53 @@
+#include "jit/own_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/kernel.h"
+
+int own_file_open(struct own_file *file, const char *path, int flags)
+{
+    own_file_close(file);
+    long fd = KERNEL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0644);
+    struct stat status;
+    if (fd < 0)
+        return (int)fd;
+    if (fstat((int)fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        KERNEL(SYS_close, fd);
+        return -EINVAL;
+    }
+    *file = (struct own_file){fd, KERNEL(SYS_getpid), status.st_dev, status.st_ino};
+    return 0;
+}
+
+int own_file_append(const struct own_file *file, struct bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        long count = KERNEL(SYS_write, file->fd, bytes.data + done, bytes.size - done);
+        if (count < 0 && count != -EINTR)
+            return (int)count;
+        done += (size_t)MAX(count, 0);
+    }
+    return 0;
+}
+
+static bool has_descriptor(const struct own_file *file)
+{
+    struct stat status;
+    return file->pid != 0 && fstat((int)file->fd, &status) == 0 && status.st_dev == file->device &&
+           status.st_ino == file->inode;
+}
+
+bool own_file_is_open(const struct own_file *file)
+{
+    return has_descriptor(file) && file->pid == KERNEL(SYS_getpid);
+}
+
+void own_file_close(struct own_file *file)
+{
+    if (has_descriptor(file))
+        KERNEL(SYS_close, file->fd);
+    *file = (struct own_file){0};
+}

@@ -1,0 +1,95 @@
+#include "jit/publish.h"
+
+#include "base/error.h"
+#include "jit/exceptions.h"
+#include "jit/gdb.h"
+#include "jit/index.h"
+#include "jit/perf.h"
+
+enum { MAX_KEPT_SCRATCH = 64 << 10 };
+
+static fw_status tell_tools(fw_jit *jit, fw_code *batch, fw_error *error)
+{
+    if (jit->tools & FW_JIT_GDB)
+        TRY(gdb_add(jit, batch, error));
+    fw_status status = perf_add(jit, batch, jit->tools, error);
+    if (status != FW_OK && (jit->tools & FW_JIT_GDB))
+        gdb_remove(jit, batch);
+    return status;
+}
+
+static fw_status add_batch(fw_jit *jit, fw_code *batch, fw_error *error)
+{
+    TRY(index_add(jit, batch, error));
+    fw_status status = UNLIKELY(jit->tools) ? tell_tools(jit, batch, error) : FW_OK;
+    if (status == FW_OK)
+        exceptions_add(jit, batch);
+    else
+        index_remove(jit, batch);
+    return status;
+}
+
+static fw_status place_batch(fw_jit *jit, fw_code **code, fw_error *error)
+{
+    fw_code *batch = ranges_take(&jit->heap, jit->batch.size, HEAP_GRANULE);
+    if (!batch)
+        return index_fail_full(error);
+    memcpy(batch, jit->batch.data, jit->batch.size);
+    fw_status status = add_batch(jit, batch, error);
+    if (status != FW_OK)
+        ranges_give_back(&jit->heap, batch);
+    else if (code)
+        *code = batch;
+    return status;
+}
+
+fw_status jit_publish(fw_jit *jit, const fw_function *functions, size_t count,
+                      const struct batch_extras *extras, fw_code **code, fw_error *error)
+{
+    if (code)
+        *code = NULL;
+    jit_lock();
+    fw_status status = batch_compose(jit, functions, count, extras, error);
+    if (status == FW_OK && UNLIKELY(!exceptions_can_add(jit, (fw_code *)jit->batch.data))) {
+        exceptions_find_unwinders();
+        status = batch_compose(jit, functions, count, extras, error);
+    }
+    if (status == FW_OK)
+        status = place_batch(jit, code, error);
+    if (UNLIKELY(MAX(jit->batch.capacity, jit->scratch.capacity) > MAX_KEPT_SCRATCH))
+        batch_free_scratch(jit);
+    jit_unlock();
+    return status;
+}
+
+fw_status fw_jit_publish(fw_jit *jit, const fw_function *functions, size_t count, fw_code **code,
+                         fw_error *error)
+{
+    return jit_publish(jit, functions, count, &(struct batch_extras){0}, code, error);
+}
+
+static fw_status retire(fw_jit *jit, fw_code *batch, void *context)
+{
+    (void)context;
+    exceptions_remove(jit, batch);
+    if (UNLIKELY(jit->gdb_groups.count > 0))
+        gdb_remove(jit, batch);
+    index_remove(jit, batch);
+    ranges_give_back(&jit->heap, batch);
+    return FW_OK;
+}
+
+void fw_jit_retire(fw_jit *jit, fw_code *code)
+{
+    if (!code)
+        return;
+    jit_lock();
+    retire(jit, code, NULL);
+    jit_unlock();
+}
+
+void jit_retire_all(fw_jit *jit)
+{
+    gdb_remove_all(jit);
+    index_visit(jit, retire, NULL);
+}

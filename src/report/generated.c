@@ -1,0 +1,73 @@
+#include "report/generated.h"
+
+static int compare_owners(const struct generated_record *a, const struct generated_record *b)
+{
+    return THREE_WAY(a->process, b->process) ?: THREE_WAY(a->serial, b->serial);
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+    const struct generated_record *a = left;
+    const struct generated_record *b = right;
+    return compare_owners(a, b) ?: THREE_WAY(a->offset, b->offset);
+}
+
+/* A piece may have been written twice. */
+static void join_pieces(const struct generated_record *pieces, size_t count, struct writer *out)
+{
+    writer_clear(out);
+    for (size_t i = 0; i < count; i++) {
+        if (pieces[i].offset == out->size)
+            write_bytes(out, pieces[i].piece.data, pieces[i].piece.size);
+    }
+}
+
+static bool add_code(struct generated_index *index, struct profile *profile,
+                     const struct generated_record *head, struct bytes whole)
+{
+    const uint64_t id[] = {head->process, head->serial};
+    struct profile_code code = {
+        head->start, {arena_copy(&profile->arena, whole), whole.size}, NO_INDEX};
+    return code.bytes.data && interner_add(&index->ids, KEY_OF(id)) != NO_INDEX &&
+           vector_push(&profile->code, code);
+}
+
+bool generated_index_finish(struct generated_index *index, struct profile *profile)
+{
+    const struct generated_record *pieces = index->pieces.items;
+    struct writer whole = writer_growing();
+    bool has_memory = true;
+    vector_sort(&index->pieces, compare_pieces);
+    for (size_t first = 0, end = 0; has_memory && first < index->pieces.count; first = end) {
+        while (end < index->pieces.count && compare_owners(&pieces[first], &pieces[end]) == 0)
+            end++;
+        join_pieces(pieces + first, end - first, &whole);
+        has_memory =
+            !whole.failed &&
+            (whole.size == pieces[first].size
+                 ? add_code(index, profile, &pieces[first], writer_bytes(&whole))
+                 : profile_add_note(profile, "some generated code lacks names or lines: the "
+                                             "program ended before they were saved"));
+    }
+    writer_deinit(&whole);
+    for (size_t i = 0; has_memory && i < index->pieces.count; i++) {
+        uint32_t own = generated_index_find(index, pieces[i].process, pieces[i].serial);
+        if (own != NO_INDEX && pieces[i].image != 0)
+            profile->code.items[own].image =
+                generated_index_find(index, pieces[i].process, pieces[i].image);
+    }
+    return has_memory;
+}
+
+uint32_t generated_index_find(const struct generated_index *index, uint64_t process,
+                              uint64_t serial)
+{
+    const uint64_t id[] = {process, serial};
+    return interner_find(&index->ids, KEY_OF(id));
+}
+
+void generated_index_deinit(struct generated_index *index)
+{
+    vector_deinit(&index->pieces);
+    interner_deinit(&index->ids);
+}

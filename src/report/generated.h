@@ -1,0 +1,22 @@
+/* Puts the descriptions and images of generated code together from their pieces. */
+#ifndef REPORT_GENERATED_H
+#define REPORT_GENERATED_H
+
+#include "report/profile.h"
+
+/* All zeroes is an empty one. */
+struct generated_index {
+    VECTOR(struct generated_record) pieces;
+    struct interner ids; /* each a process and a serial, numbered as the profile's code is */
+};
+
+/* Fills `profile->code`, after the last piece has been pushed. False if memory ran out. */
+bool generated_index_finish(struct generated_index *index, struct profile *profile);
+
+/* NO_INDEX if it is lost, or some of it is. */
+uint32_t generated_index_find(const struct generated_index *index, uint64_t process,
+                              uint64_t serial);
+
+void generated_index_deinit(struct generated_index *index);
+
+#endif
