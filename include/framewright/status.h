@@ -22,6 +22,7 @@ typedef enum fw_status {
     FW_ERROR_UNSUPPORTED, /* the input is valid, but uses something that this version lacks */
     FW_ERROR_MISMATCH,    /* a file is not the one with the wanted build ID */
     FW_ERROR_BUSY,        /* only one may exist at a time, and one does */
+    FW_ERROR_UNDEFINED,   /* an object uses a symbol that nobody defines */
 } fw_status;
 
 #define FW_NO_OFFSET UINT64_MAX

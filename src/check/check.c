@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "check/macho.h"
 #include "check/object.h"
 #include "object/elf.h"
+#include "object/relocatable.h"
 #include "symbols/relocate.h"
 #include "tables/search.h"
 
@@ -16,7 +18,8 @@ static bool is_debug_frame(const char *name)
 
 static bool is_table(const char *name)
 {
-    return strcmp(name, ".eh_frame") == 0 || is_debug_frame(name);
+    return strcmp(name, ".eh_frame") == 0 || strcmp(name, "__eh_frame") == 0 ||
+           is_debug_frame(name);
 }
 
 /* False, after a fault, if its contents cannot be read. */
@@ -143,7 +146,8 @@ static fw_status check_opened(struct object *object, fw_error *error)
     object->arch = arch_by_machine(header->e_machine);
     object->totals->objects++;
     if (header->e_type == ET_REL) {
-        relocate_place_sections(&object->file);
+        if (!relocate_is_placed(&object->file))
+            relocate_place_sections(&object->file);
         TRY(relocate_sections(&object->file, is_table, error));
     }
     size_t faults = object->totals->faults;
@@ -154,12 +158,25 @@ static fw_status check_opened(struct object *object, fw_error *error)
                : FAIL_MEMORY(error);
 }
 
+static fw_status open_object(struct elf_file *file, const char *name, struct bytes contents,
+                             fw_error *error)
+{
+    if (!is_macho(contents))
+        return elf_file_open_copy(file, name, contents, error);
+    struct writer elf;
+    fw_status status = macho_as_elf(name, contents, &elf, error);
+    if (status == FW_OK)
+        status = elf_file_open_copy(file, name, writer_bytes(&elf), error);
+    writer_deinit(&elf);
+    return status;
+}
+
 static fw_status check_object(const char *name, struct bytes contents,
                               const struct check_listener *listener, struct check_totals *totals,
                               fw_error *error)
 {
     struct object object = {.listener = listener, .totals = totals};
-    TRY(elf_file_open_copy(&object.file, name, contents, error));
+    TRY(open_object(&object.file, name, contents, error));
     fw_status status = check_opened(&object, error);
     vector_deinit(&object.code);
     range_map_deinit(&object.covered);
@@ -185,8 +202,8 @@ static void check_member(const char *archive, Elf *member, const struct check_li
     struct bytes contents = {0};
     contents.data = (const uint8_t *)elf_rawfile(member, &contents.size);
     fw_error error;
-    if (!starts_with(contents, ELFMAG)) {
-        listener->skipped(listener->context, name, "not an ELF file");
+    if (!starts_with(contents, ELFMAG) && !is_macho(contents)) {
+        listener->skipped(listener->context, name, "neither an ELF nor a Mach-O file");
     } else if (check_object(name, contents, listener, totals, &error) != FW_OK) {
         totals->faults++;
         listener->fault(listener->context, error.message);

@@ -36,6 +36,14 @@ fw_jit *jit_first(void)
     return first;
 }
 
+unsigned jit_tools(const fw_jit *jit)
+{
+    jit_lock();
+    unsigned tools = jit->tools;
+    jit_unlock();
+    return tools;
+}
+
 static void start_child(void)
 {
     code_writer_close();

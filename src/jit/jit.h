@@ -39,6 +39,9 @@ void jit_unlock(void);
 /* With the lock: the first of this copy's. */
 fw_jit *jit_first(void);
 
+/* Takes the lock. */
+unsigned jit_tools(const fw_jit *jit);
+
 static inline bool jit_owns(const fw_jit *jit, uint64_t address)
 {
     return address - jit->space->code_start < jit->space->code_size;

@@ -39,6 +39,7 @@ static fw_status add_fde(struct ready_table *table, const struct cfi_record *rec
     if (!cfi_read_fde(&table->section, record, fde, &fault) ||
         !cfi_read_pointers(&table->section, fde, &pointers, &fault))
         return fail(error, fault);
+    table->fde_count++;
     if (fde->size == 0)
         return FW_OK;
     if (!cfi_validate_fde(NATIVE_ARCH, &table->section, fde, &fault))
@@ -89,7 +90,7 @@ fw_status ready_table_open(struct ready_table *table, struct bytes bytes, uint64
 {
     table->section =
         (struct cfi_section){.bytes = bytes, .address = address, .address_size = sizeof(void *)};
-    table->fdes.count = 0;
+    table->fdes.count = table->fde_count = 0;
     cie_vector cies = {0};
     fw_status status = read_records(table, &cies, error);
     vector_deinit(&cies);

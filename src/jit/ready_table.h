@@ -11,6 +11,7 @@
 struct ready_table {
     struct cfi_section section;
     VECTOR(struct ready_fde) fdes; /* those that cover any code, by address */
+    size_t fde_count;              /* the others too */
 };
 
 struct ready_fde {

@@ -25,10 +25,15 @@ void elf_writer_init(struct elf_writer *elf)
 
 uint32_t elf_writer_add(struct elf_writer *elf, const char *name, ElfW(Shdr) header)
 {
-    header.sh_name = (uint32_t)elf->names.size;
     header.sh_offset = elf->section_start;
     if (header.sh_type != SHT_NOBITS)
         header.sh_size = elf->file.size - elf->section_start;
+    return elf_writer_add_written(elf, name, header);
+}
+
+uint32_t elf_writer_add_written(struct elf_writer *elf, const char *name, ElfW(Shdr) header)
+{
+    header.sh_name = (uint32_t)elf->names.size;
     write_string(&elf->names, name);
     write_bytes(&elf->headers, &header, sizeof header);
     write_padding(&elf->file, SECTION_ALIGNMENT);

@@ -21,6 +21,9 @@ void elf_writer_init(struct elf_writer *elf);
  * the size of one with contents, are filled in. */
 uint32_t elf_writer_add(struct elf_writer *elf, const char *name, ElfW(Shdr) header);
 
+/* For contents that lie anywhere in what has been written: the header says where. */
+uint32_t elf_writer_add_written(struct elf_writer *elf, const char *name, ElfW(Shdr) header);
+
 /* Frees all but the file, which is returned. */
 struct writer elf_writer_finish(struct elf_writer *elf, uint16_t type, uint16_t machine);
 
