@@ -76,6 +76,7 @@ class Installed(ProfileCase):
         headers = "".join(path.read_text()
                           for path in (self.prefix / "include/framewright").iterdir())
         declared = set(re.findall(r"^FW_API .*?(\w+)\(", headers, re.MULTILINE))
+        declared |= {"__jit_debug_descriptor", "__jit_debug_register_code"}  # gdb's protocol
         for ending, option in (".so", "-D"), (".a", "-g"):
             listing = run("nm", option, "--defined-only", *self.libdir.glob(f"lib*{ending}")).stdout
             self.assertEqual(set(re.findall(r"^\w+ \w (\S+)", listing, re.MULTILINE)), declared)

@@ -15,6 +15,11 @@ SANITIZE = [f"-fsanitize={os.environ['FW_SANITIZE']}"] if os.environ["FW_SANITIZ
 
 # Compiler arguments that link a program with the core, as a user would.
 WITH_CORE = [f"-I{SOURCE}/include", str(LIBDIR / "libframewright.a"), "-pthread", *SANITIZE]
+WITH_SUPPORT = f"-I{SOURCE}/tests/support"
+WITH_LLVM_UNWINDER = ["-Wl,--no-as-needed", "/usr/lib/llvm-19/lib/libunwind.so.1"]
+
+# What can link with the core of this build.
+CXX = "clang++-19" if SANITIZE else "g++"
 
 
 def tool(name):

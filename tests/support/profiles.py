@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from harness import SOURCE, Case, framewright
+from harness import WITH_SUPPORT, Case, framewright
 
-WITH_SPIN = ["-O2", "-g", f"-I{SOURCE}/tests/support", "-pthread"]
+WITH_SPIN = ["-O2", "-g", WITH_SUPPORT, "-pthread"]
 
 
 class Profile:

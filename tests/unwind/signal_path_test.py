@@ -17,7 +17,8 @@ class SignalPath(Case):
     def reached_from(self, *roots):
         linked = self.folder / "reached.o"
         keep = [f"--require-defined={root}" for root in roots]
-        archive = BUILD / "src/libframewright-internal.a"
+        archive = self.folder / "without-constructors.a"
+        run(tool("objcopy"), "-R.init_array", BUILD / "src/libframewright-internal.a", archive)
         run(tool("ld"), "-r", "--gc-sections", *keep, "-o", linked, archive)
         relocations = run(tool("readelf"), "-rW", linked).stdout.split()
         return set(run(tool("nm"), "-uj", linked).stdout.split()) & set(relocations)
@@ -27,6 +28,9 @@ class SignalPath(Case):
         roots = set(re.findall(r"\b(fw_(?:backtrace|cursor_|walk_end_)\w*)\(", header))
         self.assertGreater(len(roots), 10)
         self.assertEqual(self.reached_from(*roots) - ALLOWED, set())
+
+    def test_naming_generated_code_calls_only_allowed_functions(self):
+        self.assertEqual(self.reached_from("fw_jit_lookup") - ALLOWED, set())
 
     def test_the_samplers_handler_calls_only_allowed_functions(self):
         # The handler has no global name; the function that installs it leads there, and

@@ -1,80 +1,20 @@
 """Compares walks with a shadow stack at every instruction of real programs."""
 
 import unittest
-from pathlib import Path
 
-from harness import WITH_CORE, Case, run, tool
-
-HERE = Path(__file__).parent / "stepping"
-INSIDE = [HERE / "from_inside.c", HERE / "shadow.c"]
-
-# The system's functions in which its table does not describe the stack that the calls built.
-# docs/unwinding.md explains each.
-KNOWN = {
-    "__longjmp": ["wrong"],
-    "clone3": ["short"],
-    "_Unwind_RaiseException": ["wrong"],
-    "_Unwind_Resume": ["wrong"],
-    "libgcc_s.so.1": ["wrong", "register"],  # uw_install_context_1, whose name is stripped
-}
+from harness import WITH_CORE
+from stepping import HERE, SteppingCase
 
 
-def locate(address, mappings):
-    """The file that holds an address, and the address as that file has it."""
-    for start, end, path in mappings:
-        if start <= address < end and path.startswith("/"):
-            with open(path, "rb") as file:
-                is_fixed = file.read(17)[16] == 2  # ET_EXEC
-            base = 0 if is_fixed else min(low for low, _, other in mappings if other == path)
-            return path, hex(address - base)
-    return "/dev/null", hex(address)
-
-
-def read_report(text):
-    """The numbers of steps and complaints, and the first place of each kind in each function."""
-    rows = [line.split() for line in text.splitlines()]
-    mappings = [
-        (*(int(end, 16) for end in row[1].split("-")), row[-1]) for row in rows if row[0] == "map"
-    ]
-    complaints = sorted((int(row[2], 16), row[1]) for row in rows if row[0] == "complaint")
-    places = [" ".join(locate(address, mappings)) for address, _ in complaints]
-    queries = "".join(f"{place}\n" for place in places)
-    names = run(tool("llvm-symbolizer-19"), "--no-inlines", input=queries, status=None).stdout
-    first = {}
-    for (_, kind), place, name in zip(complaints, places, names.split("\n")[::3]):
-        first.setdefault((Path(place.split()[0]).name if name == "??" else name, kind), place)
-    steps = next(int(row[1]) for row in rows if row[0] == "steps")
-    return steps, sum(int(row[3]) for row in rows if row[0] == "complaint"), first
-
-
-class Stepping(Case):
-    excused = 0
-
+class Stepping(SteppingCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         cls.library = cls.build("library.so", "-O2", "-shared", "-fPIC", HERE / "library.c")
-        cls.inside = [
-            cls.build(f"{file.stem}.o", "-O2", "-c", file, WITH_CORE[0]) for file in INSIDE
-        ]
         cls.tracer = cls.build("tracer", "-O2", HERE / "from_outside.c", cls.inside[1], *WITH_CORE)
 
-    def expect_right(self, *command):
-        steps, count, complaints = read_report(run(*command).stdout)
-        unknown = [
-            f"{kind} in {name} at {place}"
-            for (name, kind), place in complaints.items()
-            if kind not in KNOWN.get(name, ())
-        ]
-        self.assertFalse(unknown)
-        self.assertGreater(steps, 10_000)
-        self.assertLess(count, 1500)
-        self.excused += count
-        return steps
-
     def step_from_inside(self, compiler, source, flags):
-        wrapped = [*self.inside, "-Wl,--wrap=main", *WITH_CORE, "-lm"]
-        program = self.build("stepped", *flags, HERE / source, *wrapped, compiler=compiler)
+        program = self.build_stepped(*flags, HERE / source, compiler=compiler)
         is_static = any("-static" in flag for flag in flags)
         return self.expect_right(program, *([] if is_static else [self.library]))
 

@@ -1,0 +1,11 @@
+fw_add_c_test(ranges)
+fw_add_c_test(code_memory LABELS concurrent)
+fw_add_c_test(frame)
+fw_add_c_test(publish)
+fw_add_c_test(ready_table)
+fw_add_python_test(churn LABELS concurrent)
+
+# Sanitizers bring their own allocator, unwinder, signal handling and larger frames.
+fw_add_python_test(exceptions LABELS unsanitized)
+fw_add_python_test(stepping LABELS unsanitized)
+fw_add_python_test(tools LABELS unsanitized)

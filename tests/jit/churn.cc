@@ -1,0 +1,133 @@
+// Publishes and retires in a loop while other threads throw, walk, look up and are sampled:
+//     churn PLACEMENT ROUNDS
+// Prints the numbers of throws and of sampled bytes, and how many kilobytes the process grew by.
+#include <framewright/profile.h>
+
+#include <atomic>
+#include <fstream>
+#include <thread>
+
+#include "assembler.h"
+#include "random.h"
+
+using Caller = void(void (*)());
+
+enum { LIVE_COUNT = 64 };
+
+static fw_jit *jit;
+static enum placement where;
+static std::atomic<bool> is_done;
+static std::atomic<long> throws;
+static std::atomic<uint8_t *> recent;
+
+struct Function {
+    fw_code *published;
+    void *code;
+
+    void make(assembler *a, const void *callee, uint64_t *state)
+    {
+        assemble_caller(a, reinterpret_cast<uintptr_t>(callee), random_below(state, 4));
+        for (uint32_t padding = random_below(state, 200); padding > 0; padding--)
+            emit(a, "\xcc");
+        code = publish_code(jit, a, "churned", where, &published);
+        recent.store(static_cast<uint8_t *>(code), std::memory_order_relaxed);
+    }
+
+    void drop() const
+    {
+        fw_jit_retire(jit, published);
+        release_code(jit, code, where);
+    }
+};
+
+static thread_local int depth;
+
+__attribute__((noinline)) static void walk_and_throw()
+{
+    void *pcs[64];
+    int count = fw_backtrace(pcs, 64);
+    EXPECT(count == (depth = depth ?: count));
+    fw_jit_frame frame;
+    for (int i = 1; i <= 2; i++)
+        EXPECT(fw_jit_lookup(pcs[i], &frame, 1) == 1 && strcmp(frame.name, "churned") == 0);
+    throw 1;
+}
+
+// Its own functions lie between those that the other threads retire.
+__attribute__((no_sanitize("undefined"))) static void keep_throwing(uint64_t state)
+{
+    assembler a = {};
+    while (!is_done) {
+        Function inner = {};
+        Function outer = {};
+        inner.make(&a, nullptr, &state);
+        outer.make(&a, inner.code, &state);
+        for (int i = 0; i < 20; i++) {
+            fw_jit_frame frame;
+            fw_jit_lookup(recent.load(std::memory_order_relaxed) + i, &frame, 1);
+            try {
+                reinterpret_cast<Caller *>(outer.code)(walk_and_throw);
+            } catch (int) {
+                throws++;
+            }
+        }
+        inner.drop();
+        outer.drop();
+    }
+    fw_frame_destroy(a.frame);
+}
+
+static long resident_kilobytes()
+{
+    long pages[2] = {};
+    std::ifstream("/proc/self/statm") >> pages[0] >> pages[1];
+    return 4 * pages[1];
+}
+
+static void churn(long rounds)
+{
+    assembler a = {};
+    uint64_t state = 1;
+    Function live[LIVE_COUNT] = {};
+    for (long round = 0; round < rounds; round++) {
+        Function &function = live[random_below(&state, LIVE_COUNT)];
+        if (function.code)
+            function.drop();
+        function.make(&a, nullptr, &state);
+    }
+    for (Function &function : live)
+        function.drop();
+    fw_frame_destroy(a.frame);
+}
+
+static bool count_bytes(void *total, const void *, size_t size)
+{
+    *static_cast<size_t *>(total) += size;
+    return true;
+}
+
+int main(int, char **arguments)
+{
+    where = placement_named(arguments[1]);
+    long rounds = strtol(arguments[2], nullptr, 10);
+    fw_profiler *profiler;
+    fw_profiler_options options = {sizeof options, 5000, FW_CLOCK_BEST};
+    MUST(fw_jit_create(nullptr, &jit, &error));
+    MUST(fw_profiler_create(&options, &profiler, &error));
+    std::thread throwers[] = {std::thread(keep_throwing, 2), std::thread(keep_throwing, 3)};
+    MUST(fw_profiler_start(profiler, &error));
+    churn(rounds);
+    size_t sampled = 0;
+    fw_profiler_stop(profiler);
+    MUST(fw_profiler_drain(profiler, count_bytes, &sampled, &error));
+    fw_profiler_destroy(profiler);
+
+    long before = resident_kilobytes();
+    churn(rounds);
+    long growth = resident_kilobytes() - before;
+    is_done = true;
+    for (std::thread &thread : throwers)
+        thread.join();
+    fw_jit_destroy(jit);
+    printf("%ld %zu %ld\n", throws.load(), sampled, growth);
+}
