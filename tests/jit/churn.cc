@@ -4,6 +4,7 @@
 #include <framewright/profile.h>
 
 #include <atomic>
+#include <climits>
 #include <fstream>
 #include <thread>
 
@@ -122,9 +123,13 @@ int main(int, char **arguments)
     MUST(fw_profiler_drain(profiler, count_bytes, &sampled, &error));
     fw_profiler_destroy(profiler);
 
-    long before = resident_kilobytes();
-    churn(rounds);
-    long growth = resident_kilobytes() - before;
+    // A leak shows in each stretch, and the first use of a cache's pages does not.
+    long growth = LONG_MAX;
+    for (int stretch = 0; stretch < 3; stretch++) {
+        long before = resident_kilobytes();
+        churn(rounds);
+        growth = std::min(growth, resident_kilobytes() - before);
+    }
     is_done = true;
     for (std::thread &thread : throwers)
         thread.join();

@@ -11,26 +11,26 @@ class Churn(Case):
     def expect_steady(self, flags, placement, rounds, **options):
         source = Path(__file__).parent / "churn.cc"
         program = self.build("churn", "-O2", "-g", WITH_SUPPORT, source, *flags, compiler=CXX)
-        output = run(program, placement, rounds // (10 if SANITIZE else 1), **options).stdout
+        output = run(program, placement, rounds // (4 if SANITIZE else 1), **options).stdout
         throws, sampled_bytes, grown_kilobytes = map(int, output.split())
         self.assertGreater(throws, 100)
         self.assertGreater(sampled_bytes, 2000)
         if not SANITIZE:  # their allocators keep what is freed
-            self.assertLess(grown_kilobytes, 256)
+            self.assertLess(grown_kilobytes, 128)
 
     def test_in_our_range(self):
-        self.expect_steady(WITH_CORE, "allocated", 200_000)
+        self.expect_steady(WITH_CORE, "allocated", 50_000)
 
     def test_elsewhere(self):
-        self.expect_steady(WITH_CORE, "elsewhere", 20_000)
+        self.expect_steady(WITH_CORE, "elsewhere", 10_000)
 
     def test_under_llvms_libunwind(self):
-        self.expect_steady([*WITH_LLVM_UNWINDER, *WITH_CORE], "allocated", 200_000)
-        self.expect_steady([*WITH_LLVM_UNWINDER, *WITH_CORE], "elsewhere", 20_000)
+        self.expect_steady([*WITH_LLVM_UNWINDER, *WITH_CORE], "allocated", 50_000)
+        self.expect_steady([*WITH_LLVM_UNWINDER, *WITH_CORE], "elsewhere", 10_000)
 
     def test_with_gdbs_list(self):
         environment = os.environ | {"FRAMEWRIGHT_JIT": "gdb"}
-        self.expect_steady(WITH_CORE, "allocated", 20_000, env=environment)
+        self.expect_steady(WITH_CORE, "allocated", 10_000, env=environment)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,192 @@
+/* Programs for gdb, perf and the profiler to look at: scenarios NAME [PLACEMENT] */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "assembler.h"
+#include "spin.h"
+
+typedef void *native(void *);
+typedef void generated(native *callee);
+
+static fw_jit *jit;
+static struct assembler a;
+static enum placement where;
+
+SPINNER(busy, 150)
+
+static __attribute__((noinline)) void *stop_here(void *unused)
+{
+    __asm__ volatile("");
+    return unused;
+}
+
+/* Its call is at lib.js:31, in `inlined`, which main.js:12 calls. */
+static generated *make(const char *name, generated *callee, ptrdiff_t words, fw_code **published)
+{
+    assemble_caller(&a, (uintptr_t)callee, words);
+    fw_inline_site site = {"inlined", "lib.js", 30, .call_line = 12};
+    fw_position positions[] = {{.line = 10},
+                               {.offset = 1, .line = 31, .site = 1},
+                               {.offset = (uint32_t)a.size - 1, .line = 13}};
+    void *code = place_code(jit, &a, where);
+    fw_function function = {sizeof function,        name, code,  a.size, a.frame, "main.js", 10,
+                            .positions = positions, 3,    &site, 1};
+    MUST(fw_jit_publish(jit, &function, 1, published, &error));
+    return (generated *)code;
+}
+
+static generated *make_numbered(int number, fw_code **published)
+{
+    char name[32];
+    snprintf(name, sizeof name, "numbered_%d", number);
+    return make(name, NULL, 1, published);
+}
+
+static void nested(void)
+{
+    make("outer", make("inner", NULL, 1, NULL), 2, NULL)(busy);
+}
+
+/* Each function is published among others that come and go, and runs at once. */
+static void regrouped(void)
+{
+    fw_code *published[40];
+    generated *target = make("target", NULL, 1, NULL);
+    for (int i = 0; i < 40; i++) {
+        make_numbered(i, &published[i])(stop_here);
+        if (i % 3 == 2)
+            fw_jit_retire(jit, published[i - 1]);
+        if (i % 10 == 0)
+            target(stop_here);
+    }
+    raise(SIGTRAP);
+}
+
+static void enabled_late(void)
+{
+    generated *early = make("outer", make("inner", NULL, 1, NULL), 2, NULL);
+    MUST(fw_jit_enable(jit, FW_JIT_GDB | FW_JIT_PERF_MAP | FW_JIT_JITDUMP, &error));
+    early(busy);
+}
+
+static void reused(void)
+{
+    fw_code *published;
+    generated *first = make("first", NULL, 1, &published);
+    first(busy);
+    fw_jit_retire(jit, published);
+    release_code(jit, (void *)first, where);
+    generated *second = make("second", NULL, 5, NULL);
+    EXPECT(first == second || where == ELSEWHERE);
+    second(busy);
+}
+
+static void forked(void)
+{
+    generated *shared = make("shared", NULL, 1, NULL);
+    pid_t child = fork();
+    make(child ? "parents" : "childs", shared, child ? 2 : 3, NULL)(busy);
+    if (child == 0)
+        _exit(0);
+    int status;
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    printf("%d\n", child);
+}
+
+static void oddly_named(void)
+{
+    make("two\nlines \x1b[2J <b>;", NULL, 1, NULL)(busy);
+}
+
+/* ---- An interpreter whose one native activation runs several frames ---- */
+
+struct activation {
+    const char *pc;
+    struct activation *caller;
+    void *stack;
+};
+
+static _Thread_local struct activation *innermost;
+static const char bytecode[3][4];
+
+static __attribute__((noinline)) void interpret(int first, int count, generated *code,
+                                                native *callee)
+{
+    struct activation frames[2];
+    struct activation *outside = innermost;
+    for (int i = 0; i < count; i++) {
+        frames[i] =
+            (struct activation){&bytecode[first + i][2], innermost, __builtin_frame_address(0)};
+        __atomic_store_n(&innermost, &frames[i], __ATOMIC_RELEASE);
+    }
+    code(callee);
+    __atomic_store_n(&innermost, outside, __ATOMIC_RELEASE);
+}
+
+static __attribute__((noinline)) void *reenter(void *unused)
+{
+    interpret(2, 1, make("inner", NULL, 1, NULL), busy);
+    __asm__ volatile("");
+    return unused;
+}
+
+static void attach(void)
+{
+    fw_interpreter layout = {sizeof layout, &innermost, offsetof(struct activation, caller),
+                             offsetof(struct activation, pc), offsetof(struct activation, stack)};
+    MUST(fw_jit_attach(jit, &layout, &error));
+}
+
+static void *interpret_on_thread(void *unused)
+{
+    attach();
+    interpret(0, 2, make("outer", NULL, 1, NULL), reenter);
+    __asm__ volatile("");
+    return unused;
+}
+
+static void interpreted(void)
+{
+    const char *names[] = {"script", "helper", "callback"};
+    for (int i = 0; i < 3; i++) {
+        fw_function function = {sizeof function, names[i], bytecode[i], sizeof bytecode[i],
+                                .flags = FW_FUNCTION_INTERPRETED};
+        MUST(fw_jit_publish(jit, &function, 1, NULL, &error));
+    }
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, interpret_on_thread, NULL) == 0);
+    EXPECT(pthread_join(thread, NULL) == 0);
+
+    /* A list that loops, and one that leads nowhere. */
+    attach();
+    struct activation loop = {bytecode[0], &loop, __builtin_frame_address(0)};
+    __atomic_store_n(&innermost, &loop, __ATOMIC_SEQ_CST);
+    busy(NULL);
+    __atomic_store_n(&innermost, (struct activation *)8, __ATOMIC_SEQ_CST);
+    busy(NULL);
+    fw_jit_detach(jit, &innermost);
+}
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {
+        {"nested", nested},          {"regrouped", regrouped}, {"enabled_late", enabled_late},
+        {"reused", reused},          {"forked", forked},       {"oddly_named", oddly_named},
+        {"interpreted", interpreted}};
+    where = placement_named(count > 2 ? arguments[2] : "allocated");
+    printf("%d\n", getpid());
+    fflush(stdout);
+    MUST(fw_jit_create(NULL, &jit, &error));
+    for (size_t i = 0; i < sizeof scenarios / sizeof scenarios[0]; i++) {
+        if (strcmp(arguments[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
