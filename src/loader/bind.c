@@ -2,6 +2,7 @@
  * unless the symbol is hidden. That is also how objects come to share a COMDAT group. */
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "loader/link.h"
@@ -27,6 +28,17 @@ static uint64_t provided_address(const struct link *link, const char *name)
     return strcmp(name, "atexit") == 0 || strcmp(name, "__cxa_atexit") == 0 ? link->stubs.start : 0;
 }
 
+/* Mach-O code checks its stack against a variable that glibc for x86-64 lacks. The GOT's first word
+ * is free, and cannot be overwritten. Its low byte is 0, so strings stop there. */
+static uint64_t stack_guard_address(const struct link *link, const char *name)
+{
+    if (strcmp(name, "__stack_chk_guard") != 0)
+        return 0;
+    memcpy(pointer_at(link->got + 1), (const uint8_t *)getauxval(AT_RANDOM) + 1,
+           sizeof(void *) - 1);
+    return link->got;
+}
+
 static bool is_near(const struct link *link, uint64_t address)
 {
     uint64_t low = MIN(address, link->segments[SEGMENT_CODE].start);
@@ -47,7 +59,7 @@ static fw_status resolve(const struct link *link, const struct object_symbol *sy
                    : FW_OK;
     if (symbol->place == SYMBOL_UNDEFINED) {
         if (linked->is_used)
-            linked->address = provided_address(link, symbol->name) ?: ask_for(link, symbol->name);
+            linked->address = provided_address(link, symbol->name) ?: ask_for(link, symbol->name) ?: stack_guard_address(link, symbol->name);
         if (linked->address != 0 || !linked->is_used || symbol->is_weak)
             return FW_OK;
         object_error(object, symbol->entry, "undefined symbol \"%.400s\"", symbol->name);
