@@ -4,6 +4,8 @@ function(fw_add_fuzzer name)
 endfunction()
 
 fw_add_fuzzer(walk)
+fw_add_fuzzer(load)
+fw_add_fuzzer(table)
 fw_add_fuzzer(check fw_check_objects)
 fw_add_fuzzer(symbols framewright-symbols-internal)
 fw_add_fuzzer(profile fw_report_objects)

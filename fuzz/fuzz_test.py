@@ -3,8 +3,9 @@
 import os
 import unittest
 
-from fixture import FixtureCase
+from fixture import FixtureCase, published_records
 from harness import BUILD, SOURCE, run
+from objects import for_macos
 
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 
@@ -36,6 +37,30 @@ class Fuzz(FixtureCase):
 
     def test_raw_profiles(self):
         self.fuzz("profile", 5000, self.raw)
+        library = self.build("image.so", *DENSE, "-g", SOURCE / "tests/symbols/small.c")
+        (self.folder / "published.fwp").write_bytes(self.raw.read_bytes() +
+                                                    published_records(library))
+        self.fuzz("profile", 2000, self.folder / "published.fwp")
+
+    def objects(self, *flags):
+        sources = [SOURCE / "tests/loader/features.c", SOURCE / "tests/loader/sharing.cc"]
+        return [
+            self.build(f"{source.stem}{len(flags)}.o", "-c", "-O1", "-fPIC", *flags, source,
+                       compiler="clang-19") for source in sources
+        ]
+
+    def test_loading_elf(self):
+        self.fuzz("load", 5000, *self.objects(), *self.objects("-g", "-mcmodel=large"))
+
+    def test_loading_and_checking_macho(self):
+        objects = self.objects(*for_macos("clang++-19"))
+        self.fuzz("load", 5000, *objects)
+        self.fuzz("check", 3000, *objects)
+
+    def test_ready_tables(self):
+        table = self.folder / "eh_frame"
+        run("objcopy", "-Obinary", "-j.eh_frame", self.shapes("table.so", *DENSE), table)
+        self.fuzz("table", 20000, table)
 
     def test_lines_of_text(self):
         (self.folder / "map").write_text("7f00 1c first name\n0x8000 0x20 second\r\n")

@@ -31,6 +31,25 @@ static fw_status relocate_frames(const struct relocatable *object, const struct 
     return FW_OK;
 }
 
+/* As zeroes they count as padding, which needs no table. Each byte is cleared once at most. */
+static void clear_jump_tables(const struct relocatable *object, uint8_t *copy)
+{
+    uint64_t cleared_end = 0;
+    for (struct reader list = reader_of(object->data_in_code); reader_left(&list) > 0;) {
+        uint64_t address = read_u32(&list);
+        uint64_t size = read_u32(&list) & UINT16_MAX; /* its kind lies above */
+        for (size_t i = 1; i < object->sections.count && address >= cleared_end; i++) {
+            const struct object_section *section = &object->sections.items[i];
+            struct bytes table;
+            if (section->kind != SECTION_CODE || size == 0 ||
+                !bytes_slice(section->contents, address - section->address, size, &table))
+                continue;
+            memset(copy + offset_in_file(object, table), 0, table.size);
+            cleared_end = address + size;
+        }
+    }
+}
+
 static void add_sections(const struct relocatable *object, struct elf_writer *elf)
 {
     for (size_t i = 1; i < object->sections.count; i++) {
@@ -77,6 +96,8 @@ static fw_status convert(const struct relocatable *object, const struct link_arc
     write_bytes(&elf.file, object->file.data + skipped, object->file.size - skipped);
     write_u8(&elf.file, 0);
     fw_status status = elf.file.failed ? FW_OK : relocate_frames(object, arch, elf.file.data);
+    if (!elf.file.failed)
+        clear_jump_tables(object, elf.file.data);
     add_sections(object, &elf);
     add_symbols(object, &elf);
     *result = elf_writer_finish(&elf, ET_REL, (uint16_t)arch->elf_machine);

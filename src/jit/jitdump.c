@@ -5,6 +5,7 @@
 #include "jit/index.h"
 
 enum { JITDUMP_MAGIC = 0x4a695444, JITDUMP_VERSION = 1, JITDUMP_HEADER_SIZE = 40 };
+enum { MAX_PADDING = 64 << 10 };
 enum jit_record { JIT_CODE_LOAD = 0, JIT_CODE_DEBUG_INFO = 2, JIT_CODE_UNWINDING_INFO = 4 };
 
 /* The records of one function, which have one time. */
@@ -69,14 +70,13 @@ static void write_lines(const struct dump *dump)
     end_record(dump, start);
 }
 
-/* An .eh_frame that lies after the code, rounded up to 8, and then its .eh_frame_hdr. Returns the
- * size of the latter. */
+/* The rest of an .eh_frame that began at `eh_frame`, and then its .eh_frame_hdr, whose size it
+ * returns. perf puts them after the code, rounded up to 8. */
 static size_t write_tables(const fw_jit *jit, const struct generated_function *function,
-                           struct writer *out)
+                           size_t eh_frame, struct writer *out)
 {
     const uint8_t header[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                               DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    size_t eh_frame = out->size;
     struct cfi_writer tables = {.out = out, .is_relative = true};
     struct cfi_entry entry = function_cfi_entry(jit, function);
     entry.start = eh_frame - ROUND_UP((uint64_t)function->size, 8);
@@ -92,28 +92,70 @@ static size_t write_tables(const fw_jit *jit, const struct generated_function *f
     return out->size - eh_frame_hdr;
 }
 
-static bool has_room_after(const fw_jit *jit, const struct generated_function *function,
-                           uint64_t size)
+/* No less than write_tables needs, at any alignment: the stored records have wider pointers. */
+static uint64_t tables_size(const struct generated_function *function)
 {
-    uint64_t end = function->start + ROUND_UP((uint64_t)function->size, 8) + size;
-    return !index_find(jit, function_padded_end(function), end);
+    if (!function->fde)
+        return 0;
+    uint32_t fde[2];
+    uint32_t cie_length;
+    memcpy(fde, function_fde(function), sizeof fde);
+    memcpy(&cie_length, function_fde(function) + sizeof fde[0] - fde[1], sizeof cie_length);
+    return (uint64_t)fde[0] + cie_length + JITDUMP_TABLES_OVERHEAD;
+}
+
+static uint64_t after_code(const struct generated_function *function)
+{
+    return function->start + ROUND_UP((uint64_t)function->size, 8);
+}
+
+static bool needs_room_further_on(const struct generated_function *function)
+{
+    return (function->flags & GENERATED_JOINS_NEXT) &&
+           after_code(function) + tables_size(function) > function[1].start;
+}
+
+/* How many bytes after the code its tables can lie, or -1. perf maps code, padding and tables as
+ * one range, and a later range covers an earlier one. So the tables of functions that touch each
+ * other lie after the last of them, in the opposite order. */
+static int64_t find_padding(const fw_jit *jit, const struct generated_function *function)
+{
+    uint64_t start = after_code(function);
+    bool is_joined = function->flags & GENERATED_JOINS_NEXT;
+    if (is_joined && !needs_room_further_on(function))
+        return 0;
+    const struct generated_function *last = function;
+    uint64_t place = start;
+    for (uint64_t later_tables = 0; (last->flags & GENERATED_JOINS_NEXT);) {
+        last++;
+        if (needs_room_further_on(last) || !(last->flags & GENERATED_JOINS_NEXT))
+            later_tables += tables_size(last);
+        place = MAX(after_code(last) + later_tables, start);
+        if (place - start > MAX_PADDING)
+            return -1;
+    }
+    /* perf would give the samples of a function in that range to this one. */
+    return index_find(jit, function_padded_end(last), place + tables_size(function))
+               ? -1
+               : (int64_t)ROUND_UP(place - start, 4);
 }
 
 static void write_unwinding(const struct dump *dump, const fw_jit *jit)
 {
+    int64_t padding = find_padding(jit, dump->function);
+    if (padding < 0)
+        return;
     struct writer *out = dump->out;
     size_t start = begin_record(dump, JIT_CODE_UNWINDING_INFO);
     uint64_t sizes[3];
     write_zeroes(out, sizeof sizes);
     size_t data = out->size;
-    sizes[1] = write_tables(jit, dump->function, out);
+    write_zeroes(out, (size_t)padding);
+    sizes[1] = write_tables(jit, dump->function, data, out);
     sizes[0] = sizes[2] = out->size - data;
     write_over(out, data - sizeof sizes, sizes, sizeof sizes);
     write_zeroes(out, -sizes[0] % 8);
     end_record(dump, start);
-    /* Otherwise perf would give the next function's samples to this one. */
-    if (!has_room_after(jit, dump->function, sizes[0]))
-        out->size = start;
 }
 
 /* Code that may only be executed is written as zeroes. */

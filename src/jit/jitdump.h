@@ -4,10 +4,13 @@
 
 #include "jit/batch.h"
 
+/* Beside an FDE and its CIE: their lengths, a terminator, an .eh_frame_hdr, and alignment. */
+enum { JITDUMP_TABLES_OVERHEAD = 8 + 4 + 20 + 8 };
+
 /* perf takes a function's unwind data to lie after its code, where no other function may be. */
 static inline size_t jitdump_gap_after(size_t code_size)
 {
-    return 256 + code_size / 2;
+    return 384 + code_size / 2;
 }
 
 void jitdump_write_header(struct writer *out);

@@ -99,8 +99,9 @@ static fw_status append_sections(struct layout *layout, enum segment segment)
     return FW_OK;
 }
 
-/* The search table has one entry for each granule, so tiny functions need more granules. */
-static uint64_t room_for_entries(const struct relocatable *object)
+/* The search table has one entry for each granule, so tiny functions need more granules. perf wants
+ * the tables of functions that share a section here. */
+static uint64_t room_after_code(const struct relocatable *object, bool is_for_perf)
 {
     uint64_t count = 2;
     for (size_t i = 0; i < object->sections.count; i++) {
@@ -109,7 +110,7 @@ static uint64_t room_for_entries(const struct relocatable *object)
     }
     for (size_t i = 0; i < object->symbols.count; i++)
         count += object->symbols.items[i].is_function;
-    return count * CODE_GRANULE;
+    return count * (is_for_perf ? jitdump_gap_after(0) : CODE_GRANULE);
 }
 
 static fw_status lay_out(struct layout *layout)
@@ -121,7 +122,7 @@ static fw_status lay_out(struct layout *layout)
     link->stubs.start = append(
         layout, arch->thunk_size + (uint64_t)layout->stub_count * arch->stub_size, CODE_GRANULE);
     link->stubs.end = layout->size;
-    layout->size += room_for_entries(object);
+    layout->size += room_after_code(object, layout->leaves_gaps);
     TRY(append_sections(layout, SEGMENT_CONSTANT));
     link->got =
         append(layout, (layout->slot_count + (uint64_t)1) * sizeof(uint64_t), sizeof(uint64_t));

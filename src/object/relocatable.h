@@ -64,6 +64,7 @@ struct relocatable {
     bool is_linked; /* it is an executable or a library */
     bool has_dwarf;
     uint64_t compact_unwind_count;
+    struct bytes data_in_code; /* Mach-O's list of the jump tables among the functions */
     uint64_t bytes_claimed, name_bytes_claimed;
     VECTOR(struct object_section) sections;
     VECTOR(struct object_symbol) symbols;

@@ -161,6 +161,11 @@ static fw_status read_commands(struct relocatable *object, const struct mach_hea
             TRY(read_segment(object, command));
         if (type == LC_SYMTAB)
             symbols = command;
+        if (type == LC_DATA_IN_CODE) {
+            uint32_t offset = read_u32(&fields);
+            TRY(relocatable_claim(object, at, "the list of data in code", offset, read_u32(&fields),
+                                  &object->data_in_code));
+        }
         at += size;
     }
     return read_symbols(object, symbols);

@@ -95,6 +95,28 @@ static void forked(void)
     printf("%d\n", child);
 }
 
+/* A batch in one allocation, each function touching the next, which it calls. */
+static void touching(void)
+{
+    enum { COUNT = 3 };
+    const char *names[COUNT] = {"low", "middle", "high"};
+    fw_function functions[COUNT];
+    assemble_caller(&a, 1, 1);
+    size_t size = a.size;
+    void *code;
+    MUST(fw_jit_allocate(jit, COUNT * size, &code, &error));
+    for (size_t i = 0; i < COUNT; i++) {
+        char *start = (char *)code + i * size;
+        a.frame = NULL;
+        assemble_caller(&a, i + 1 < COUNT ? (uintptr_t)start + size : (uintptr_t)busy,
+                        (ptrdiff_t)i + 1);
+        MUST(fw_jit_write(jit, start, a.bytes, size, &error));
+        functions[i] = function_at(start, size, names[i], a.frame);
+    }
+    MUST(fw_jit_publish(jit, functions, COUNT, NULL, &error));
+    ((generated *)code)(NULL);
+}
+
 static void oddly_named(void)
 {
     make("two\nlines \x1b[2J <b>;", NULL, 1, NULL)(busy);
@@ -175,9 +197,9 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"nested", nested},          {"regrouped", regrouped}, {"enabled_late", enabled_late},
-        {"reused", reused},          {"forked", forked},       {"oddly_named", oddly_named},
-        {"interpreted", interpreted}};
+        {"nested", nested},           {"regrouped", regrouped}, {"enabled_late", enabled_late},
+        {"reused", reused},           {"forked", forked},       {"oddly_named", oddly_named},
+        {"interpreted", interpreted}, {"touching", touching}};
     where = placement_named(count > 2 ? arguments[2] : "allocated");
     printf("%d\n", getpid());
     fflush(stdout);

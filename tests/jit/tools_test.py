@@ -89,6 +89,10 @@ class Perf(Tools):
                                     FRAMEWRIGHT_JIT="jitdump")
             self.assertEqual(*self.expect_mostly(stacks, "busy inner outer nested main .*_start$"))
 
+    def test_they_pass_through_functions_that_touch_each_other(self):
+        stacks, _ = perf_stacks(self.folder, self.program, "touching", FRAMEWRIGHT_JIT="jitdump")
+        self.assertEqual(*self.expect_mostly(stacks, "busy high middle low touching .*_start$"))
+
     def test_frames_have_lines(self):
         stacks, printed = perf_stacks(self.folder, self.program, "nested", fields="ip,sym,srcline",
                                       FRAMEWRIGHT_JIT=" Perf,\r\n")

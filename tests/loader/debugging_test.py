@@ -1,5 +1,6 @@
 """What gdb, perf, profiles and a shadow stack make of loaded objects."""
 
+import os
 import unittest
 
 from debuggers import backtrace, gdb, perf_stacks
@@ -36,10 +37,11 @@ class Debugging(ObjectCase, ProfileCase, SteppingCase):
                 self.expect_profiled(";main;.*main;work$", self.host, guest)
 
     def test_perf_unwinds_through_an_object(self):
-        for flags in ["-ffunction-sections"], []:
-            guest = self.compile("guest.c", "-O2", "-fPIC", *flags, compiler="clang-19")
-            stacks, _ = perf_stacks(self.folder, self.host, guest, FRAMEWRIGHT_JIT="jitdump")
-            self.assertRegex(stacks.most_common(1)[0][0], "^work main .*_start$")
+        for flags in "-O2 -ffunction-sections", "-O2", "-Os", "-O2 --macos":
+            with self.subTest(flags=flags):
+                guest = self.compile("guest.c", "-fPIC", *flags.split(), compiler="clang-19")
+                stacks, _ = perf_stacks(self.folder, self.host, guest, FRAMEWRIGHT_JIT="jitdump")
+                self.assertRegex(stacks.most_common(1)[0][0], "^work main .*_start$")
 
     def test_an_object_that_llvm_has_linked_is_handed_over(self):
         module = self.build("guest.ll", "-O2", "-g", "-S", "-emit-llvm", HERE / "guest.c",
@@ -52,7 +54,8 @@ class Debugging(ObjectCase, ProfileCase, SteppingCase):
     def test_a_loaded_object_is_right_at_every_instruction(self):
         host = self.build_stepped(self.host_object, "-rdynamic", compiler="g++")
         first = self.compile("sharing.cc", "-O2", "-fPIC", "-DPART=first", compiler="g++")
-        self.expect_right(host, first, self.compile("features.c", "-O2", "-fPIC", name="c.o"))
+        second = self.compile("features.c", "-O2", "-fPIC", name="second.o")
+        self.expect_right(host, first, second, env=os.environ | {"FRAMEWRIGHT_JIT": ""})
 
 
 if __name__ == "__main__":

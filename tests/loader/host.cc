@@ -96,7 +96,7 @@ int main(int count, char **arguments)
     status = status == 0 ? run_main(count - at, arguments + at) : 1;
     for (; !objects.empty(); objects.pop_back())
         fw_object_destroy(objects.back());
-    if (!getenv("FRAMEWRIGHT_JIT"))
+    if (!getenv("FRAMEWRIGHT_JIT")) // the tools would be given all of the range
         expect_empty(jit, range.capacity);
     fw_jit_destroy(jit);
     return status;

@@ -1,8 +1,9 @@
 """A loaded object does what the same object does when the system's linker has linked it."""
 
+import re
 import unittest
 
-from harness import SOURCE, WITH_CORE, WITH_LLVM_UNWINDER, framewright, run, system_file
+from harness import SOURCE, WITH_CORE, WITH_LLVM_UNWINDER, framewright, run, system_file, tool
 from objects import HERE, ObjectCase
 
 MODELS = [
@@ -20,13 +21,14 @@ class Programs(ObjectCase):
                                   *WITH_CORE, compiler="g++")
         cls.linked_main = cls.compile("linked_main.cc", compiler="g++", name="linked_main.o")
 
-    def when_linked(self, compiled, *arguments):
+    def when_linked(self, compiled, *arguments, **options):
         flags = ["-no-pie", "-Wl,--wrap=main", self.linked_main]
-        return run(self.build("linked", compiled, *flags, compiler="g++"), *arguments).stdout
+        linked = self.build("linked", compiled, *flags, compiler="g++")
+        return run(linked, *arguments, **options).stdout
 
-    def expect_output(self, compiled, wanted, *arguments):
+    def expect_output(self, compiled, wanted, *arguments, **options):
         for host in self.host, self.llvm_host:
-            result = run(host, compiled, "--", *arguments)
+            result = run(host, compiled, "--", *arguments, **options)
             self.assertEqual((result.stdout, result.stderr), (wanted, ""))
 
     def test_c_in_every_code_model(self):
@@ -49,6 +51,7 @@ class Programs(ObjectCase):
                 compiled = self.compile("features.c", "--macos", *flags.split(),
                                         compiler="clang-19")
                 self.expect_output(compiled, wanted)
+                self.assertRegex(framewright("check", compiled).stdout, r"^\S+: ok, \d+ entries\n$")
 
     def test_a_large_cxx_object_throws_within_and_through_itself(self):
         wanted = None
@@ -71,13 +74,17 @@ class Programs(ObjectCase):
         for folder in "base", "arch", "arch/x86_64", "object", "tables":
             sources += (SOURCE / "src" / folder).glob("*.c")
         folders = [f"-I{SOURCE}/{name}" for name in ("include", "src", "tests")]
+        library = system_file("libc.so.6")
+        listing = run(tool("readelf"), "--debug-dump=no-follow-links,frames", library).stdout
+        ranges = re.findall(r"pc=(\w+)\.\.(\w+)", listing)
+        addresses = "".join(f"{(int(low, 16) + int(high, 16)) // 2:x}\n" for low, high in ranges)
         for compiler, level in ("gcc", "-O2"), ("clang-19", "-O1"):
             with self.subTest(compiler=compiler):
                 compiled = self.build("rows.o", "-r", "-fPIC", level, *folders, *sources,
                                       compiler=compiler)
-                wanted = self.when_linked(compiled, system_file("libgcc_s.so.1"))
-                self.assertGreater(len(wanted), 10_000)
-                self.expect_output(compiled, wanted, system_file("libgcc_s.so.1"))
+                wanted = self.when_linked(compiled, library, input=addresses)
+                self.assertGreater(len(set(wanted.splitlines())), 100)
+                self.expect_output(compiled, wanted, library, input=addresses)
 
     def test_objects_share_inline_functions_their_variables_and_types(self):
         for compiler, flag in ("g++", "-fPIC"), ("clang++-19", "-fPIC"), ("clang++-19", "--macos"):

@@ -4,7 +4,7 @@ import os
 import resource
 import unittest
 
-from fixture import HEADER, NOTE, SAMPLE, STACKS, FixtureCase, raw_profile, record
+from fixture import HEADER, NOTE, SAMPLE, STACKS, FixtureCase, published_records, raw_profile, record
 from harness import SOURCE, framewright
 
 
@@ -18,6 +18,10 @@ class Raw(FixtureCase):
         self.assertEqual(self.report(self.raw).stacks, STACKS)
         with open(self.raw, "rb") as file:
             self.assertEqual(self.report("-", stdin=file).stacks, STACKS)
+
+    def test_published_functions_are_named_by_their_description_or_their_image(self):
+        profile = self.report(self.saved(self.raw.read_bytes() + published_records(self.program)))
+        self.assertEqual(profile.stacks, STACKS | {"first;outer;inner;hidden;middle;innermost": 5})
 
     def test_the_summary_accounts_for_everything(self):
         summary = self.report(self.raw).summary

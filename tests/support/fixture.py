@@ -6,9 +6,9 @@ import struct
 from harness import SOURCE, run, tool
 from profiles import ProfileCase
 
-START, PROCESS, THREAD, MODULE, SAMPLE, CODE, FOREIGN_CODE, NOTE, TOTALS = range(1, 10)
+START, PROCESS, THREAD, MODULE, SAMPLE, CODE, FOREIGN_CODE, NOTE, TOTALS, GENERATED = range(1, 11)
 OUTERMOST, NO_TABLE = 1, 2
-EXACT, NEW_MODULE = 1, 4
+EXACT, NEW_MODULE, IN_GENERATED = 1, 4, 8
 PERIOD = 1_000_000
 HEADER = b"FWPROFILE\r\n\x1a" + struct.pack("<I", 1)
 
@@ -31,6 +31,26 @@ def record(kind, numbers, *strings, extra=b""):
 
 def frame(module, address, flags=0):
     return number(module << 6 | NEW_MODULE | flags) + number(address)
+
+
+def published_records(program):
+    """Records to add to raw_profile's: samples in a described function and in one with DWARF."""
+    strings = b"outer\0a.js\0inner\0"
+    outer, file, inner = 72, 78, 83
+    description = struct.pack("<18I", 0, 1, 1, outer, file, 10, inner, file, 20, 0, file, 11, 2,
+                              4, 1, file, 21, 3) + strings
+    plain = struct.pack("<6I", 0, 0, 0, 24, 0, 0) + b"loaded\0"
+    image = program.read_bytes()
+    listing = run(tool("objdump"), "-d", program).stdout
+    in_hidden = int(re.search(r"(\w+):.*call.*<printf@plt>", listing)[1], 16)
+    frames = b"".join(map(number, [IN_GENERATED | EXACT, 0, 8, IN_GENERATED, 9, 7]))
+    return b"".join([
+        record(SAMPLE, [2, 0, 5 * PERIOD, OUTERMOST, 0], frames),
+        record(GENERATED, [1, 7, 0x9000, 0, len(description), 50], description[50:]),
+        record(GENERATED, [1, 7, 0x9000, 0, len(description), 0], description[:50]),
+        record(GENERATED, [1, 8, in_hidden, 9, len(plain), 0], plain),
+        record(GENERATED, [1, 9, 0, 0, len(image), 0], image),
+    ])
 
 
 def raw_profile(program):
