@@ -1,0 +1,12 @@
+enable_language(CXX)
+find_library(LLVM_LIBUNWIND_LIBRARY libunwind.so.1 HINTS /usr/lib/llvm-19/lib REQUIRED)
+
+function(add_jit_benchmark name source)
+  add_executable(jit_${name} ${source})
+  target_include_directories(jit_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support)
+  target_link_libraries(jit_${name} PRIVATE -Wl,--no-as-needed ${ARGN} framewright pthread)
+endfunction()
+add_jit_benchmark(publish publish.cc)
+add_jit_benchmark(throw_libgcc throw.cc)
+add_jit_benchmark(throw_llvm throw.cc ${LLVM_LIBUNWIND_LIBRARY})
+add_jit_benchmark(waiting waiting.cc)
