@@ -55,6 +55,11 @@ static inline struct bytes bytes_of_string(const char *text)
     return (struct bytes){(const uint8_t *)text, strlen(text)};
 }
 
+static inline bool bytes_start_with(struct bytes bytes, const char *prefix)
+{
+    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
 /* Reads [offset, end) of `bytes`; offsets keep counting from the start of `bytes`. */
 static inline struct reader reader_between(struct bytes bytes, uint64_t offset, uint64_t end)
 {

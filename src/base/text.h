@@ -3,6 +3,14 @@
 #define BASE_TEXT_H
 
 #include <stdio.h>
+#include <string.h>
+
+/* Skips the mark that some editors put at the start of a UTF-8 file. */
+static inline char *text_after_byte_order_mark(char *text)
+{
+    const char mark[] = "\xef\xbb\xbf";
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
 
 /* Writes valid UTF-8 without control characters: each other byte becomes \xNN. */
 void text_print(FILE *out, const char *text);

@@ -184,13 +184,6 @@ static fw_status check_object(const char *name, struct bytes contents,
     return status;
 }
 
-static bool starts_with(struct bytes contents, const char *prefix)
-{
-    struct bytes head;
-    return bytes_slice(contents, 0, strlen(prefix), &head) &&
-           bytes_equal(head, bytes_of_string(prefix));
-}
-
 static void check_member(const char *archive, Elf *member, const struct check_listener *listener,
                          struct check_totals *totals)
 {
@@ -202,7 +195,7 @@ static void check_member(const char *archive, Elf *member, const struct check_li
     struct bytes contents = {0};
     contents.data = (const uint8_t *)elf_rawfile(member, &contents.size);
     fw_error error;
-    if (!starts_with(contents, ELFMAG) && !is_macho(contents)) {
+    if (!bytes_start_with(contents, ELFMAG) && !is_macho(contents)) {
         listener->skipped(listener->context, name, "neither an ELF nor a Mach-O file");
     } else if (check_object(name, contents, listener, totals, &error) != FW_OK) {
         totals->faults++;
@@ -238,14 +231,14 @@ fw_status check_contents(const char *name, struct bytes contents,
 {
     static const char *const script_starts[] = {"/*", "INPUT", "GROUP", "OUTPUT_FORMAT"};
     for (size_t i = 0; i < COUNT_OF(script_starts); i++) {
-        if (starts_with(contents, script_starts[i])) {
+        if (bytes_start_with(contents, script_starts[i])) {
             listener->skipped(listener->context, name, "a linker script; check the files it names");
             return FW_OK;
         }
     }
-    if (starts_with(contents, "!<thin>\n"))
+    if (bytes_start_with(contents, "!<thin>\n"))
         return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: a thin archive; check the files it names",
                     name);
-    return (starts_with(contents, ARMAG) ? check_archive : check_object)(name, contents, listener,
-                                                                         totals, error);
+    return (bytes_start_with(contents, ARMAG) ? check_archive : check_object)(
+        name, contents, listener, totals, error);
 }

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define SPACES " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool parse_address(const char *word, uint64_t *address)
 {
@@ -31,8 +32,7 @@ static const char *next_word(char **rest)
 const char *query_parse(char *line, const char *module, struct query *query)
 {
     *query = (struct query){.module = module ?: ""};
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
+    line = text_after_byte_order_mark(line);
     const char *word = next_word(&line);
     if (*word == '\0')
         return NULL;

@@ -5,6 +5,9 @@
 /* A reading fails only if a whole change of the same page falls inside it. */
 enum { MAX_READINGS = 1000 };
 
+/* A JIT's functions are aligned and alike. The odd part spreads their keys over a cache's sets. */
+enum { KEYS_PER_PAGE = MIN_PAGE_SIZE + 37 };
+
 static struct bytes bytes_of_space(const struct space *space)
 {
     return (struct bytes){(const uint8_t *)space, space->readable_size};
@@ -130,7 +133,7 @@ uint64_t generated_keys_assign(const struct generated *found, uint64_t address)
     uint64_t first_key = atomic_load(slot);
     if (first_key == 0) {
         uint64_t fresh =
-            FIRST_GENERATED_KEY + atomic_fetch_add(&registry_first()->keys_taken, MIN_PAGE_SIZE);
+            FIRST_GENERATED_KEY + atomic_fetch_add(&registry_first()->keys_taken, KEYS_PER_PAGE);
         if (atomic_compare_exchange_strong(slot, &first_key, fresh))
             first_key = fresh;
     }

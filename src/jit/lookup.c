@@ -19,5 +19,9 @@ int fw_jit_lookup(const void *address, fw_jit_frame *frames, int max)
                                          description_string(&description, source.file), source.line,
                                          source.column};
     } while (count < max && description_leave_site(&description, &source));
-    return count;
+    /* If the function has been retired meanwhile, what was read may be another's. */
+    uint64_t serial = found.function.serial;
+    atomic_thread_fence(memory_order_acquire);
+    return generated_find((uintptr_t)address, &found) && found.function.serial == serial ? count
+                                                                                         : 0;
 }

@@ -83,6 +83,7 @@ void fw_jit_retire(fw_jit *jit, fw_code *code)
 {
     if (!code)
         return;
+    ranges_prefetch(&jit->heap, code);
     jit_lock();
     retire(jit, code, NULL);
     jit_unlock();

@@ -228,6 +228,15 @@ static void trim(const struct ranges *ranges, struct span run, struct span freed
                 MADV_DONTNEED);
 }
 
+void ranges_prefetch(const struct ranges *ranges, const void *start)
+{
+    const ptrdiff_t line = 64;
+    size_t offset = (uintptr_t)start - (uintptr_t)ranges->memory;
+    __builtin_prefetch(marks_of(ranges, (uint32_t)granules_in(ranges, offset)), 1);
+    for (ptrdiff_t at = -line; at <= 3 * line; at += line)
+        __builtin_prefetch((const uint8_t *)start + at, 1);
+}
+
 void ranges_give_back(struct ranges *ranges, void *start)
 {
     uint32_t first = (uint32_t)granules_in(ranges, (size_t)((uint8_t *)start - ranges->memory));

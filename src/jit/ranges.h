@@ -46,6 +46,9 @@ size_t ranges_size(const struct ranges *ranges, const void *start);
 /* The start of the run in use that holds the address, or NULL. Slow far into a long run. */
 void *ranges_around(const struct ranges *ranges, const void *address);
 
+/* Starts to load what ranges_give_back needs for a short run in writable memory. */
+void ranges_prefetch(const struct ranges *ranges, const void *start);
+
 /* Long free stretches go back to the system. */
 void ranges_give_back(struct ranges *ranges, void *start);
 

@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 #include "base/kernel.h"
+#include "base/text.h"
 
 enum { MAX_NAME_SIZE = 4096, FILE_TIME_SLACK = 20000000 };
 
 #define PATH_FORMAT "/tmp/perf-%" PRIu32 ".map"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* A hexadecimal number, with or without 0x, and the blanks around it. */
 static bool parse_number(char **text, uint64_t *number)
@@ -32,8 +32,8 @@ static bool take_line(struct perf_map *map, char *line, size_t size, struct sink
 {
     while (size > 0 && isspace((unsigned char)line[size - 1]))
         line[--size] = 0;
-    if (map->line++ == 0 && strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
+    if (map->line++ == 0)
+        line = text_after_byte_order_mark(line);
     struct code_record code = {.process = map->process, .time = map->last_look};
     if (parse_number(&line, &code.start) && parse_number(&line, &code.size)) {
         code.name = (struct bytes){(const uint8_t *)line, strnlen(line, MAX_NAME_SIZE)};

@@ -9,20 +9,15 @@
 
 static const struct link_arch *const architectures[] = {&link_arch_x86_64};
 
-static bool starts_with(struct bytes file, const char *magic)
-{
-    return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
-}
-
 static fw_status read_format(struct relocatable *object, bool with_relocations)
 {
     if (is_macho(object->file))
         return relocatable_read_macho(object);
-    if (starts_with(object->file, ELFMAG))
+    if (bytes_start_with(object->file, ELFMAG))
         return relocatable_read_elf(object, with_relocations);
-    if (starts_with(object->file, ARMAG))
+    if (bytes_start_with(object->file, ARMAG))
         return REFUSE(object, 0, "an archive; load its members one by one");
-    if (starts_with(object->file, "BC\xc0\xde"))
+    if (bytes_start_with(object->file, "BC\xc0\xde"))
         return REFUSE(object, 0, "LLVM bitcode; compile it to machine code, without -flto");
     return CORRUPT(object, 0, "neither an ELF nor a Mach-O file");
 }

@@ -131,6 +131,5 @@ packed_rule cfi_brief_rule_at(const struct arch *arch, const struct cfi_section 
         (now->cfa_offset & ~(uint64_t)SHORT_SIZE_MASK))
         return rule_pack(RULE_NONE, 0, 0);
     uint64_t slot = now->fp_place - (now->fp_place != 0);
-    return rule_pack(RULE_SHORT, (uint32_t)now->cfa_offset, (uint32_t)slot) |
-           is_from_fp * RULE_FROM_FP;
+    return rule_pack_short(is_from_fp, (uint32_t)now->cfa_offset, (uint32_t)slot);
 }

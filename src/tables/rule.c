@@ -55,6 +55,6 @@ packed_rule rule_from_row(const struct arch *arch, const struct cfi_section *sec
     if (!is_from_fp && row->cfa_register != arch->sp)
         return general;
     if (size <= SHORT_SIZE_MASK)
-        return rule_pack(RULE_SHORT, size, slot) | (is_from_fp ? RULE_FROM_FP : 0);
+        return rule_pack_short(is_from_fp, size, slot);
     return rule_pack(is_from_fp ? RULE_FP : RULE_SP, size, slot);
 }

@@ -39,6 +39,11 @@ static inline packed_rule rule_pack(enum rule_kind kind, uint32_t size, uint32_t
     return (packed_rule)kind << RULE_KIND_SHIFT | size | slot;
 }
 
+static inline packed_rule rule_pack_short(bool is_from_fp, uint32_t size, uint32_t slot)
+{
+    return rule_pack(RULE_SHORT, size, slot) | is_from_fp * RULE_FROM_FP;
+}
+
 static inline enum rule_kind rule_kind(packed_rule rule)
 {
     return (rule >> RULE_KIND_SHIFT) & 7;

@@ -5,8 +5,6 @@ _Static_assert(CODE_KEY_BITS - CACHE_IMPLIED_BITS + CACHE_TAG_SHIFT == 64, "an e
 enum {
     MAX_MASK = (1 << CACHE_MAX_BITS) - 1,
     CACHE_LINE = 64,
-    /* A key whose set is full goes to the one whose index differs in this bit. */
-    OTHER_SET = 1 << CACHE_IMPLIED_BITS,
 };
 
 _Alignas(MIN_PAGE_SIZE) struct cache_set cache_sets[1 << CACHE_MAX_BITS];
@@ -26,7 +24,7 @@ packed_rule cache_find(uint64_t key, enum key_space space)
     uint64_t tag = cache_tag(key, space);
     uint64_t first = cache_set_find(&cache_sets[index], tag);
     uint64_t rule =
-        first >> RULE_BITS ? cache_set_find(&cache_sets[index ^ OTHER_SET], tag) : first;
+        first >> RULE_BITS ? cache_set_find(&cache_sets[index ^ CACHE_OTHER_SET], tag) : first;
     return rule == 0 || rule >> RULE_BITS || key >> CODE_KEY_BITS ? rule_pack(RULE_NONE, 0, 0)
                                                                   : (packed_rule)rule;
 }
@@ -53,7 +51,8 @@ static NOINLINE void spread(uint32_t old_mask, uint32_t mask)
             _Atomic uint64_t *slot = &cache_sets[index].ways[way];
             uint64_t entry = atomic_load_explicit(slot, memory_order_relaxed);
             uint64_t upper_key = entry >> CACHE_TAG_SHIFT << CACHE_IMPLIED_BITS;
-            uint64_t home = cache_index(upper_key, mask & -OTHER_SET) | index % OTHER_SET;
+            uint64_t home =
+                cache_index(upper_key, mask & -CACHE_OTHER_SET) | index % CACHE_OTHER_SET;
             if (entry != 0 && home != index && put(&cache_sets[home], entry))
                 atomic_store_explicit(slot, 0, memory_order_relaxed);
         }
@@ -74,7 +73,7 @@ void cache_insert(uint64_t key, enum key_space space, packed_rule rule)
     /* The count need not be exact, and a locked addition would wait for the walk's other misses. */
     uint32_t count = atomic_load_explicit(&insertions, memory_order_relaxed) + 1;
     atomic_store_explicit(&insertions, count, memory_order_relaxed);
-    if (!put(&cache_sets[index], entry) && !put(&cache_sets[index ^ OTHER_SET], entry))
+    if (!put(&cache_sets[index], entry) && !put(&cache_sets[index ^ CACHE_OTHER_SET], entry))
         atomic_store_explicit(&cache_sets[index].ways[count % CACHE_WAYS], entry,
                               memory_order_relaxed);
 

@@ -23,6 +23,8 @@ enum {
     CACHE_IMPLIED_BITS = 6,
     CACHE_WAYS = 4,
     CACHE_MIN_SETS = 2 << CACHE_IMPLIED_BITS,
+    /* A key whose set is full goes to the one whose index differs in this bit. */
+    CACHE_OTHER_SET = 1 << CACHE_IMPLIED_BITS,
     CACHE_MAX_BITS = 15,
     CACHE_TAG_SHIFT = RULE_BITS + 1,
 };

@@ -92,7 +92,12 @@ static ALWAYS_INLINE bool stride_find(const struct stride *stride, uint64_t key,
 {
     if (uses_near && LIKELY(near_find(key, space, rule)))
         return true;
-    *rule = cache_find_quickly(key, space, atomic_load_explicit(&cache_mask, memory_order_relaxed));
+    uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
+    *rule = cache_find_quickly(key, space, mask);
+    /* Generated functions are alike and aligned, so their keys crowd into few sets. */
+    if (space == KEYS_OF_UNLOADABLE_CODE && UNLIKELY(*rule >> RULE_BITS))
+        *rule = cache_set_find(&cache_sets[cache_index(key, mask) ^ CACHE_OTHER_SET],
+                               cache_tag(key, space));
     if (UNLIKELY(key >> CODE_KEY_BITS || *rule - 1 >= SHORT_RULE_LIMIT - 1))
         return false;
     if (uses_near)

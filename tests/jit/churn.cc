@@ -1,5 +1,5 @@
 // Publishes and retires in a loop while other threads throw, walk, look up and are sampled:
-//     churn PLACEMENT ROUNDS
+//     churn PLACEMENT ROUNDS [gentle]
 // Prints the numbers of throws and of sampled bytes, and how many kilobytes the process grew by.
 #include <framewright/profile.h>
 
@@ -17,6 +17,7 @@ enum { LIVE_COUNT = 64 };
 
 static fw_jit *jit;
 static enum placement where;
+static bool is_gentle; // no signals, and no lookups of code that another thread is retiring
 static std::atomic<bool> is_done;
 static std::atomic<long> throws;
 static std::atomic<uint8_t *> recent;
@@ -64,8 +65,9 @@ __attribute__((no_sanitize("undefined"))) static void keep_throwing(uint64_t sta
         inner.make(&a, nullptr, &state);
         outer.make(&a, inner.code, &state);
         for (int i = 0; i < 20; i++) {
-            fw_jit_frame frame;
-            fw_jit_lookup(recent.load(std::memory_order_relaxed) + i, &frame, 1);
+            fw_jit_frame frames[2];
+            int count = is_gentle ? 0 : fw_jit_lookup(recent.load() + i, frames, 2);
+            EXPECT(count == 0 || (count == 1 && frames[0].line == 0 && !frames[0].file));
             try {
                 reinterpret_cast<Caller *>(outer.code)(walk_and_throw);
             } catch (int) {
@@ -107,8 +109,9 @@ static bool count_bytes(void *total, const void *, size_t size)
     return true;
 }
 
-int main(int, char **arguments)
+int main(int count, char **arguments)
 {
+    is_gentle = count > 3;
     where = placement_named(arguments[1]);
     long rounds = strtol(arguments[2], nullptr, 10);
     fw_profiler *profiler;
@@ -116,7 +119,8 @@ int main(int, char **arguments)
     MUST(fw_jit_create(nullptr, &jit, &error));
     MUST(fw_profiler_create(&options, &profiler, &error));
     std::thread throwers[] = {std::thread(keep_throwing, 2), std::thread(keep_throwing, 3)};
-    MUST(fw_profiler_start(profiler, &error));
+    if (!is_gentle)
+        MUST(fw_profiler_start(profiler, &error));
     churn(rounds);
     size_t sampled = 0;
     fw_profiler_stop(profiler);

@@ -1,5 +1,6 @@
-/* Handlers against starting, stopping, draining and the end of threads. TSan cannot bear a signal
- * that it has not intercepted, so here the signal is ignored and threads call its handler. */
+/* Handlers against starting, stopping, draining, publishing and the end of threads. TSan cannot
+ * bear a signal that it has not intercepted, so here the signal is ignored and threads call its
+ * handler. */
 #include <framewright/profile.h>
 
 #include <pthread.h>
@@ -10,10 +11,12 @@
 #include "capture/stream.h"
 #include "sample/signal.h"
 #include "sample/threads.h"
+#include "support/assembler.h"
 #include "support/test.h"
 
 enum { ROUNDS = 12, THREADS = 4, SAMPLES_EACH = 50 };
 
+static fw_jit *jit;
 static signal_handler *handler;
 static uint8_t stream[16 << 20];
 
@@ -26,20 +29,34 @@ static void take_handler(void)
     handler = installed.handler;
 }
 
-/* Ends while the profiler runs, or samples on until `is_stopped`. */
-static void *sample_self(void *is_stopped)
+/* False if the profiler does not know the thread. */
+static bool take_sample(void)
 {
     ucontext_t context;
     getcontext(&context);
+    struct sampled_thread *thread = thread_slot_current();
+    siginfo_t info = {.si_code = SI_TIMER};
+    info.si_value.sival_ptr = thread ? &thread->clocks : NULL;
+    handler(SAMPLE_SIGNAL, &info, &context);
+    return thread != NULL;
+}
+
+/* Ends while the profiler runs, or samples on until `is_stopped`. Each sample is taken through a
+ * function that is generated for it. */
+__attribute__((no_sanitize("undefined"))) static void *sample_self(void *is_stopped)
+{
+    struct assembler a = {0};
+    assemble_caller(&a, (uintptr_t)take_sample, 0);
     for (int taken = 0;
          is_stopped ? !atomic_load((atomic_bool *)is_stopped) : taken < SAMPLES_EACH;) {
-        struct sampled_thread *thread = thread_slot_current();
-        siginfo_t info = {.si_code = SI_TIMER};
-        info.si_value.sival_ptr = thread ? &thread->clocks : NULL;
-        handler(SAMPLE_SIGNAL, &info, &context);
-        taken += thread != NULL;
+        fw_code *published;
+        void *code = publish_code(jit, &a, "brief", ALLOCATED, &published);
+        taken += ((bool (*)(void))code)();
+        fw_jit_retire(jit, published);
+        release_code(jit, code, ALLOCATED);
         usleep(100);
     }
+    fw_frame_destroy(a.frame);
     return NULL;
 }
 
@@ -49,7 +66,7 @@ static bool collect(void *writer, const void *data, size_t size)
     return true;
 }
 
-static unsigned count_samples(struct bytes bytes)
+static unsigned count_records(struct bytes bytes, enum record_type type)
 {
     struct reader reader;
     struct record record;
@@ -58,7 +75,7 @@ static unsigned count_samples(struct bytes bytes)
     assert_int_equal(stream_open("", bytes, &reader, NULL), FW_OK);
     while (reader_left(&reader) > 0) {
         assert_true(record_read(&reader, &record, &fault));
-        count += record.type == RECORD_SAMPLE;
+        count += record.type == type;
     }
     return count;
 }
@@ -71,6 +88,7 @@ static void no_sample_is_lost_or_torn(void **state)
     fw_profiler *profiler;
     assert_int_equal(fw_profiler_create(&options, &profiler, NULL), FW_OK);
     take_handler();
+    MUST(fw_jit_create(NULL, &jit, &error));
 
     for (int round = 0; round < ROUNDS; round++) {
         atomic_bool is_stopped = false;
@@ -91,7 +109,10 @@ static void no_sample_is_lost_or_torn(void **state)
     }
     assert_int_equal(fw_profiler_drain(profiler, collect, &writer, NULL), FW_OK);
     fw_profiler_destroy(profiler);
-    assert_true(count_samples(writer_bytes(&writer)) >= ROUNDS * THREADS * SAMPLES_EACH);
+    fw_jit_destroy(jit);
+    unsigned count = count_records(writer_bytes(&writer), RECORD_SAMPLE);
+    assert_true(count >= ROUNDS * THREADS * SAMPLES_EACH);
+    assert_int_equal(count_records(writer_bytes(&writer), RECORD_GENERATED), count);
 }
 
 int main(void)
