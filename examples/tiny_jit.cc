@@ -55,7 +55,8 @@ struct Compiler {
 
     void expand(const Word &word, uint32_t site)
     {
-        for (uint32_t column = 1; char op = word.text[column - 1]; column++) {
+        for (uint32_t column = 1; word.text[column - 1]; column++) {
+            char op = word.text[column - 1];
             positions.push_back({emit({}), word.line, column, site, nullptr}); // publishing
             if (op == '+') {
                 emit({0x48, 0xff, 0xc3}); // inc rbx

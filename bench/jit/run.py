@@ -58,7 +58,7 @@ def throw() -> None:
         program = f"throw_{unwinder}"
         for size in SIZES:
             place = f"{size:,} functions, {name}"
-            [ours], [native] = measure(15, (program, "ours", size, "first"),
+            [ours], [native] = measure(41, (program, "ours", size, "first"),
                                        (program, "ours", size, "first-native"))
             print_row(f"first throw, {place}", ours, native, "native", 1.3)
             later, pads, alone = measure(5, (program, "ours", size, "later"),
@@ -106,8 +106,9 @@ def peer() -> None:
                   0.01 if size == SIZES[-1] else None)
         print_row("the same, outside our range", outside[0], theirs[0], name, None)
         for unwinder, title in UNWINDERS.items():
+            ways = "elsewhere", unwinder
             outside, theirs = measure(
-                rounds, *((f"throw_{unwinder}", way, size, "later") for way in ("elsewhere", unwinder)))
+                rounds, *((f"throw_{unwinder}", way, size, "later") for way in ways))
             place = f"outside our range, {size:,} functions, {title}"
             for work, index in ("first throw", 2), ("later throws", 0), ("native throws", 1):
                 print_row(f"{work}, code {place}", outside[index], theirs[index], name, None)

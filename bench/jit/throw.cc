@@ -17,11 +17,12 @@ using Chain = void(Leaf *);
 
 enum { DEPTH = 10, WALK_DEPTH = 50 };
 
-__attribute__((noipa)) static void clean_up()
+__attribute__((noinline)) static void clean_up()
 {
+    __asm__ volatile("");
 }
 
-template <int Depth, bool HasPads> __attribute__((noipa)) static void native(Leaf *leaf)
+template <int Depth, bool HasPads> __attribute__((noinline)) static void native(Leaf *leaf)
 {
     struct Guard {
         ~Guard()

@@ -98,7 +98,7 @@ static bool check_register(fw_frame *frame, size_t at, unsigned reg)
     if (!is_valid || reg == arch->sp)
         frame_fail(frame, at, "register %u is %s", reg,
                    is_valid ? "the stack pointer" : "not a general register");
-    return frame->status == FW_OK;
+    return is_valid && frame->status == FW_OK;
 }
 
 static bool check_distance(fw_frame *frame, size_t at, int64_t distance)

@@ -64,7 +64,7 @@ static bool partition(const fw_jit *jit, const function_vector *functions, group
         const struct generated_image *image = function_image(functions->items[first]);
         while (end < functions->count && function_image(functions->items[end]) == image)
             end++;
-        size_t parts = image ? 1 : (end - first + MAX_GROUP_SIZE - 1) / MAX_GROUP_SIZE;
+        size_t parts = image ? 1 : 1 + (end - first - 1) / MAX_GROUP_SIZE;
         count = (end - first) / parts;
         if (!vector_reserve(groups, groups->count + 1) ||
             !(groups->items[groups->count] = create_group(jit, functions->items + first, count)))

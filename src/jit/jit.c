@@ -133,7 +133,9 @@ fw_status fw_jit_create(const fw_jit_options *options, fw_jit **jit, fw_error *e
     *made = (fw_jit){.layout = space_layout_for(own.capacity ?: DEFAULT_CAPACITY),
                      .batch = writer_growing(),
                      .scratch = writer_growing()};
-    fw_status status = space_take(&made->layout, &made->space, error);
+    struct space *space;
+    fw_status status = space_take(&made->layout, &space, error);
+    made->space = space;
     if (status != FW_OK) {
         free(made);
         return status;

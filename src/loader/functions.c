@@ -143,6 +143,8 @@ static const char *name_at(struct listing *listing, uint64_t address)
     const struct piece *base = symbol && symbol->end > address ? symbol : section;
     if (symbol && symbol->start == address)
         return symbol->name;
+    if (!base)
+        return "";
     char name[256];
     snprintf(name, sizeof name, "%.200s+0x%" PRIx64, base->name, address - base->start);
     return arena_copy(&listing->names, bytes_of_string(name));

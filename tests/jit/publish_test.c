@@ -16,7 +16,8 @@ static const char *frames_at(const void *address)
     static char text[256];
     fw_jit_frame frames[8];
     int count = fw_jit_lookup(address, frames, COUNT_OF(frames));
-    for (int i = 0, at = text[0] = 0; i < count; i++)
+    text[0] = 0;
+    for (int i = 0, at = 0; i < count; i++)
         at += snprintf(text + at, sizeof text - (size_t)at, "%s %s:%u:%u; ", frames[i].name,
                        frames[i].file ?: "?", frames[i].line, frames[i].column);
     return text;

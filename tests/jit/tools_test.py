@@ -27,7 +27,7 @@ class Tools(ProfileCase):
     def take_maps(self, printed):
         """The names in the map file of each process that printed its id."""
         paths = [Path(f"/tmp/perf-{pid}.map") for pid in re.findall(r"^\d+$", printed, re.M)]
-        maps = [re.findall(r"^[0-9a-f]+ [0-9a-f]+ (.*)\n", path.read_text(), re.M) for path in paths]
+        maps = [re.findall(r"(?m)^[0-9a-f]+ [0-9a-f]+ (.*)\n", path.read_text()) for path in paths]
         for path in paths:
             path.unlink()
         return maps

@@ -65,7 +65,7 @@ int main() // NOLINT(bugprone-exception-escape): the host catches it
         counts[(*at)[1]] = std::stol((*at)[2]);
     std::ostringstream out;
     for (const auto &[name, count] : counts)
-        out << name << ' ' << std::get<long>(count) * 1.5 << '\n';
+        out << name << ' ' << double(std::get<long>(count)) * 1.5 << '\n';
     std::cout << out.str();
     report([] { throw Failure("failure "); });
     report([] { std::regex("(unclosed").mark_count(); });

@@ -29,7 +29,7 @@ extern "C" void unreachable()
     __builtin_unreachable();
 }
 
-int PART()
+int PART() // NOLINT(bugprone-exception-escape): only `first` throws
 {
     int calls = count();
     if (calls == 2) {

@@ -4,7 +4,8 @@ import os
 import resource
 import unittest
 
-from fixture import HEADER, NOTE, SAMPLE, STACKS, FixtureCase, published_records, raw_profile, record
+from fixture import (HEADER, NOTE, SAMPLE, STACKS, FixtureCase, published_records, raw_profile,
+                     record)
 from harness import SOURCE, framewright
 
 
