@@ -19,7 +19,7 @@ typedef enum fw_jit_tools {
 
 typedef struct fw_jit_options {
     size_t size;     /* sizeof(fw_jit_options) */
-    size_t capacity; /* of the range, up to 1 GB; 0 means 256 MB. Only what is used takes memory. */
+    size_t capacity; /* of the range: a power of two up to 1 GB, or it is rounded; 0 is 256 MB */
     unsigned tools;  /* a set of fw_jit_tools */
 } fw_jit_options;
 
@@ -162,8 +162,9 @@ typedef struct fw_function {
 typedef struct fw_code fw_code;
 
 /* Publishes all the functions or none. Call it once their code is in place, and before it runs.
- * All that describes them is copied. They may not overlap each other or published ones. `code` may
- * be NULL if they are never retired. */
+ * All that describes them is copied. They may not overlap each other or published ones, which
+ * include the padding up to 16-byte alignment between two of a batch. `code` may be NULL if they
+ * are never retired. */
 FW_API fw_status fw_jit_publish(fw_jit *jit, const fw_function *functions, size_t count,
                                 fw_code **code, fw_error *error);
 

@@ -74,6 +74,7 @@ struct generated_record {
     uint64_t start, image; /* 0 for an image; `image` is a serial, or 0 */
     uint64_t size, offset;
     struct bytes piece;
+    struct bytes name; /* of the function, if there are several pieces, since some may never come */
 };
 
 /* The process has run code outside every module, so it may have a perf map. */

@@ -63,10 +63,13 @@ static bool is_of_dropped_code(const struct table_check *check, const struct fde
 {
     const struct object *object = check->object;
     bool is_below = object->code.count == 0 || fde->start < object->code.items[0].address;
+    struct fde_pointers pointers;
+    struct fault fault;
+    if (!check->section.is_debug_frame)
+        return fde->start == 0 || (cfi_read_pointers(&check->section, fde, &pointers, &fault) &&
+                                   pointers.start.value == 0);
     return object->file.header.e_type != ET_REL &&
-           (check->section.is_debug_frame
-                ? is_below || address_wrap(check->section.address_size, fde->start + 2) < 2
-                : fde->start == 0);
+           (is_below || address_wrap(check->section.address_size, fde->start + 2) < 2);
 }
 
 static struct entry check_fde(const struct table_check *check, const struct cfi_record *record,

@@ -43,7 +43,8 @@ struct page_list {
 
 enum generated_flags {
     GENERATED_INTERPRETED = 1 << 0,
-    GENERATED_JOINS_NEXT = 1 << 1, /* the next of its batch follows its padding */
+    GENERATED_JOINS_NEXT = 1 << 1,    /* the next of its batch follows its padding */
+    GENERATED_IS_REGISTERED = 1 << 2, /* with __register_frame, as are those that it joins */
 };
 
 /* Its offsets count from itself, and are 0 for what it lacks. */

@@ -6,6 +6,7 @@
 #include "codemap/registry.h"
 #include "jit/describe.h"
 #include "jit/frame.h"
+#include "jit/index.h"
 #include "jit/ready_table.h"
 
 enum { MAX_JOINED_GAP = 15, SERIALS_AT_ONCE = 1024, MAX_BATCH_SIZE = 1 << 30 };
@@ -96,7 +97,9 @@ static fw_status join_members(fw_jit *jit, uint64_t own_end, fw_error *error)
                          FAIL(error, FW_ERROR_ARGUMENT, "it overlaps \"%.200s\" at 0x%" PRIx64,
                               members[i + 1].given.name, next),
                          error);
-        bool is_aligning = next == end || (next - end <= MAX_JOINED_GAP && next % 16 == 0);
+        bool is_aligning =
+            next == end || (next - end <= MAX_JOINED_GAP && next % 16 == 0 &&
+                            function_is_native(function) && !index_find(jit, end, next));
         if (own_end != 0 ||
             (is_aligning && jit_owns(jit, next) == jit_owns(jit, function->start))) {
             function->padding = (uint32_t)(next - end);

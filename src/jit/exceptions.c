@@ -92,9 +92,11 @@ void exceptions_find_unwinders(void)
 bool exceptions_can_add(const fw_jit *jit, fw_code *batch)
 {
     struct run run;
+    uint64_t taken_end = 0;
     for (uint32_t index = 0; !unwinders.are_found && batch_next_run(batch, &index, &run);) {
-        if (!search_table_has_room(jit, run))
+        if (!search_table_has_room(jit, run, taken_end))
             return false;
+        taken_end = run.end;
     }
     return true;
 }
@@ -116,25 +118,30 @@ static void register_run(const struct unwinder *unwinder, struct run run, bool i
     }
 }
 
-static void change(const fw_jit *jit, fw_code *batch, bool is_added)
+static void register_with_all(struct run run, bool is_added)
 {
-    struct run run;
-    for (uint32_t index = 0; batch_next_run(batch, &index, &run);) {
-        if (LIKELY(search_table_has_room(jit, run))) {
-            (is_added ? search_table_add : search_table_remove)(jit, run);
-            continue;
-        }
-        for (unsigned i = 0; i < unwinders.count; i++)
-            register_run(&unwinders.items[i], run, is_added);
-    }
+    for (unsigned i = 0; i < unwinders.count; i++)
+        register_run(&unwinders.items[i], run, is_added);
 }
 
 void exceptions_add(const fw_jit *jit, fw_code *batch)
 {
-    change(jit, batch, true);
+    struct run run;
+    for (uint32_t index = 0; batch_next_run(batch, &index, &run);) {
+        if (UNLIKELY(!search_table_add(jit, run))) {
+            run.functions[0].flags |= GENERATED_IS_REGISTERED;
+            register_with_all(run, true);
+        }
+    }
 }
 
 void exceptions_remove(const fw_jit *jit, fw_code *batch)
 {
-    change(jit, batch, false);
+    struct run run;
+    for (uint32_t index = 0; batch_next_run(batch, &index, &run);) {
+        if (UNLIKELY(run.functions[0].flags & GENERATED_IS_REGISTERED))
+            register_with_all(run, false);
+        else
+            search_table_remove(jit, run);
+    }
 }

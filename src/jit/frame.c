@@ -139,6 +139,7 @@ static void set_depth(fw_frame *frame, size_t at, struct frame_state *state, int
             state->row.described &= ~REGISTER_BIT(reg);
     }
     state->depth = (int32_t)depth;
+    state->spills = 0;
     if (!has_pointer(state))
         state->row.cfa_offset = depth;
 }
@@ -168,6 +169,7 @@ void fw_frame_push(fw_frame *frame, size_t at, unsigned reg)
     if (!check_register(frame, at, reg))
         return;
     grow(frame, at, &next, arch->address_size);
+    next.spills += next.depth == UNKNOWN_DEPTH;
     if (needs_saving(&next, reg) &&
         check_depth_is_known(frame, at, "a register is saved by a push"))
         row_set(&next.row, reg, SAVED_AT_CFA, -next.depth);
@@ -193,7 +195,9 @@ void fw_frame_pop(fw_frame *frame, size_t at, unsigned reg)
         return;
     check_pop_order(frame, at, reg);
     bool restores = is_saved(&next, reg) && next.row.operand[reg] == -next.depth;
-    if (restores || (next.row.cfa_register == reg && next.depth == UNKNOWN_DEPTH))
+    if (next.spills > 0)
+        next.spills--;
+    else if (restores || (next.row.cfa_register == reg && next.depth == UNKNOWN_DEPTH))
         restore(frame, at, &next, reg);
     grow(frame, at, &next, -(int64_t)arch->address_size);
     move_to(frame, at, &next);

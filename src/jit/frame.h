@@ -13,7 +13,8 @@ enum { MAX_FRAME_OFFSET = 1 << 30, UNKNOWN_DEPTH = -1 };
 /* From `at` on. The row's CFA is from the frame pointer if there is one, and else from sp. */
 struct frame_state {
     uint32_t at;
-    int32_t depth; /* CFA - sp */
+    int32_t depth;   /* CFA - sp */
+    uint32_t spills; /* what has been pushed and not popped while the depth is unknown */
     struct row row;
 };
 

@@ -196,14 +196,20 @@ void gdb_remove(fw_jit *jit, const fw_code *batch)
     bool has_changed = false;
     for (size_t i = span.first; i < span.end; i++)
         has_changed |= drop_functions(jit->gdb_groups.items[i], batch);
-    if (!has_changed || regroup(jit, span, (function_vector){0}))
+    if (!has_changed)
         return;
-    for (size_t i = span.first; i < span.end; i++)
-        gdb_list_remove(&jit->gdb_groups.items[i]->entry);
+    if (!regroup(jit, span, (function_vector){0})) {
+        for (size_t i = span.first; i < span.end; i++)
+            gdb_list_remove(&jit->gdb_groups.items[i]->entry);
+    }
+    gdb_list_lift_breakpoints();
 }
 
 void gdb_remove_all(fw_jit *jit)
 {
+    if (jit->gdb_groups.count == 0)
+        return;
     while (jit->gdb_groups.count > 0)
         destroy_group(jit->gdb_groups.items[--jit->gdb_groups.count]);
+    gdb_list_lift_breakpoints();
 }

@@ -74,6 +74,13 @@ void gdb_list_remove(struct jit_code_entry *entry)
     *entry = (struct jit_code_entry){0};
 }
 
+void gdb_list_lift_breakpoints(void)
+{
+    struct jit_code_entry nothing;
+    gdb_list_add(&nothing, (struct bytes){head.file, (size_t)head.size});
+    gdb_list_remove(&nothing);
+}
+
 /* If this copy of the core is unloaded, the list may outlive it. */
 __attribute__((destructor)) static void remove_ends(void)
 {

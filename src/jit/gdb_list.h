@@ -15,4 +15,8 @@ struct jit_code_entry {
 void gdb_list_add(struct jit_code_entry *entry, struct bytes file);
 void gdb_list_remove(struct jit_code_entry *entry);
 
+/* For after a removal. gdb leaves its breakpoints in removed code until a file is next added, and
+ * would then put the old bytes back into whatever code lies there. */
+void gdb_list_lift_breakpoints(void);
+
 #endif

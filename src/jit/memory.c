@@ -17,9 +17,10 @@ static fw_status take(fw_jit *jit, size_t size, size_t alignment, void **address
     }
     return *address
                ? FW_OK
-               : FAIL(error, FW_ERROR_MEMORY,
-                      "no room for %zu bytes of code in %u MB; release some, or raise `capacity`",
-                      size, jit->space->code_size >> 20);
+               : FAIL(
+                     error, FW_ERROR_MEMORY,
+                     "no room for %zu bytes in a range of %u MB; release some, or raise `capacity`",
+                     size, jit->space->code_size >> 20);
 }
 
 fw_status fw_jit_allocate(fw_jit *jit, size_t size, void **address, fw_error *error)

@@ -40,7 +40,7 @@ static fw_status add_fde(struct ready_table *table, const struct cfi_record *rec
         !cfi_read_pointers(&table->section, fde, &pointers, &fault))
         return fail(error, fault);
     table->fde_count++;
-    if (fde->size == 0)
+    if (fde->size == 0 || pointers.start.value == 0) /* a linker has dropped its code */
         return FW_OK;
     if (!cfi_validate_fde(NATIVE_ARCH, &table->section, fde, &fault))
         return fail(error, fault);

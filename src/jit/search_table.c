@@ -74,41 +74,72 @@ static struct search_table *table_of(const fw_jit *jit)
     return space_part(jit->space, jit->layout.search_table);
 }
 
-static struct entries entries_of(const fw_jit *jit, struct run run)
+static uint32_t granule_of(const fw_jit *jit, uint64_t address)
 {
-    uint64_t before_first = jit->space->code_start - (CODE_GRANULE - 1);
-    return (struct entries){(uint32_t)((run.start - before_first) / CODE_GRANULE),
-                            (uint32_t)((run.end - before_first) / CODE_GRANULE)};
+    return (uint32_t)((address - jit->space->code_start) / CODE_GRANULE);
 }
 
-bool search_table_has_room(const fw_jit *jit, struct run run)
+static bool is_free(const fw_jit *jit, uint32_t index)
 {
-    struct entries entries = entries_of(jit, run);
-    return jit->space->has_library && jit_owns(jit, run.start) &&
-           entries.end - entries.first >= run.count;
+    const struct search_table *table = table_of(jit);
+    return index >= atomic_load_explicit(&table->count, memory_order_relaxed) ||
+           (uintptr_t)table +
+                   (atomic_load_explicit(&table->entries[index], memory_order_relaxed) >> 32) ==
+               empty_fde(jit->space->code_start);
 }
 
-void search_table_add(const fw_jit *jit, struct run run)
+/* Those that the run can have; none if it lies elsewhere. */
+static struct entries entries_for(const fw_jit *jit, struct run run)
+{
+    if (!jit->space->has_library || !jit_owns(jit, run.start))
+        return (struct entries){0};
+    uint32_t first = granule_of(jit, run.start);
+    uint32_t last = granule_of(jit, run.end - 1);
+    bool lacks_last = last > first && !is_free(jit, last);
+    return (struct entries){first + !is_free(jit, first), last + !lacks_last};
+}
+
+bool search_table_has_room(const fw_jit *jit, struct run run, uint64_t taken_end)
+{
+    struct entries entries = entries_for(jit, run);
+    bool shares_first = (taken_end - 1) / CODE_GRANULE == run.start / CODE_GRANULE;
+    return entries.end - entries.first >= run.count + shares_first;
+}
+
+bool search_table_add(const fw_jit *jit, struct run run)
 {
     struct search_table *table = table_of(jit);
-    struct entries entries = entries_of(jit, run);
+    struct entries entries = entries_for(jit, run);
+    uint64_t empty = empty_fde(jit->space->code_start);
+    if (entries.end - entries.first < run.count)
+        return false;
     uint32_t count = atomic_load_explicit(&table->count, memory_order_relaxed);
     for (uint32_t i = count; i < entries.first; i++)
         free_entry(table, i, jit->space->code_start);
     for (uint32_t i = entries.first; i < entries.end; i++) {
         const struct generated_function *function =
             &run.functions[MIN(i - entries.first, run.count - 1)];
-        set_entry(table, i, function->start,
-                  function->fde ? (uintptr_t)function_fde(function)
-                                : empty_fde(jit->space->code_start));
+        if (i - entries.first >= run.count && i == granule_of(jit, run.end))
+            set_entry(table, i, run.end, empty);
+        else
+            set_entry(table, i, function->start,
+                      function->fde ? (uintptr_t)function_fde(function) : empty);
     }
     if (entries.end > count)
         atomic_store_explicit(&table->count, entries.end, memory_order_release);
+    return true;
 }
 
 void search_table_remove(const fw_jit *jit, struct run run)
 {
-    struct entries entries = entries_of(jit, run);
-    for (uint32_t i = entries.end; i-- > entries.first;)
-        free_entry(table_of(jit), i, jit->space->code_start);
+    struct search_table *table = table_of(jit);
+    uint64_t code_start = jit->space->code_start;
+    for (uint32_t i = granule_of(jit, run.end - 1) + 1; i-- > granule_of(jit, run.start);) {
+        uint64_t start = (uintptr_t)table +
+                         (uint32_t)atomic_load_explicit(&table->entries[i], memory_order_relaxed);
+        /* The end of another function may lie before the run in its first granule. */
+        if (start >= run.start && start < run.end)
+            set_entry(table, i, MAX(run.start, code_start + (uint64_t)i * CODE_GRANULE),
+                      empty_fde(code_start));
+    }
 }

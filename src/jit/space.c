@@ -19,7 +19,8 @@ enum {
 
 struct space_layout space_layout_for(size_t capacity)
 {
-    capacity = ROUND_UP(capacity, MEGABYTE);
+    /* With few sizes, a space that is given back soon finds another user. */
+    capacity = (size_t)2 << (31 - __builtin_clz((uint32_t)MAX(capacity, MEGABYTE) - 1));
     struct space_layout layout = {.space = STUB_LIBRARY_SIZE};
     layout.max_chunks =
         (uint32_t)MIN(MAX(capacity / (DEFAULT_CAPACITY / MAX_CHUNKS), MIN_CHUNKS), MAX_CHUNKS);

@@ -10,11 +10,13 @@ struct symbol_file {
     struct debug_sections debug;
 };
 
-/* A smaller gap cannot hide another file's mapping. */
-static size_t count_in_section(const function_pointer *functions, size_t count)
+/* gdb drops a section that overlaps another. In our range a gap under a page hides none. Elsewhere
+ * any gap may hold the code of another JIT. */
+static size_t count_in_section(const fw_jit *jit, const function_pointer *functions, size_t count)
 {
+    uint64_t slack = jit_owns(jit, functions[0]->start) ? MIN_PAGE_SIZE - 1 : 0;
     size_t end = 1;
-    while (end < count && functions[end]->start - function_end(functions[end - 1]) < MIN_PAGE_SIZE)
+    while (end < count && functions[end]->start - function_padded_end(functions[end - 1]) <= slack)
         end++;
     return end;
 }
@@ -74,7 +76,7 @@ struct writer symbol_file_write(const fw_jit *jit, const function_pointer *funct
     write_zeroes(&file.symbols, sizeof(ElfW(Sym)));
     write_u8(&file.names, 0);
     for (size_t first = 0, size; first < count; first += size) {
-        size = count_in_section(functions + first, count - first);
+        size = count_in_section(jit, functions + first, count - first);
         add_code(&file, functions + first, size);
     }
     add_tables(elf, jit, functions, count);

@@ -29,7 +29,8 @@ struct recording {
     struct start_record start;
     FILE *spool;
     int write_error;
-    bool has_agent; /* some process has described itself */
+    bool has_agent;      /* some process has described itself */
+    bool has_large_code; /* its pieces come only as fast as they are drained */
     VECTOR(struct perf_map) maps;
     struct ring_reader reader;
 };
@@ -72,6 +73,7 @@ static bool take_records(void *context, const void *data, size_t size)
     struct fault fault;
     while (reader_left(&reader) > 0 && record_read(&reader, &record, &fault)) {
         recording->has_agent |= record.type == RECORD_PROCESS;
+        recording->has_large_code |= record.type == RECORD_GENERATED && record.generated.offset > 0;
         if (record.type == RECORD_FOREIGN_CODE)
             follow_perf_map(recording, &record.foreign_code);
     }
@@ -99,6 +101,13 @@ static uint64_t drain_interval(uint64_t period)
     uint64_t samples = LANE_COUNT * LANE_SIZE / LARGE_SAMPLE_SIZE;
     uint64_t interval = samples * period / (uint64_t)get_nprocs();
     return MIN(MAX(interval, SHORTEST_DRAIN_INTERVAL), LONGEST_DRAIN_INTERVAL);
+}
+
+static uint64_t longest_wait(const struct recording *recording)
+{
+    return recording->has_large_code   ? SHORTEST_DRAIN_INTERVAL
+           : recording->maps.count > 0 ? PERF_MAP_INTERVAL
+                                       : LONGEST_DRAIN_INTERVAL;
 }
 
 static void finish(struct recording *recording, const struct child *child)
@@ -188,7 +197,7 @@ static fw_status run(struct recording *recording, const struct recording_options
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     uint64_t interval = drain_interval(recording->start.period);
-    while (!child_wait(&child, recording->maps.count ? MIN(interval, PERF_MAP_INTERVAL) : interval))
+    while (!child_wait(&child, MIN(interval, longest_wait(recording))))
         drain(recording, false);
     finish(recording, &child);
     child_deinit(&child);

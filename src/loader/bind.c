@@ -28,6 +28,29 @@ static uint64_t provided_address(const struct link *link, const char *name)
     return strcmp(name, "atexit") == 0 || strcmp(name, "__cxa_atexit") == 0 ? link->stubs.start : 0;
 }
 
+/* A linker defines __start_NAME and __stop_NAME around the section of that name. */
+static fw_status find_section_edge(const struct link *link, const struct object_symbol *symbol,
+                                   uint64_t *address)
+{
+    const struct relocatable *object = &link->object;
+    struct bytes whole = bytes_of_string(symbol->name);
+    bool is_stop = bytes_start_with(whole, "__stop_");
+    if (!is_stop && !bytes_start_with(whole, "__start_"))
+        return FW_OK;
+    const char *name = symbol->name + strlen(is_stop ? "__stop_" : "__start_");
+    for (size_t i = 1; i < object->sections.count; i++) {
+        const struct object_section *section = &object->sections.items[i];
+        if (section->kind == SECTION_NOT_LOADED || strcmp(section->name, name) != 0)
+            continue;
+        if (*address != 0)
+            return REFUSE(object, symbol->entry,
+                          "\"%.200s\": several sections of that name are not supported",
+                          symbol->name);
+        *address = link->section_addresses[i] + (is_stop ? section->size : 0);
+    }
+    return FW_OK;
+}
+
 /* Mach-O code checks its stack against a variable that glibc for x86-64 lacks. The GOT's first word
  * is free, and cannot be overwritten. Its low byte is 0, so strings stop there. */
 static uint64_t stack_guard_address(const struct link *link, const char *name)
@@ -59,6 +82,8 @@ static fw_status resolve(const struct link *link, const struct object_symbol *sy
                    : FW_OK;
     if (symbol->place == SYMBOL_UNDEFINED) {
         if (linked->is_used)
+            TRY(find_section_edge(link, symbol, &linked->address));
+        if (linked->is_used && linked->address == 0)
             linked->address = provided_address(link, symbol->name) ?: ask_for(link, symbol->name) ?: stack_guard_address(link, symbol->name);
         if (linked->address != 0 || !linked->is_used || symbol->is_weak)
             return FW_OK;
@@ -148,5 +173,6 @@ fw_status link_bind(struct link *link, uint64_t at_exit, uint64_t owner)
     return protect(link->segments[SEGMENT_CODE], PROT_READ | PROT_EXEC) &&
                    protect(link->segments[SEGMENT_CONSTANT], PROT_READ)
                ? FW_OK
-               : FAIL_ERRNO(object->error, "%s: cannot protect its pages", object->name);
+               : FAIL_ERRNO(object->error, "%s: cannot protect its pages (see vm.max_map_count)",
+                            object->name);
 }

@@ -86,6 +86,8 @@ static const char *unsupported_in(const struct object_section *section, const El
         return "writable code";
     if ((flags & SHF_ALLOC) && (flags & SHF_COMPRESSED))
         return "a compressed section that is loaded";
+    if (header->sh_size > 0 && (!strcmp(section->name, ".init") || !strcmp(section->name, ".fini")))
+        return "code for the linker to splice into _init or _fini";
     if (header->sh_type == SHT_PREINIT_ARRAY)
         return "a pre-initializer";
     if (header->sh_type == SHT_REL || header->sh_type == SHT_CREL)

@@ -1,5 +1,7 @@
 #include "report/generated.h"
 
+#include "codemap/description.h"
+
 static int compare_owners(const struct generated_record *a, const struct generated_record *b)
 {
     return THREE_WAY(a->process, b->process) ?: THREE_WAY(a->serial, b->serial);
@@ -22,6 +24,16 @@ static void join_pieces(const struct generated_record *pieces, size_t count, str
     }
 }
 
+static void describe_by_name(const struct generated_record *first, struct writer *out)
+{
+    struct reader flags = reader_of(first->piece);
+    struct description_header header = {read_u32(&flags), .function.name = sizeof header};
+    writer_clear(out);
+    write_bytes(out, &header, sizeof header);
+    write_bytes(out, first->name.data, first->name.size);
+    write_u8(out, 0);
+}
+
 static bool add_code(struct generated_index *index, struct profile *profile,
                      const struct generated_record *head, struct bytes whole)
 {
@@ -42,12 +54,16 @@ bool generated_index_finish(struct generated_index *index, struct profile *profi
         while (end < index->pieces.count && compare_owners(&pieces[first], &pieces[end]) == 0)
             end++;
         join_pieces(pieces + first, end - first, &whole);
-        has_memory =
-            !whole.failed &&
-            (whole.size == pieces[first].size
-                 ? add_code(index, profile, &pieces[first], writer_bytes(&whole))
-                 : profile_add_note(profile, "some generated code lacks names or lines: the "
-                                             "program ended before they were saved"));
+        bool is_whole = whole.size == pieces[first].size;
+        if (!is_whole) {
+            has_memory = profile_add_note(
+                profile, "some generated code lacks lines and inlined calls: they are large, and "
+                         "it ran too briefly for them to be saved");
+            describe_by_name(&pieces[first], &whole);
+        }
+        if (is_whole || pieces[first].name.size > 0)
+            has_memory &=
+                !whole.failed && add_code(index, profile, &pieces[first], writer_bytes(&whole));
     }
     writer_deinit(&whole);
     for (size_t i = 0; has_memory && i < index->pieces.count; i++) {

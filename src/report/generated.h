@@ -13,7 +13,7 @@ struct generated_index {
 /* Fills `profile->code`, after the last piece has been pushed. False if memory ran out. */
 bool generated_index_finish(struct generated_index *index, struct profile *profile);
 
-/* NO_INDEX if it is lost, or some of it is. */
+/* NO_INDEX if it is lost. */
 uint32_t generated_index_find(const struct generated_index *index, uint64_t process,
                               uint64_t serial);
 

@@ -1,8 +1,11 @@
 #include "sample/generated.h"
 
+#include "codemap/description.h"
+
 enum {
     PIECE_SIZE = 32 << 10,
     MAX_PIECES_PER_SAMPLE = 128,
+    MAX_SPARE_NAME_SIZE = 1024,
     COUNT_BITS = 20,
     FUNCTION_SLOTS = 1 << 16,
     IMAGE_SLOTS = 1 << 12,
@@ -43,8 +46,14 @@ bool generated_announce(struct announcer *announcer, const struct generated *fou
     struct bytes image_bytes = generated_image(found, &image.serial);
     struct generated_record function = {announcer->process, found->function.serial,
                                         found->function.start, .image = image.serial};
-    if (!write_pieces(announcer, &progress[function.serial % FUNCTION_SLOTS], function,
-                      generated_description(found), true))
+    struct bytes whole = generated_description(found);
+    struct description description;
+    if (whole.size > PIECE_SIZE && description_open(whole, &description)) {
+        const char *name = description_string(&description, description.header.function.name) ?: "";
+        function.name = (struct bytes){(const uint8_t *)name, strnlen(name, MAX_SPARE_NAME_SIZE)};
+    }
+    if (!write_pieces(announcer, &progress[function.serial % FUNCTION_SLOTS], function, whole,
+                      true))
         return false;
     if (image_bytes.size > 0)
         write_pieces(announcer, &progress[FUNCTION_SLOTS + hash_add(0, image.serial) % IMAGE_SLOTS],

@@ -7,6 +7,7 @@
 #include <climits>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "assembler.h"
 #include "random.h"
@@ -103,6 +104,44 @@ static void churn(long rounds)
     fw_frame_destroy(a.frame);
 }
 
+// The neighbours on both sides share its first and last entries in the unwinders' search table.
+__attribute__((no_sanitize("undefined"))) static void crowd_a_thrower(long rounds)
+{
+    enum { SIZE = 40, COUNT = 5 };
+    assembler a = {};
+    assemble_caller(&a, 0, 1);
+    for (a.size = SIZE; a.size < size_t{COUNT} * SIZE; a.size += SIZE)
+        memcpy(a.bytes + a.size, a.bytes, SIZE);
+    auto *code = static_cast<uint8_t *>(place_code(jit, &a, ALLOCATED));
+    auto toggle = [&](size_t index, fw_code **published) {
+        fw_function function = function_at(code + index * SIZE, SIZE, "crowded", a.frame);
+        if (*published)
+            fw_jit_retire(jit, std::exchange(*published, nullptr));
+        else
+            MUST(fw_jit_publish(jit, &function, 1, published, &error));
+    };
+    std::atomic<bool> has_ended = false;
+    std::thread thrower([&]() __attribute__((no_sanitize("undefined"))) {
+        for (fw_code *own = nullptr; !has_ended; toggle(2, &own)) {
+            toggle(2, &own);
+            try {
+                reinterpret_cast<Caller *>(code + size_t{2} * SIZE)([] { throw 1; });
+            } catch (int) {
+                throws++;
+            }
+        }
+    });
+    fw_code *others[COUNT] = {};
+    uint64_t state = 1;
+    for (long round = 0; round < 10 * rounds; round++) {
+        size_t index = (3 + random_below(&state, COUNT - 1)) % COUNT;
+        toggle(index, &others[index]);
+    }
+    has_ended = true;
+    thrower.join();
+    fw_frame_destroy(a.frame);
+}
+
 static bool count_bytes(void *total, const void *, size_t size)
 {
     *static_cast<size_t *>(total) += size;
@@ -137,6 +176,7 @@ int main(int count, char **arguments)
     is_done = true;
     for (std::thread &thread : throwers)
         thread.join();
+    crowd_a_thrower(rounds);
     fw_jit_destroy(jit);
     printf("%ld %zu %ld\n", throws.load(), sampled, growth);
 }

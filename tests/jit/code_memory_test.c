@@ -76,7 +76,7 @@ static void released_memory_is_used_again(void **unused)
         MUST((i % 2 ? fw_jit_allocate : fw_jit_reserve)(small, 600 << 10, &code, &error));
         assert_string_equal(protection_of(code), i % 2 ? "r-xp" : "---p");
         assert_refused(fw_jit_allocate(small, 600 << 10, &(void *){0}, &error), FW_ERROR_MEMORY,
-                       "no room for 614400 bytes of code in 1 MB");
+                       "no room for 614400 bytes in a range of 1 MB");
         MUST(fw_jit_release(small, code, &error));
     }
     fw_jit_destroy(small);

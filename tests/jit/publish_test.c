@@ -1,6 +1,7 @@
 #include <execinfo.h>
 
 #include "base/memory.h"
+#include "jit/batch.h"
 #include "support/random.h"
 #include "support/with_jit.h"
 
@@ -80,9 +81,11 @@ static void a_batch_is_published_whole_or_not_at_all(void **unused)
     batch[0].code_size = 8001;
     assert_refused(fw_jit_publish(jit, batch, 2, NULL, &error), FW_ERROR_ARGUMENT,
                    "function \"first\": it overlaps \"second\"");
-    batch[0].code_size = 8000;
+    obstacle.code = code + 7999;
+    batch[0].code_size = 7999;
+    MUST(fw_jit_publish(jit, &obstacle, 1, NULL, &error));
     MUST(fw_jit_publish(jit, batch, 2, NULL, &error));
-    assert_string_equal(name_at(code + 7999), "first");
+    assert_string_equal(name_at(code + 7998), "first");
     assert_string_equal(name_at(code + 8063), "second");
 }
 
@@ -188,6 +191,24 @@ static void lookups_and_libgcc_follow_random_changes(void **unused)
     }
 }
 
+static void a_function_is_registered_only_if_another_starts_beside_it(void **unused)
+{
+    (void)unused;
+    uint8_t *code = allocate(128);
+    static const struct {
+        size_t start, size;
+        bool is_registered;
+    } cases[] = {{16, 5, false}, {40, 30, false}, {72, 2, false}, {80, 2, true}, {90, 9, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        fw_function function = function_at(code + cases[i].start, cases[i].size, "f", a.frame);
+        fw_code *published;
+        MUST(fw_jit_publish(jit, &function, 1, &published, &error));
+        assert_case(!(published->functions[0].flags & GENERATED_IS_REGISTERED) !=
+                        cases[i].is_registered,
+                    i);
+    }
+}
+
 static int walk_count;
 
 static UNSANITIZED void compare_with_libgcc(void)
@@ -231,7 +252,8 @@ static void destroying_retires_all_and_the_next_jit_takes_its_place(void **unuse
     for (int i = 0; i < 300; i++) {
         fw_jit *other;
         void *bases[3];
-        MUST(fw_jit_create(NULL, &other, &error));
+        fw_jit_options options = {sizeof options, .capacity = (size_t)(i + 1) << 20};
+        MUST(fw_jit_create(&options, &other, &error));
         assemble_caller(&a, 0, 0);
         void *code = publish_code(other, &a, "brief", i % 3, NULL);
         assert_non_null(find_fde(code, bases));
@@ -250,6 +272,7 @@ int main(void)
         JIT_TEST(a_wrong_description_is_refused_with_its_cause),
         JIT_TEST(inlining_past_the_limit_is_refused),
         JIT_TEST(lookups_and_libgcc_follow_random_changes),
+        JIT_TEST(a_function_is_registered_only_if_another_starts_beside_it),
         JIT_TEST(cached_rules_end_with_their_function),
         JIT_TEST(destroying_retires_all_and_the_next_jit_takes_its_place),
     };

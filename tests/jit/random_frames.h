@@ -93,7 +93,7 @@ static inline void emit_epilogue(struct assembler *a, const struct shape *shape,
 /* With spilled values around it, one of them in a register that may have been saved already. */
 static inline void emit_next_call(struct assembler *a, const struct shape *shape, uintptr_t callee)
 {
-    unsigned spilled = shape->pushed > 1 ? shape->order[1] : (unsigned)RDX;
+    unsigned spilled = shape->pushed > 0 ? shape->order[shape->pushed / 2] : (unsigned)RDX;
     emit_push(a, RCX);
     emit_push(a, spilled);
     callee ? emit_call(a, callee) : emit_call_argument(a);

@@ -83,6 +83,51 @@ static void reused(void)
     second(busy);
 }
 
+static void overwritten(void)
+{
+    fw_code *published;
+    generated *old = make("old", NULL, 1, &published);
+    old(stop_here);
+    fw_jit_retire(jit, published);
+    release_code(jit, (void *)old, where);
+    assembler_begin(&a);
+    while (a.size < 40)
+        emit(&a, "\x90");
+    const void *code = publish_code(jit, &a, "new", where, NULL);
+    puts(code == (void *)old && memcmp(code, a.bytes, a.size) == 0 ? "intact" : "damaged");
+}
+
+/* Two JITs take turns in one page. */
+static void interleaved(void)
+{
+    fw_jit *both[] = {jit, NULL};
+    MUST(fw_jit_create(NULL, &both[1], &error));
+    assemble_caller(&a, 0, 0);
+    size_t size = a.size;
+    for (; a.size < 4 * size; a.size += size)
+        memcpy(a.bytes + a.size, a.bytes, size);
+    char *code = place_code(jit, &a, ELSEWHERE);
+    for (size_t i = 0; i < 4; i++) {
+        char name[] = {'f', (char)('0' + i), 0};
+        fw_function function = function_at(code + i * size, size, name, a.frame);
+        MUST(fw_jit_publish(both[i % 2], &function, 1, NULL, &error));
+    }
+    for (size_t i = 0; i < 4; i++)
+        ((generated *)(code + i * size))(stop_here);
+}
+
+/* Its description is larger than the sampler's whole buffer. */
+static void huge(void)
+{
+    static fw_position positions[2000000];
+    assemble_caller(&a, 0, 1);
+    fw_function function = function_at(place_code(jit, &a, where), a.size, "vast", a.frame);
+    function.positions = positions;
+    function.position_count = sizeof positions / sizeof positions[0];
+    MUST(fw_jit_publish(jit, &function, 1, NULL, &error));
+    ((generated *)function.code)(busy);
+}
+
 static void forked(void)
 {
     generated *shared = make("shared", NULL, 1, NULL);
@@ -196,10 +241,17 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {
-        {"nested", nested},           {"regrouped", regrouped}, {"enabled_late", enabled_late},
-        {"reused", reused},           {"forked", forked},       {"oddly_named", oddly_named},
-        {"interpreted", interpreted}, {"touching", touching}};
+    } scenarios[] = {{"nested", nested},
+                     {"regrouped", regrouped},
+                     {"enabled_late", enabled_late},
+                     {"reused", reused},
+                     {"forked", forked},
+                     {"oddly_named", oddly_named},
+                     {"interpreted", interpreted},
+                     {"touching", touching},
+                     {"overwritten", overwritten},
+                     {"interleaved", interleaved},
+                     {"huge", huge}};
     where = placement_named(count > 2 ? arguments[2] : "allocated");
     printf("%d\n", getpid());
     fflush(stdout);

@@ -59,6 +59,15 @@ class Gdb(Tools):
         listed = set(map(int, re.findall(r"numbered_(\d+)\(", output)))
         self.assertEqual(listed, {number for number in range(40) if number % 3 != 1})
 
+    def test_a_breakpoint_leaves_no_trace_in_the_next_code_at_its_address(self):
+        output = gdb(["break old", "run", "continue"], self.program, "overwritten")
+        self.assertRegex(output, "(?s)Breakpoint 1, .*intact")
+
+    def test_two_jits_may_share_a_page(self):
+        output = gdb(["break stop_here", "run", *["bt 2", "continue"] * 4], self.program,
+                     "interleaved")
+        self.assertEqual(backtrace(output)[1::2], ["f0", "f1", "f2", "f3"])
+
     def test_each_function_is_seen_as_soon_as_it_is_published(self):
         output = gdb(["break stop_here", "run", *["bt 3", "continue"] * 44], self.program,
                      "regrouped")
@@ -157,6 +166,9 @@ class Record(Tools):
             profile, ";interpret_on_thread;interpret;script;helper;outer;inlined;reenter;"
             "interpret;callback;inner;inlined;busy", 150)
         self.expect_time(profile, ";main;interpreted;.*busy", 300)
+
+    def test_a_function_whose_lines_take_too_long_to_save_keeps_its_name(self):
+        self.expect_time(self.record(self.program, "huge"), ";huge;vast;busy", 150)
 
     def test_a_raw_profile_needs_nothing_of_the_process(self):
         raw = self.folder / "raw.fwp"

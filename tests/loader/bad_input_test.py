@@ -111,6 +111,7 @@ class BadInput(ObjectCase):
              UNSUPPORTED, '"other": thread-local storage'),
             ('void *r(void) { return r; } void f(void) __attribute__((ifunc("r")));', "gcc", "",
              UNSUPPORTED, "ifunc"),
+            ('__asm__(".section .init; nop");', "gcc", "", UNSUPPORTED, "splice into _init"),
             ("int f;", "gcc", "-Wa,--execstack", UNSUPPORTED, "executable stack"),
             ("int f;", "gcc", "-flto", UNSUPPORTED, "link-time optimization"),
             ("int f;", "clang-19", "-flto", UNSUPPORTED, "bitcode"),

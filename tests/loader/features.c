@@ -22,6 +22,11 @@ static const char *const words[] = {"zero", "one", "two"};
 static int (*volatile far_function)(const char *) = puts;
 static const int *volatile far_data = &host_number;
 
+#ifndef __APPLE__
+__attribute__((section("listed"), used)) static const int first_listed = 3, second_listed = 4;
+extern const int __start_listed[] __attribute__((weak)), __stop_listed[] __attribute__((weak));
+#endif
+
 __attribute__((weak)) int replaceable(void)
 {
     return 5;
@@ -75,7 +80,7 @@ __attribute__((constructor(101))) static void first(void)
 #ifndef __APPLE__
 __attribute__((destructor)) static void last(void)
 {
-    puts("last");
+    puts(__stop_listed - __start_listed == 2 ? "last" : "the list is missing");
 }
 #endif
 

@@ -94,6 +94,10 @@ class Programs(ObjectCase):
                                  name=f"{part}.o") for part in ("first", "main")
                 ]
                 self.assertEqual(run(self.host, *parts).stdout, "first main whole\n2 20\n")
+                for linker in ["bfd", "gold", "lld-19"] if flag != "--macos" else []:
+                    run(tool(f"ld.{linker}"), "-r", "-o", both := self.folder / "both.o", *parts)
+                    self.assertEqual(run(self.host, both).stdout, "first main whole\n2 20\n")
+                    framewright("check", both)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ struct Signal {
 
 extern "C" int first();
 
-extern "C" void unreachable()
+extern "C" __attribute__((weak)) void unreachable()
 {
     __builtin_unreachable();
 }

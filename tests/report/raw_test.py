@@ -22,7 +22,9 @@ class Raw(FixtureCase):
 
     def test_published_functions_are_named_by_their_description_or_their_image(self):
         profile = self.report(self.saved(self.raw.read_bytes() + published_records(self.program)))
-        self.assertEqual(profile.stacks, STACKS | {"first;outer;inner;hidden;middle;innermost": 5})
+        stack = "first;unfinished;outer;inner;hidden;middle;innermost"
+        self.assertEqual(profile.stacks, STACKS | {stack: 5})
+        self.assertIn("Note: some generated code lacks lines", profile.summary)
 
     def test_the_summary_accounts_for_everything(self):
         summary = self.report(self.raw).summary

@@ -43,13 +43,15 @@ def published_records(program):
     image = program.read_bytes()
     listing = run(tool("objdump"), "-d", program).stdout
     in_hidden = int(re.search(r"(\w+):.*call.*<printf@plt>", listing)[1], 16)
-    frames = b"".join(map(number, [IN_GENERATED | EXACT, 0, 8, IN_GENERATED, 9, 7]))
+    frames = b"".join(map(number, [IN_GENERATED | EXACT, 0, 8, IN_GENERATED, 9, 7,
+                                   IN_GENERATED, 1, 6]))
     return b"".join([
+        record(GENERATED, [1, 6, 0x8000, 0, 99999, 0], description, b"unfinished"),
         record(SAMPLE, [2, 0, 5 * PERIOD, OUTERMOST, 0], frames),
-        record(GENERATED, [1, 7, 0x9000, 0, len(description), 50], description[50:]),
-        record(GENERATED, [1, 7, 0x9000, 0, len(description), 0], description[:50]),
-        record(GENERATED, [1, 8, in_hidden, 9, len(plain), 0], plain),
-        record(GENERATED, [1, 9, 0, 0, len(image), 0], image),
+        record(GENERATED, [1, 7, 0x9000, 0, len(description), 50], description[50:], b""),
+        record(GENERATED, [1, 7, 0x9000, 0, len(description), 0], description[:50], b""),
+        record(GENERATED, [1, 8, in_hidden, 9, len(plain), 0], plain, b""),
+        record(GENERATED, [1, 9, 0, 0, len(image), 0], image, b""),
     ])
 
 
