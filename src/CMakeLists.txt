@@ -1,4 +1,5 @@
-set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 object tables codemap unwind jit loader
+# In the order of the library's code. A first walk pays a page fault for each 64 KB that it spans.
+set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 codemap unwind tables object jit loader
   loader/x86_64 capture sample)
 fw_add_objects(fw_core_objects ${FRAMEWRIGHT_CORE_FOLDERS})
 fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
