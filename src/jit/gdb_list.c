@@ -76,7 +76,7 @@ void gdb_list_remove(struct jit_code_entry *entry)
 
 void gdb_list_lift_breakpoints(void)
 {
-    struct jit_code_entry nothing;
+    static struct jit_code_entry nothing;
     gdb_list_add(&nothing, (struct bytes){head.file, (size_t)head.size});
     gdb_list_remove(&nothing);
 }
