@@ -3,10 +3,17 @@
 # The build tree has the installed layout, so that the program finds its agent in both.
 set(FRAMEWRIGHT_AGENT_DIR ${CMAKE_INSTALL_LIBDIR}/framewright)
 
+foreach(arch x86_64 aarch64 arm)
+  check_symbol_exists(__${arch}__ "" FRAMEWRIGHT_IS_${arch})
+  if(FRAMEWRIGHT_IS_${arch})
+    set(FRAMEWRIGHT_ARCH ${arch})
+  endif()
+endforeach()
+
 add_library(fw_options INTERFACE)
 target_include_directories(fw_options INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(fw_options INTERFACE _GNU_SOURCE)
+target_compile_definitions(fw_options INTERFACE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 # Lazy binding would run the dynamic linker on a signal handler's stack, hence -fno-plt.
 # Pairing the stores that set up a walk makes the loads after them wait, hence no SLP vectorizer.
 target_compile_options(fw_options INTERFACE
@@ -26,6 +33,10 @@ function(fw_add_objects name)
   add_library(${name} OBJECT)
   foreach(folder ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.[cS])
+    # Every host reads every architecture's code, but runs only its own assembly.
+    if(folder MATCHES "arch/(.+)" AND NOT CMAKE_MATCH_1 STREQUAL FRAMEWRIGHT_ARCH)
+      list(FILTER sources EXCLUDE REGEX "\\.S$")
+    endif()
     target_sources(${name} PRIVATE ${sources})
   endforeach()
   target_link_libraries(${name} PUBLIC fw_options)

@@ -1,6 +1,6 @@
 # In the order of the library's code. A first walk pays a page fault for each 64 KB that it spans.
-set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 codemap unwind tables object jit loader
-  loader/x86_64 capture sample)
+set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 codemap unwind tables object
+  arch/linked arch/aarch64 arch/arm jit loader loader/x86_64 capture sample)
 fw_add_objects(fw_core_objects ${FRAMEWRIGHT_CORE_FOLDERS})
 fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
 # A signal handler may be running in it at any time.
@@ -9,6 +9,9 @@ set_target_properties(framewright PROPERTIES
   FRAMEWRIGHT_DESCRIPTION "Stack walks and sampling that are safe in a signal handler")
 
 if(FRAMEWRIGHT_CORE_ONLY)
+  if(CMAKE_CROSSCOMPILING AND FRAMEWRIGHT_HAS_GLIBC)
+    add_subdirectory(preload)
+  endif()
   return()
 endif()
 
@@ -22,3 +25,4 @@ set_target_properties(framewright-program PROPERTIES
 foreach(folder symbols check preload launch report)
   add_subdirectory(${folder})
 endforeach()
+add_dependencies(framewright-program framewright-agent)

@@ -1,8 +1,8 @@
 /* Stack walks: of this thread, from any instruction, and of any other target.
  *
  * A walk of this process is signal-safe, even the first, and needs no set-up. It takes no lock,
- * calls no allocator, preserves errno and needs under 4 KB of stack. Corrupt stacks, registers or
- * tables end it early; they do not make it fault or loop. */
+ * calls no allocator, preserves errno and needs under 4 KB of stack, or 8 KB on ARM. Corrupt
+ * stacks, registers or tables end it early; they do not make it fault or loop. */
 #ifndef FRAMEWRIGHT_UNWIND_H
 #define FRAMEWRIGHT_UNWIND_H
 
@@ -27,6 +27,8 @@ FW_API fw_status fw_unwind_load_debug_frames(fw_error *error);
 typedef enum fw_arch {
     FW_ARCH_NATIVE = 0, /* that of this process */
     FW_ARCH_X86_64,
+    FW_ARCH_AARCH64,
+    FW_ARCH_ARM, /* 32-bit, in ARM or Thumb state */
 } fw_arch;
 
 /* Registers go by their DWARF numbers, on every architecture. */
@@ -48,6 +50,19 @@ typedef enum fw_x86_64_register {
     FW_X86_64_R14,
     FW_X86_64_R15,
 } fw_x86_64_register;
+
+/* xN is N. */
+typedef enum fw_aarch64_register {
+    FW_AARCH64_FP = 29,
+    FW_AARCH64_LR,
+    FW_AARCH64_SP,
+    FW_AARCH64_D8 = 72, /* to d15, which only the frame builder knows */
+} fw_aarch64_register;
+
+/* rN is N. DWARF has no number for the CPSR, which gives a target's state, flags and IT block.
+ * Without it, the pc of Thumb code is to be given as an odd address. No pc that a walk yields is.
+ */
+typedef enum fw_arm_register { FW_ARM_SP = 13, FW_ARM_LR, FW_ARM_PC, FW_ARM_CPSR } fw_arm_register;
 
 /* How a frame was found from the one that it called. */
 typedef enum fw_found_by {
@@ -105,7 +120,8 @@ FW_API uint64_t fw_cursor_lookup_address(const fw_cursor *cursor);
 /* False if the register's value in this frame is unknown, as that of a scratch register is. */
 FW_API bool fw_cursor_register(const fw_cursor *cursor, unsigned number, uint64_t *value);
 
-/* The addresses [start, end) that the frame's unwind entry covers. False if it has none. */
+/* The addresses [start, end) that the frame's unwind entry covers. False if it has none. One of
+ * .ARM.exidx may cover several functions. */
 FW_API bool fw_cursor_function(const fw_cursor *cursor, uint64_t *start, uint64_t *end);
 
 /* ---- Other targets: a stopped process, a core file, an emulator, a copied stack ---- */
@@ -118,6 +134,8 @@ typedef struct fw_target_options {
     /* Copies all `size` bytes from the target, or returns false. Required. */
     bool (*read)(void *context, uint64_t address, void *buffer, size_t size);
     void *context;
+    /* On AArch64, how many bits an address has; those above may hold a signature. 0 means 48. */
+    unsigned address_bits;
 } fw_target_options;
 
 #define FW_REGISTER_COUNT 32

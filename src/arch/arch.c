@@ -3,7 +3,7 @@
 #include "arch/native.h"
 #include "base/compiler.h"
 
-static const struct arch *const architectures[] = {&arch_x86_64};
+static const struct arch *const architectures[] = {&arch_x86_64, &arch_aarch64, &arch_arm};
 
 const struct arch *arch_by_id(fw_arch id)
 {

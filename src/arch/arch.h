@@ -7,12 +7,33 @@
 #include "base/memory.h"
 #include "base/reader.h"
 
+/* How far a row that was read from instructions can be trusted; each kind outranks the one before.
+ */
+struct code_reading {
+    enum code_trust {
+        CODE_UNREAD,    /* there is no row */
+        CODE_GUESSED,   /* any table is better */
+        CODE_CERTAIN,   /* unless the function has not been told from its neighbour */
+        CODE_RETURNS,   /* it was followed to a return */
+        CODE_OUTERMOST, /* there is no row, and no caller */
+    } trust;
+    bool varies; /* it depends on the frame's values, and not only on its pc and flags */
+};
+
+/* Here the pc of a frame includes the `mode_bits`. */
 struct arch {
     fw_arch id;
     uint16_t elf_machine;
     uint8_t address_size;
     uint8_t sp;
     uint8_t fp;
+    uint8_t second_fp; /* another instruction set's, or else `fp` again */
+    uint8_t link;      /* the register, with `has_link`, where a call leaves its address */
+    uint8_t mode_bits; /* those of a pc that name its instruction set */
+    bool has_link;
+    bool signs_returns;                /* a return address may have a signature in its upper bits */
+    bool tables_omit_epilogues;        /* so an interrupted frame is found by its instructions */
+    bool record_hides_sp;              /* a frame record may be anywhere in its frame */
     uint8_t pc_column;                 /* the number by which an expression reads the pc */
     uint16_t column_count;             /* the ABI numbers no register beyond these */
     const char *const *register_names; /* of the general ones */
@@ -22,7 +43,8 @@ struct arch {
     /* Whether a call instruction ends at `address`. */
     bool (*follows_call)(const struct memory *memory, uint64_t address);
 
-    /* The function that the call before `address` names directly, if that is no stub. */
+    /* The function that the call before `address` names directly, if that is no stub. Only an
+     * architecture with frame records has this. */
     bool (*direct_callee)(const struct memory *memory, uint64_t address, uint64_t *callee);
 
     /* Whether `pc` is in the code that returns from a signal handler. If so, `row` describes the
@@ -33,23 +55,27 @@ struct arch {
     /* Whether `pc` starts the code that makecontext has a context's function return to. */
     bool (*is_context_entry)(const struct memory *memory, uint64_t pc);
 
-    /* Finds the row at the pc by reading instructions up to the function's return. */
-    bool (*row_from_code)(const struct memory *memory, const fw_registers *registers,
-                          bool interrupted, struct row *row);
+    /* Finds the row at the pc by reading the function's instructions. */
+    struct code_reading (*row_from_code)(const struct memory *memory, const fw_registers *registers,
+                                         bool interrupted, struct row *row);
 
-    /* The row at a function's first instruction, and that of a frame with a frame record. */
+    /* The row at a function's first instruction, and that of a frame with a frame record, or NULL.
+     */
     void (*entry_row)(struct row *row);
     void (*frame_record_row)(struct row *row);
+
+    /* With `mode_bits`: the pc of an interrupted frame, whose other registers name its mode. */
+    uint64_t (*interrupted_pc)(const fw_registers *registers);
 
     /* How many of the first bytes are filler between functions. */
     size_t (*padding_size)(struct bytes code);
 
     /* The address of the word through which the PLT stub at `address` jumps, or 0. */
     uint64_t (*plt_slot)(struct bytes stub, uint64_t address);
-    uint8_t plt_stub_size; /* where the section does not state it */
+    uint8_t plt_stub_size; /* where the section does not state it; 0 if stubs differ in size */
 };
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_aarch64, arch_arm;
 
 /* NULL if there is no such architecture. */
 const struct arch *arch_by_id(fw_arch id);
@@ -67,6 +93,17 @@ static inline void registers_set(fw_registers *registers, unsigned number, uint6
 {
     registers->known |= REGISTER_BIT(number);
     registers->value[number] = value;
+}
+
+static inline uint64_t instruction_address(const struct arch *arch, uint64_t pc)
+{
+    return pc & ~(uint64_t)arch->mode_bits;
+}
+
+/* An address in the instruction that a frame is at. */
+static inline uint64_t lookup_address(const struct arch *arch, uint64_t pc, bool interrupted)
+{
+    return instruction_address(arch, pc) - !interrupted;
 }
 
 /* Wraps as the target's own arithmetic does. */

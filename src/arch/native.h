@@ -5,6 +5,9 @@
  *   native_registers_of_caller    from a caller_state
  *   native_registers_of_context   from a ucontext_t
  *   native_position_of_context    its pc, sp and fp alone
+ *   native_conditions             four bits of an interrupted frame's state that its rule depends
+ * on native_address_mask           what is left of a return address without its signature
+ *   native_constant_function      eight bytes of code that return a small number
  *   native_thread_pointer         the address of the thread's control block
  *   native_context_left_kernel    whether the thread was in a system call or fault until the signal
  *   native_call_on_stack          calls a function on another stack
@@ -16,8 +19,12 @@
 
 #ifdef __x86_64__
 #include "arch/x86_64/native.h"
+#elif defined(__aarch64__) && !defined(__AARCH64EB__)
+#include "arch/aarch64/native.h"
+#elif defined(__ARMEL__)
+#include "arch/arm/native.h"
 #else
-#error "Framewright runs on x86-64 only"
+#error "Framewright runs on x86-64, and on little-endian AArch64 and ARM"
 #endif
 
 int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller);

@@ -26,12 +26,16 @@ enum saved_kind {
     SAVED_IS_EXPRESSION, /* equals the expression's value */
 };
 
+/* As the return column: all columns are registers, and the pc lies at CFA + pc_offset. */
+enum { ROW_PC_APART = FW_REGISTER_COUNT };
+
 struct row {
     int64_t cfa_offset;
     uint32_t cfa_register;
     uint32_t cfa_expression;
     uint8_t cfa_kind;
     uint8_t return_column;
+    uint16_t pc_offset;
     register_set described; /* the columns that have a kind; the ABI decides the others */
     uint8_t kind[FW_REGISTER_COUNT];
     int32_t operand[FW_REGISTER_COUNT];

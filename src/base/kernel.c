@@ -31,7 +31,12 @@ bool kernel_page_is_readable(uint64_t address)
 
 void *kernel_map(size_t size, int protection, int flags, int fd)
 {
-    long result = KERNEL(SYS_mmap, NULL, size, protection, flags, fd, 0);
+#ifdef SYS_mmap2
+    const long number = SYS_mmap2;
+#else
+    const long number = SYS_mmap;
+#endif
+    long result = KERNEL(number, NULL, size, protection, flags, fd, 0);
     return result < 0 && result >= -MAX_ERRNO ? NULL : (void *)result;
 }
 

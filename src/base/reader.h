@@ -41,7 +41,7 @@ static inline bool bytes_slice(struct bytes whole, uint64_t offset, uint64_t siz
 {
     if (!whole.data || offset > whole.size || size > whole.size - offset)
         return false;
-    *part = (struct bytes){whole.data + offset, size};
+    *part = (struct bytes){whole.data + offset, (size_t)size};
     return true;
 }
 
@@ -65,7 +65,7 @@ static inline struct reader reader_between(struct bytes bytes, uint64_t offset, 
 {
     if (end > bytes.size || offset > end)
         return (struct reader){bytes.data, 0, 0, true};
-    return (struct reader){bytes.data, offset, end, false};
+    return (struct reader){bytes.data, (size_t)offset, (size_t)end, false};
 }
 
 static inline struct reader reader_of(struct bytes bytes)
@@ -90,7 +90,7 @@ static ALWAYS_INLINE bool reader_skip(struct reader *reader, uint64_t size)
         reader_fail(reader);
         return false;
     }
-    reader->offset += size;
+    reader->offset += (size_t)size;
     return true;
 }
 
@@ -98,7 +98,7 @@ static inline struct bytes read_bytes(struct reader *reader, uint64_t size)
 {
     if (size == 0 || !reader_skip(reader, size))
         return (struct bytes){0};
-    return (struct bytes){reader->data + reader->offset - size, size};
+    return (struct bytes){reader->data + reader->offset - size, (size_t)size};
 }
 
 #define DEFINE_READ(name, type)                                                                    \

@@ -63,7 +63,7 @@ static bool image_at(uint64_t start, struct elf_image *image)
 static bool program_image(struct elf_image *image)
 {
     uint64_t headers = auxiliary_value(AT_PHDR);
-    size_t count = MIN(auxiliary_value(AT_PHNUM), MAX_SEGMENTS);
+    size_t count = (size_t)MIN(auxiliary_value(AT_PHNUM), MAX_SEGMENTS);
     *image = (struct elf_image){.segments = {pointer_at(headers), count * sizeof(ElfW(Phdr))},
                                 .address_size = sizeof(void *)};
     struct elf_segment own;

@@ -24,7 +24,7 @@ static bool has_process_id(void)
 __attribute__((constructor)) static void remember_initial_thread(void)
 {
     if (has_process_id())
-        atomic_store(&initial_thread_pointer, native_thread_pointer());
+        atomic_store(&initial_thread_pointer, (uintptr_t)native_thread_pointer());
 }
 
 /* The kernel puts AT_RANDOM's bytes above the initial thread's frames. glibc and musl put every
@@ -41,11 +41,11 @@ static uint64_t stack_top(void)
 static uint64_t thread_stack_above(uint64_t page)
 {
     if (atomic_load(&thread_stack.high) == 0) {
-        uint64_t top_page = page_start(stack_top());
+        uintptr_t top_page = (uintptr_t)page_start(stack_top());
         atomic_store(&thread_stack.low, top_page);
         atomic_store(&thread_stack.high, top_page + MIN_PAGE_SIZE);
     }
-    uint64_t low = atomic_load(&thread_stack.low);
+    uintptr_t low = atomic_load(&thread_stack.low);
     for (unsigned i = 0; i < MAX_PROBES_AT_ONCE && page < low && low - page <= MAX_STACK_GROWTH &&
                          !atomic_load(&thread_stack.is_whole);
          i++) {

@@ -53,6 +53,29 @@ void module_init(struct module *module)
                                  segment.memory_size > 0 && !read_header(module, &segment);
 }
 
+struct exidx_table module_exidx(const struct module *module)
+{
+    struct elf_segment segment;
+    struct exidx_table table = {0};
+    if (module->image.address_size == 4 &&
+        elf_find_segment(&module->image, PT_ARM_EXIDX, &segment) &&
+        bytes_slice(elf_bytes_at(&module->image, segment.address), 0, segment.memory_size,
+                    &table.bytes))
+        table.address = segment.address;
+    return table;
+}
+
+enum exidx_verdict module_find_exidx(const struct module *module, uint64_t address,
+                                     struct exidx_entry *entry, struct exidx_program *program)
+{
+    if (!exidx_find(module_exidx(module), address, entry))
+        return EXIDX_REFUSES;
+    struct bytes data = entry->data ? elf_bytes_at(&module->image, entry->data) : (struct bytes){0};
+    const char *cause = exidx_open(entry, data, program);
+    entry->end = MIN(entry->end, module->end);
+    return cause ? EXIDX_CORRUPT : exidx_judge(*program, &cause);
+}
+
 bool module_is_code(const struct module *module, uint64_t address)
 {
     struct elf_segment segment;
@@ -108,6 +131,8 @@ bool module_search_eh_frame(struct module *module)
     /* Its usual place is read-only data. Code is searched only if the two share a segment. */
     static const uint32_t places[] = {PF_R, PF_R | PF_X};
     const struct bytes *found = &module->tables[TABLE_EH_FRAME].section.bytes;
+    if (module_exidx(module).bytes.size > 0)
+        return false;
     for (size_t place = 0; place < COUNT_OF(places) && found->size == 0; place++) {
         for (size_t i = 0; i < elf_segment_count(&module->image); i++) {
             struct elf_segment segment = elf_segment(&module->image, i);

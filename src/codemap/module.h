@@ -4,6 +4,7 @@
 #define CODEMAP_MODULE_H
 
 #include "object/elf.h"
+#include "tables/exidx.h"
 #include "tables/search.h"
 
 enum table_kind { TABLE_EH_FRAME, TABLE_DEBUG_FRAME, TABLE_KIND_COUNT };
@@ -33,6 +34,13 @@ bool module_search_eh_frame(struct module *module);
 /* `fde` need not be initialized. `*kind` says which table it belongs to. */
 enum fde_search module_find_fde(struct module *module, uint64_t address, struct fde *fde,
                                 enum table_kind *kind);
+
+/* Empty unless it is a module for 32-bit ARM. */
+struct exidx_table module_exidx(const struct module *module);
+
+/* The verdict is EXIDX_REFUSES too if there is no entry. */
+enum exidx_verdict module_find_exidx(const struct module *module, uint64_t address,
+                                     struct exidx_entry *entry, struct exidx_program *program);
 
 bool module_is_code(const struct module *module, uint64_t address);
 

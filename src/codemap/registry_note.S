@@ -1,5 +1,7 @@
 /* This copy's anchor and the note that leads to it (see registry.h), in one file so that a linker
  * takes both. The note's four bytes are the distance from themselves to the anchor. */
+#include "arch/branch_protection.inc"
+
     .data
     .balign 8
     .globl registry_anchor

@@ -8,7 +8,7 @@
 #include "base/vector.h"
 #include "codemap/file_module.h"
 
-enum { MAX_COPIED_MODULE_SIZE = 1 << 30 };
+enum { MAX_COPIED_MODULE_SIZE = 1 << 30, DEFAULT_ADDRESS_BITS = 48 };
 
 struct target_module {
     struct file_module file;
@@ -19,6 +19,7 @@ struct target_module {
 struct fw_target {
     const struct arch *arch;
     struct memory memory;
+    uint64_t address_mask;
     VECTOR(struct target_module) modules; /* sorted, and apart from each other */
 };
 
@@ -32,10 +33,15 @@ fw_status fw_target_create(const fw_target_options *options, fw_target **target,
         return FAIL(error, FW_ERROR_UNSUPPORTED, "unknown architecture %d", (int)settings.arch);
     if (!settings.read)
         return FAIL(error, FW_ERROR_ARGUMENT, "a target needs a `read` function");
+    unsigned bits = settings.address_bits ?: DEFAULT_ADDRESS_BITS;
+    if (bits < 32 || bits > 64)
+        return FAIL(error, FW_ERROR_ARGUMENT, "`address_bits` is not between 32 and 64");
     *target = malloc(sizeof **target);
     if (!*target)
         return FAIL_MEMORY(error);
-    **target = (fw_target){.arch = arch, .memory = {settings.read, settings.context}};
+    **target = (fw_target){.arch = arch,
+                           .memory = {settings.read, settings.context},
+                           .address_mask = UINT64_MAX >> (arch->signs_returns ? 64 - bits : 0)};
     return FW_OK;
 }
 
@@ -84,16 +90,16 @@ static fw_status copy_from_memory(const fw_target *target, const char *name, uin
     }
     if (size > MAX_COPIED_MODULE_SIZE)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: it is over 1 GB; give its file", name);
-    uint8_t *copy = calloc(size, 1);
+    uint8_t *copy = calloc((size_t)size, 1);
     if (!copy)
         return FAIL_MEMORY(error);
-    *contents = (struct bytes){copy, size};
+    *contents = (struct bytes){copy, (size_t)size};
     memcpy(copy, page, sizeof page);
     for (size_t i = 0; i < elf_segment_count(&image); i++) {
         struct elf_segment segment = elf_segment(&image, i);
         if (is_read_only_load(&segment) && segment.file_size > 0 &&
             !memory_read(&target->memory, segment.address, copy + segment.offset,
-                         segment.file_size))
+                         (size_t)segment.file_size))
             return FAIL(error, FW_ERROR_SYSTEM, "%s: its segment at 0x%" PRIx64 " cannot be read",
                         name, segment.address);
     }
@@ -166,6 +172,11 @@ fw_status fw_target_add_module(fw_target *target, const char *path, uint64_t add
 const struct arch *target_arch(const fw_target *target)
 {
     return target->arch;
+}
+
+uint64_t target_address_mask(const fw_target *target)
+{
+    return target->address_mask;
 }
 
 const struct module *target_find_module(const fw_target *target, uint64_t address)

@@ -7,6 +7,9 @@
 
 const struct arch *target_arch(const fw_target *target);
 
+/* What is left of a return address without its signature. */
+uint64_t target_address_mask(const fw_target *target);
+
 /* The `read` of a struct memory whose context is a target. Read-only bytes that the target's own
  * reader lacks, as a core file lacks code, come from the modules' files. */
 bool target_read(void *context, uint64_t address, void *buffer, size_t size);

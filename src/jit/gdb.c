@@ -54,8 +54,8 @@ static struct gdb_group *create_group(const fw_jit *jit, const function_pointer 
 static void list_group(struct gdb_group *group)
 {
     const struct generated_image *image = function_image(group->functions[0]);
-    gdb_list_add(&group->entry,
-                 image ? (struct bytes){image->bytes, image->size} : writer_bytes(&group->file));
+    gdb_list_add(&group->entry, image ? (struct bytes){image->bytes, (size_t)image->size}
+                                      : writer_bytes(&group->file));
 }
 
 static bool partition(const fw_jit *jit, const function_vector *functions, group_vector *groups)

@@ -39,7 +39,7 @@ static fw_status reserve(fw_jit *jit, size_t size, void **address, fw_error *err
     void *start;
     TRY(take(jit, size, (size_t)getpagesize(), &start, error));
     struct extent taken = {(uintptr_t)start, ranges_size(&jit->code, start)};
-    if (!space_map_code(start, taken.size, PROT_NONE)) {
+    if (!space_map_code(start, (size_t)taken.size, PROT_NONE)) {
         fw_status status = FAIL_ERRNO(error, "cannot reserve %zu bytes", size);
         ranges_give_back(&jit->code, start);
         return status;

@@ -24,17 +24,17 @@ static size_t count_in_section(const fw_jit *jit, const function_pointer *functi
 static void add_code(struct symbol_file *file, const function_pointer *functions, size_t count)
 {
     uint64_t start = functions[0]->start;
-    uint32_t section =
-        elf_writer_add(&file->elf, ".text",
-                       (ElfW(Shdr)){.sh_type = SHT_NOBITS,
-                                    .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-                                    .sh_addr = start,
-                                    .sh_size = function_end(functions[count - 1]) - start});
+    uint32_t section = elf_writer_add(
+        &file->elf, ".text",
+        (ElfW(Shdr)){.sh_type = SHT_NOBITS,
+                     .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+                     .sh_addr = (uintptr_t)start,
+                     .sh_size = (size_t)(function_end(functions[count - 1]) - start)});
     for (size_t i = 0; i < count; i++) {
         ElfW(Sym) symbol = {.st_name = (uint32_t)file->names.size,
                             .st_info = ELF32_ST_INFO(STB_GLOBAL, STT_FUNC),
                             .st_shndx = (uint16_t)section,
-                            .st_value = functions[i]->start - start,
+                            .st_value = (size_t)(functions[i]->start - start),
                             .st_size = functions[i]->size};
         write_bytes(&file->symbols, &symbol, sizeof symbol);
         write_string(&file->names, function_name(functions[i]));

@@ -42,8 +42,9 @@ fw_status relocatable_claim(struct relocatable *object, uint64_t field, const ch
 fw_status relocatable_claim_name(struct relocatable *object, uint64_t field, struct bytes strings,
                                  uint64_t offset, const char **name)
 {
-    const uint8_t *end =
-        offset < strings.size ? memchr(strings.data + offset, 0, strings.size - offset) : NULL;
+    const uint8_t *end = offset < strings.size
+                             ? memchr(strings.data + offset, 0, strings.size - (size_t)offset)
+                             : NULL;
     *name = end ? (const char *)strings.data + offset : "";
     if (!end)
         return offset == 0 ? FW_OK : CORRUPT(object, field, "a name lies outside the string table");

@@ -35,7 +35,7 @@ bool startup_search(const char *name, char path[PATH_MAX])
 static struct bytes read_head(const char *path, void *head, size_t capacity)
 {
     long fd = KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    long size = fd < 0 ? 0 : KERNEL(SYS_pread64, fd, head, capacity, 0);
+    long size = fd < 0 ? 0 : KERNEL(SYS_read, fd, head, capacity);
     if (fd >= 0)
         KERNEL(SYS_close, fd);
     return (struct bytes){head, (size_t)MAX(size, 0)};

@@ -17,5 +17,4 @@ target_link_options(framewright-agent PRIVATE
   -Wl,--gc-sections,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,norelro,-z,initfirst)
 set_target_properties(framewright-agent PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${FRAMEWRIGHT_AGENT_DIR})
-add_dependencies(framewright-program framewright-agent)
 install(TARGETS framewright-agent DESTINATION ${FRAMEWRIGHT_AGENT_DIR})

@@ -8,29 +8,39 @@
 
 #include "base/memory.h"
 
+#ifdef __LP64__
+typedef Elf64_Rela relocation;
+enum { DT_RELOCATIONS = DT_RELA, DT_RELOCATIONS_SIZE = DT_RELASZ };
+#define SYMBOL_OF ELF64_R_SYM
+#else
+typedef Elf32_Rel relocation;
+enum { DT_RELOCATIONS = DT_REL, DT_RELOCATIONS_SIZE = DT_RELSZ };
+#define SYMBOL_OF ELF32_R_SYM
+#endif
+
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
-static uintptr_t dynamic_value(Elf64_Sxword tag)
+static uintptr_t dynamic_value(long tag)
 {
-    const Elf64_Dyn *entry = _DYNAMIC;
+    const ElfW(Dyn) *entry = _DYNAMIC;
     while (entry->d_tag != DT_NULL && entry->d_tag != tag)
         entry++;
     return entry->d_un.d_val;
 }
 
 /* The dynamic linker has added the load address to some of these. */
-static const void *dynamic_table(Elf64_Sxword tag)
+static const void *dynamic_table(long tag)
 {
     uintptr_t base = (uintptr_t)__ehdr_start;
     uintptr_t value = dynamic_value(tag);
     return __ehdr_start + (value < base ? value : value - base);
 }
 
-static const char *version_name(Elf64_Half index, const char *strings)
+static const char *version_name(ElfW(Half) index, const char *strings)
 {
-    const Elf64_Verneed *library = dynamic_table(DT_VERNEED);
+    const ElfW(Verneed) *library = dynamic_table(DT_VERNEED);
     for (uintptr_t left = dynamic_value(DT_VERNEEDNUM); left > 0; left--) {
-        const Elf64_Vernaux *version = (const void *)((const char *)library + library->vn_aux);
+        const ElfW(Vernaux) *version = (const void *)((const char *)library + library->vn_aux);
         for (unsigned i = 0; i < library->vn_cnt; i++) {
             if (version->vna_other == index)
                 return strings + version->vna_name;
@@ -41,13 +51,13 @@ static const char *version_name(Elf64_Half index, const char *strings)
     return NULL;
 }
 
-static void rebind(const Elf64_Rela *relocations, size_t size)
+static void rebind(const relocation *relocations, size_t size)
 {
-    const Elf64_Sym *symbols = dynamic_table(DT_SYMTAB);
-    const Elf64_Half *versions = dynamic_table(DT_VERSYM);
+    const ElfW(Sym) *symbols = dynamic_table(DT_SYMTAB);
+    const ElfW(Half) *versions = dynamic_table(DT_VERSYM);
     const char *strings = dynamic_table(DT_STRTAB);
     for (size_t i = 0; i < size / sizeof *relocations; i++) {
-        size_t index = ELF64_R_SYM(relocations[i].r_info);
+        size_t index = SYMBOL_OF(relocations[i].r_info);
         const char *version = version_name(versions[index], strings);
         if (!version || ELF64_ST_TYPE(symbols[index].st_info) != STT_FUNC)
             continue;
@@ -59,6 +69,6 @@ static void rebind(const Elf64_Rela *relocations, size_t size)
 
 void rebind_to_libc(void)
 {
-    rebind(dynamic_table(DT_RELA), dynamic_value(DT_RELASZ));
+    rebind(dynamic_table(DT_RELOCATIONS), dynamic_value(DT_RELOCATIONS_SIZE));
     rebind(dynamic_table(DT_JMPREL), dynamic_value(DT_PLTRELSZ));
 }

@@ -14,8 +14,8 @@
 enum {
     /* The program's own SA_ONSTACK handlers run on it too. Only the pages in use take memory. */
     STACK_SIZE = 256 << 10,
-    GUARD_SIZE = MIN_PAGE_SIZE,
-    HANDLER_SIZE = 512, /* what a sample needs beside the kernel's frame */
+    GUARD_SIZE = 64 << 10, /* the largest page */
+    HANDLER_SIZE = 512,    /* what a sample needs beside the kernel's frame */
     ROOMY_SIZE = 64 << 10,
     SPARE_COUNT = 16,
 };

@@ -288,7 +288,7 @@ void sampler_detach(struct sampled_thread *thread)
     /* From here on the thread's handler leaves the slot alone. */
     uint32_t tid = atomic_exchange(&thread->tid, 0);
     struct ring *ring = atomic_load(&sampler.ring);
-    if (ring && thread->id != 0 && tid == KERNEL(SYS_gettid))
+    if (ring && thread->id != 0 && tid == (uint32_t)KERNEL(SYS_gettid))
         describe_thread(ring, thread);
     clocks_stop(&thread->clocks);
     thread_slot_release(thread);

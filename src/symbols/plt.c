@@ -39,19 +39,43 @@ static int compare_slots(const void *left, const void *right)
     return THREE_WAY(((const struct slot *)left)->address, ((const struct slot *)right)->address);
 }
 
+static const char *name_of_slot(const slot_vector *slots, uint64_t slot)
+{
+    size_t count = vector_upper_bound(slots, address, slot);
+    return count > 0 && slots->items[count - 1].address == slot ? slots->items[count - 1].name
+                                                                : NULL;
+}
+
+/* A stub may start at any word, and reaches to the next. */
+static bool add_uneven_stubs(struct symbol_table *stubs, const struct arch *arch, struct bytes code,
+                             uint64_t address, const slot_vector *slots)
+{
+    const size_t word = 4, longest = 24;
+    size_t end = code.size;
+    for (size_t offset = code.size / word * word; offset > 0;) {
+        offset -= word;
+        struct bytes stub = {code.data + offset, MIN(end - offset, longest)};
+        const char *name = name_of_slot(slots, arch->plt_slot(stub, address + offset));
+        struct symbol symbol = {.start = address + offset, .size = stub.size, .name = name};
+        if (name && !vector_push(&stubs->symbols, symbol))
+            return false;
+        end = name ? offset : end;
+    }
+    return true;
+}
+
 static bool add_section(struct symbol_table *stubs, const struct arch *arch, struct bytes code,
                         const GElf_Shdr *header, const slot_vector *slots)
 {
+    if (arch->plt_stub_size == 0)
+        return add_uneven_stubs(stubs, arch, code, header->sh_addr, slots);
     size_t size = header->sh_entsize ?: arch->plt_stub_size;
     struct bytes stub;
     for (size_t offset = 0; bytes_slice(code, offset, size, &stub); offset += size) {
         uint64_t start = header->sh_addr + offset;
-        uint64_t slot = arch->plt_slot(stub, start);
-        size_t count = vector_upper_bound(slots, address, slot);
-        if (count > 0 && slots->items[count - 1].address == slot &&
-            !vector_push(&stubs->symbols, (struct symbol){.start = start,
-                                                          .size = size,
-                                                          .name = slots->items[count - 1].name}))
+        const char *name = name_of_slot(slots, arch->plt_slot(stub, start));
+        if (name && !vector_push(&stubs->symbols,
+                                 (struct symbol){.start = start, .size = size, .name = name}))
             return false;
     }
     return true;

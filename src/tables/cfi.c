@@ -79,7 +79,7 @@ bool cfi_read_record(const struct cfi_section *section, uint64_t offset, struct 
     if (length > reader_left(&reader))
         return fault_at(fault, offset, "the record's length runs past the end of the section");
 
-    reader.end = reader.offset + length;
+    reader.end = reader.offset + (size_t)length;
     *record = (struct cfi_record){.offset = (uint32_t)offset, .end = (uint32_t)reader.end};
     if (length == 0)
         return true;
@@ -112,8 +112,10 @@ static bool read_augmentation(const struct cfi_section *section, struct reader *
     cie->has_augmentation_data = true;
 
     for (; *letters; letters++) {
-        if (*letters == 'S') {
-            cie->is_signal_frame = true;
+        /* AArch64 has B for its second signing key, and G for a tagged stack. */
+        if (*letters == 'S' || *letters == 'B' || *letters == 'G') {
+            cie->is_signal_frame |= *letters == 'S';
+            cie->has_key_b |= *letters == 'B';
             continue;
         }
         if (*letters != 'R' && *letters != 'L' && *letters != 'P')

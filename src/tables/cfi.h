@@ -38,6 +38,7 @@ struct cie {
     uint8_t lsda_encoding;
     bool has_augmentation_data;
     bool is_signal_frame;
+    bool has_key_b;
 };
 
 struct fde {

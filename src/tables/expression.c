@@ -7,7 +7,7 @@ struct reader expression_open(const struct cfi_section *section, uint32_t offset
     if (size > reader_left(&reader))
         reader_fail(&reader);
     else
-        reader.end = reader.offset + size;
+        reader.end = reader.offset + (size_t)size;
     return reader;
 }
 
@@ -187,7 +187,7 @@ static fw_walk_end compute(const struct expression_op *op, const struct expressi
         values[0] += op->operand;
         break;
     case DW_OP_deref_size:
-        if (!memory_read_number(frame->memory, values[0], op->operand, &values[0]))
+        if (!memory_read_number(frame->memory, values[0], (size_t)op->operand, &values[0]))
             return FW_END_UNREADABLE;
         break;
     case DW_OP_GNU_encoded_addr:
@@ -251,7 +251,7 @@ fw_walk_end expression_evaluate(const struct cfi_section *section, uint32_t offs
             uint64_t target = reader.offset + op.operand;
             if (target < start || target > reader.end)
                 return FW_END_BAD_TABLE;
-            reader.offset = target;
+            reader.offset = (size_t)target;
         }
     }
     if (depth == 0 || reader.failed)

@@ -9,10 +9,11 @@
 enum cfi_action {
     CFI_INVALID, /* an unknown opcode */
     CFI_NOTHING,
-    CFI_ADVANCE,      /* by `operand` bytes */
-    CFI_SET_LOCATION, /* to `operand` */
-    CFI_SAVE,         /* `column` is saved as `kind` and `operand` say */
-    CFI_RESTORE,      /* `column` is as the CIE has it */
+    CFI_TOGGLE_SIGNING, /* of the return address; a walk strips every one, so it need not know */
+    CFI_ADVANCE,        /* by `operand` bytes */
+    CFI_SET_LOCATION,   /* to `operand` */
+    CFI_SAVE,           /* `column` is saved as `kind` and `operand` say */
+    CFI_RESTORE,        /* `column` is as the CIE has it */
     CFI_REMEMBER_STATE,
     CFI_RESTORE_STATE,
     CFI_SET_CFA, /* to `column` + `operand` */
@@ -107,6 +108,9 @@ static ALWAYS_INLINE struct cfi_instruction cfi_decode(const struct cfi_section 
     switch (opcode) {
     case DW_CFA_nop:
         return cfi_act(CFI_NOTHING, 0, 0);
+    case DW_CFA_AARCH64_negate_ra_state:
+    case DW_CFA_AARCH64_negate_ra_state_with_pc:
+        return cfi_act(CFI_TOGGLE_SIGNING, 0, 0);
     case DW_CFA_GNU_args_size:
         return cfi_act(CFI_NOTHING, 0, read_uleb(reader));
     case DW_CFA_advance_loc1:

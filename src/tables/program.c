@@ -61,6 +61,7 @@ static bool run_program(struct run *run, size_t start, size_t end, struct row *r
             return fault_at(fault, offset, "the record ends inside a call frame instruction");
         switch (in.action) {
         case CFI_NOTHING:
+        case CFI_TOGGLE_SIGNING:
             break;
         case CFI_ADVANCE:
         case CFI_SET_LOCATION:

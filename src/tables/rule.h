@@ -3,6 +3,7 @@
 #ifndef TABLES_RULE_H
 #define TABLES_RULE_H
 
+#include "arch/native.h"
 #include "tables/expression.h"
 
 enum rule_kind {
@@ -14,6 +15,8 @@ enum rule_kind {
     RULE_SIGNAL,    /* sp points at the context that the kernel saved */
     RULE_OUTERMOST,
     RULE_GENERAL, /* none of these: use the full row */
+    RULE_SHAPE =
+        RULE_SP, /* with a link register, in place of the first five; see unwind/shapes.h */
 };
 
 /* From the low bits up: slot (0 if fp is unchanged), size (a multiple of 8, in place), kind. */
@@ -21,7 +24,8 @@ typedef uint32_t packed_rule;
 
 enum {
     RULE_SLOT_MASK = 7,
-    RULE_KIND_SHIFT = 19,
+    SHAPE_INDEX_BITS = 12,
+    RULE_KIND_SHIFT = NATIVE_HAS_LINK ? SHAPE_INDEX_BITS : 19,
     RULE_SIZE_MASK = (1 << RULE_KIND_SHIFT) - 8,
     RULE_FROM_FP = 1 << 15,
     SHORT_SIZE_MASK = (1 << 14) - 8, /* the bit between is left to the users of a short rule */

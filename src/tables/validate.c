@@ -81,6 +81,10 @@ static const char *change_state(struct validation *validation, const struct cfi_
         return move_to(validation, in->operand < validation->fde->start
                                        ? UINT64_MAX
                                        : in->operand - validation->fde->start);
+    case CFI_TOGGLE_SIGNING:
+        return validation->arch && validation->arch->signs_returns
+                   ? NULL
+                   : "unknown call frame instruction";
     case CFI_REMEMBER_STATE:
         validation->had_cfa = validation->had_cfa << 1 | validation->has_cfa;
         return ++validation->open_states > MAX_REMEMBERED_STATES

@@ -85,6 +85,11 @@ static register_set outdated_columns(const struct application *at)
 static fw_walk_end find_return_address(const struct application *at, uint64_t *pc)
 {
     unsigned column = at->row->return_column;
+    if (column == ROW_PC_APART)
+        return memory_read_number(at->frame.memory, at->cfa + at->row->pc_offset,
+                                  at->frame.arch->address_size, pc)
+                   ? FW_END_NONE
+                   : FW_END_UNREADABLE;
     if (at->row->described & REGISTER_BIT(column))
         return recover(at, column, pc);
     /* With no rule it is still in its register, if the architecture has one for it. */
@@ -106,6 +111,11 @@ fw_walk_end row_apply(struct walk *walk, const struct cfi_section *section, cons
         return end;
 
     register_set described = row->described & arch->general;
+    /* The call has overwritten the caller's own link register. A signal has not. */
+    if (arch->has_link && walk->place.kind != PLACE_SIGNAL_RETURN) {
+        described &= ~REGISTER_BIT(arch->link);
+        caller->pc = walk_strip(walk, caller->pc);
+    }
     if (walk->frame.interrupted)
         described &= ~outdated_columns(&at);
     caller->known = callee->known & arch->preserved & ~described;

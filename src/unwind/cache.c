@@ -1,6 +1,6 @@
 #include "unwind/cache.h"
 
-_Static_assert(CODE_KEY_BITS - CACHE_IMPLIED_BITS + CACHE_TAG_SHIFT == 64, "an entry is one word");
+_Static_assert((int)CACHE_KEY_BITS >= (int)CODE_KEY_BITS, "an entry is one word");
 
 enum {
     MAX_MASK = (1 << CACHE_MAX_BITS) - 1,
@@ -25,8 +25,8 @@ packed_rule cache_find(uint64_t key, enum key_space space)
     uint64_t first = cache_set_find(&cache_sets[index], tag);
     uint64_t rule =
         first >> RULE_BITS ? cache_set_find(&cache_sets[index ^ CACHE_OTHER_SET], tag) : first;
-    return rule == 0 || rule >> RULE_BITS || key >> CODE_KEY_BITS ? rule_pack(RULE_NONE, 0, 0)
-                                                                  : (packed_rule)rule;
+    return rule == 0 || rule >> RULE_BITS || key >> CACHE_KEY_BITS ? rule_pack(RULE_NONE, 0, 0)
+                                                                   : (packed_rule)rule;
 }
 
 /* False if the set is full of other keys. */
@@ -61,7 +61,7 @@ static NOINLINE void spread(uint32_t old_mask, uint32_t mask)
 
 void cache_insert(uint64_t key, enum key_space space, packed_rule rule)
 {
-    if (key >> CODE_KEY_BITS != 0)
+    if (key >> CACHE_KEY_BITS != 0)
         return;
     uint64_t entry = cache_tag(key, space) | rule;
     uint32_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);

@@ -27,6 +27,7 @@ enum {
     CACHE_OTHER_SET = 1 << CACHE_IMPLIED_BITS,
     CACHE_MAX_BITS = 15,
     CACHE_TAG_SHIFT = RULE_BITS + 1,
+    CACHE_KEY_BITS = 64 - CACHE_TAG_SHIFT + CACHE_IMPLIED_BITS,
 };
 
 struct cache_set {
@@ -41,7 +42,7 @@ static ALWAYS_INLINE uint64_t cache_index(uint64_t key, uint64_t mask)
     return (key ^ key >> CACHE_MAX_BITS) & mask;
 }
 
-/* An entry without its rule. The key must fit in CODE_KEY_BITS. */
+/* An entry without its rule. The key must fit in CACHE_KEY_BITS. */
 static ALWAYS_INLINE uint64_t cache_tag(uint64_t key, enum key_space space)
 {
     return (key >> CACHE_IMPLIED_BITS) << CACHE_TAG_SHIFT | (uint64_t)space << RULE_BITS;

@@ -38,6 +38,8 @@ void fw_cursor_init_target(fw_cursor *cursor, const fw_target *target,
     *walk = (struct walk){.arch = target_arch(target), .target = target, .flags = flags};
     walk->frame.registers = *registers;
     walk->frame.registers.known &= walk->arch->general;
+    if (walk->arch->mode_bits)
+        walk->frame.registers.pc = walk->arch->interrupted_pc(&walk->frame.registers);
     walk_start(walk, true);
 }
 
@@ -53,7 +55,8 @@ fw_walk_end fw_cursor_end(const fw_cursor *cursor)
 
 uint64_t fw_cursor_pc(const fw_cursor *cursor)
 {
-    return state_of(cursor)->frame.registers.pc;
+    const struct walk *walk = state_of(cursor);
+    return instruction_address(walk->arch, walk->frame.registers.pc);
 }
 
 uint64_t fw_cursor_sp(const fw_cursor *cursor)
@@ -72,7 +75,7 @@ fw_found_by fw_cursor_found_by(const fw_cursor *cursor)
 uint64_t fw_cursor_lookup_address(const fw_cursor *cursor)
 {
     const struct walk *walk = state_of(cursor);
-    return walk->frame.registers.pc - !place_is_exact(&walk->place, walk->frame.interrupted);
+    return fw_cursor_pc(cursor) - !place_is_exact(&walk->place, walk->frame.interrupted);
 }
 
 bool fw_cursor_register(const fw_cursor *cursor, unsigned number, uint64_t *value)
@@ -83,7 +86,7 @@ bool fw_cursor_register(const fw_cursor *cursor, unsigned number, uint64_t *valu
 bool fw_cursor_function(const fw_cursor *cursor, uint64_t *start, uint64_t *end)
 {
     const struct place *place = &state_of(cursor)->place;
-    if (place->kind != PLACE_TABLE)
+    if (place->kind != PLACE_TABLE && place->kind != PLACE_EXIDX)
         return false;
     *start = place->fde.start;
     *end = place->fde.start + place->fde.size;

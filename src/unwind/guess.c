@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/hash.h"
+#include "tables/program.h"
 #include "unwind/apply.h"
 
 enum {
@@ -17,14 +18,17 @@ enum {
 static _Atomic uint64_t opaque_returns[OPAQUE_RETURN_COUNT];
 
 enum verdict {
+    UNREAD,
     REJECTED,
     ACCEPTED,
+    HAS_NO_CALLER,
     OFF_LIMITS, /* credible, but in foreign code that the walk may not enter */
 };
 
 static bool may_have_record(const struct arch *arch, const fw_registers *registers, uint64_t *fp)
 {
-    return registers_get(registers, arch->fp, fp) && *fp % arch->address_size == 0 &&
+    return arch->frame_record_row && registers_get(registers, arch->fp, fp) &&
+           *fp % arch->address_size == 0 &&
            *fp - registers->value[arch->sp] <= MAX_RECORDED_FRAME_SIZE;
 }
 
@@ -54,6 +58,7 @@ static bool return_was_pushed(struct walk *walk, const fw_registers *registers)
         if (!memory_read_number(&memory, fp, size, &next) ||
             !memory_read_number(&memory, fp + size, size, &pc))
             return false;
+        pc = walk_strip(walk, pc);
         if (arch->follows_call(&memory, pc)) {
             walk->sound_records.start = first;
             walk->sound_records.size = fp - first + 1;
@@ -67,39 +72,75 @@ static bool return_was_pushed(struct walk *walk, const fw_registers *registers)
     return false;
 }
 
-static enum verdict judge(struct walk *walk, const struct row *row, struct frame *caller)
+static enum verdict judge_caller(struct walk *walk, const struct frame *caller)
 {
     const struct arch *arch = walk->arch;
-    if (row_apply(walk, NULL, row, &caller->registers) != FW_END_NONE ||
-        caller->registers.value[arch->sp] < walk->frame.registers.value[arch->sp])
-        return REJECTED;
     uint64_t pc = caller->registers.pc;
-    bool in_module = walk_enter_module(walk, pc - 1);
-    if (in_module && !module_is_code(&walk->module, pc - 1))
+    bool in_module = walk_enter_module(walk, lookup_address(arch, pc, false));
+    if (in_module && !module_is_code(&walk->module, lookup_address(arch, pc, false)))
         return REJECTED;
     struct memory memory = walk_memory(walk);
     struct row unused;
     if (arch->follows_call(&memory, pc))
         return in_module || (walk->flags & FW_WALK_FOREIGN_CODE) ? ACCEPTED : OFF_LIMITS;
-    if (!in_module)
-        return return_was_pushed(walk, &caller->registers) ? ACCEPTED : REJECTED;
-    return arch->signal_return_row(&memory, pc, false, &unused) ||
-                   arch->is_context_entry(&memory, pc)
+    /* An ARM kernel, or an emulator, has its signal return code in a page of its own. */
+    if (arch->signal_return_row(&memory, pc, false, &unused) && (in_module || arch->has_link))
+        return ACCEPTED;
+    return (in_module ? arch->is_context_entry(&memory, pc)
+                      : return_was_pushed(walk, &caller->registers))
                ? ACCEPTED
                : REJECTED;
 }
 
-static enum verdict by_code(struct walk *walk, struct frame *caller)
+static enum verdict judge(struct walk *walk, const struct row *row, struct frame *caller)
+{
+    unsigned sp = walk->arch->sp;
+    return row_apply(walk, NULL, row, &caller->registers) != FW_END_NONE ||
+                   caller->registers.value[sp] < walk->frame.registers.value[sp]
+               ? REJECTED
+               : judge_caller(walk, caller);
+}
+
+static struct code_reading read_code(struct walk *walk, struct row *row)
 {
     const struct frame *frame = &walk->frame;
     struct memory memory = walk_memory(walk);
+    if (walk->place.kind != PLACE_NO_CODE)
+        return walk->arch->row_from_code(&memory, &frame->registers, frame->interrupted, row);
+    walk->arch->entry_row(row); /* a call through a wild pointer */
+    return (struct code_reading){CODE_CERTAIN, true};
+}
+
+static enum verdict by_code(struct walk *walk, struct frame *caller, enum code_trust least)
+{
     struct row row;
+    enum code_trust trust = read_code(walk, &row).trust;
     caller->found_by = FW_FOUND_BY_CODE;
-    if (walk->place.kind == PLACE_NO_CODE) /* a call through a wild pointer */
-        walk->arch->entry_row(&row);
-    else if (!walk->arch->row_from_code(&memory, &frame->registers, frame->interrupted, &row))
-        return REJECTED;
-    return judge(walk, &row, caller);
+    return trust == CODE_OUTERMOST ? HAS_NO_CALLER
+           : trust < least         ? UNREAD
+                                   : judge(walk, &row, caller);
+}
+
+/* A frame record gives only a bound for the caller's sp. The caller's own row says how far above
+ * that its record lies. */
+static NOINLINE void find_callers_sp(struct walk *walk, fw_registers *caller)
+{
+    const struct arch *arch = walk->arch;
+    struct memory memory = walk_memory(walk);
+    struct fde fde;
+    enum table_kind table;
+    struct row row;
+    struct fault fault;
+    if (!walk_enter_module(walk, caller->pc - 1) ||
+        !(module_find_fde(&walk->module, caller->pc - 1, &fde, &table) == FDE_FOUND
+              ? cfi_row_at(&walk->module.tables[table].section, &fde, caller->pc - 1, &row, &fault)
+              : arch->row_from_code(&memory, caller, false, &row).trust == CODE_RETURNS) ||
+        row.cfa_kind != CFA_REGISTER || row.cfa_register != arch->sp ||
+        !row_has(&row, arch->fp, SAVED_AT_CFA))
+        return;
+    uint64_t sp = caller->value[arch->fp] - (uint64_t)(row.cfa_offset + row.operand[arch->fp]);
+    if (sp - caller->value[arch->sp] <= MAX_RECORDED_FRAME_SIZE)
+        caller->value[arch->sp] = sp;
 }
 
 /* A function that leaves fp alone sees its caller's record, and following that would skip a frame.
@@ -128,13 +169,15 @@ static enum verdict by_frame_record(struct walk *walk, struct frame *caller)
     enum verdict verdict = judge(walk, &row, caller);
     if (verdict == ACCEPTED && record_is_of_another_function(walk, caller->registers.pc))
         return REJECTED;
+    if (verdict == ACCEPTED && arch->record_hides_sp)
+        find_callers_sp(walk, &caller->registers);
     return verdict;
 }
 
 /* Where `_start` has a table, code near it that has none is something else. */
-static NOINLINE bool is_entry_code(struct module *module, uint64_t pc)
+static NOINLINE bool is_entry_code(const struct arch *arch, struct module *module, uint64_t pc)
 {
-    uint64_t entry = module->image.entry + module->image.bias;
+    uint64_t entry = instruction_address(arch, module->image.entry + module->image.bias);
     struct fde fde;
     enum table_kind table;
     return module->image.entry != 0 && pc - entry < MAX_ENTRY_CODE_SIZE &&
@@ -158,17 +201,17 @@ static fw_walk_end by_any_means(struct walk *walk, struct frame *caller)
     bool interrupted = walk->frame.interrupted;
     if (kind == PLACE_NO_CODE && !interrupted)
         return FW_END_BAD_RETURN;
-    bool at_entry = kind == PLACE_NO_TABLE && is_entry_code(&walk->module, pc);
+    bool at_entry = kind == PLACE_NO_TABLE && is_entry_code(walk->arch, &walk->module, pc);
 
     /* Generated code nearly always has a frame record where it calls, and that is far cheaper. */
     bool record_first =
         (kind == PLACE_FOREIGN && !interrupted) || (slot && atomic_load(slot) == pc);
     enum verdict verdict = record_first ? by_frame_record(walk, caller) : REJECTED;
-    if (verdict == REJECTED)
-        verdict = by_code(walk, caller);
-    if (verdict == REJECTED && at_entry)
+    if (verdict <= REJECTED)
+        verdict = by_code(walk, caller, at_entry ? CODE_RETURNS : CODE_GUESSED);
+    if (verdict == HAS_NO_CALLER || (verdict <= REJECTED && at_entry))
         return FW_END_OUTERMOST;
-    if (verdict == REJECTED && !record_first && kind != PLACE_NO_CODE) {
+    if (verdict <= REJECTED && !record_first && kind != PLACE_NO_CODE) {
         verdict = by_frame_record(walk, caller);
         if (verdict == ACCEPTED && slot)
             atomic_store(slot, pc);
@@ -189,9 +232,35 @@ fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
     return GUESSING(walk, by_any_means(walk, caller));
 }
 
-bool guess_caller_by_code(struct walk *walk, struct frame *caller)
+fw_walk_end guess_caller_by_code(struct walk *walk, struct frame *caller, enum code_trust least)
 {
-    return GUESSING(walk, by_code(walk, caller)) == ACCEPTED;
+    static const fw_walk_end ends[] = {[UNREAD] = FW_END_NO_TABLE,
+                                       [REJECTED] = FW_END_BAD_RETURN,
+                                       [HAS_NO_CALLER] = FW_END_OUTERMOST};
+    enum verdict verdict = GUESSING(walk, by_code(walk, caller, least));
+    /* Where code stands in for every table, it may lead to whatever a table may. */
+    if (verdict == OFF_LIMITS)
+        return walk->arch->tables_omit_epilogues ? FW_END_NONE : FW_END_BAD_RETURN;
+    return ends[verdict];
+}
+
+bool guess_is_credible(struct walk *walk, const struct frame *caller)
+{
+    return GUESSING(walk, judge_caller(walk, caller)) != REJECTED;
+}
+
+struct code_reading guess_first_reading(struct walk *walk, struct row *row)
+{
+    bool has_table = walk->place.kind != PLACE_NO_TABLE;
+    if (has_table && !(walk->frame.interrupted && walk->arch->tables_omit_epilogues))
+        return (struct code_reading){CODE_UNREAD, false};
+    struct code_reading reading = GUESSING(walk, read_code(walk, row));
+    if (has_table && reading.trust < CODE_CERTAIN)
+        reading.trust = CODE_UNREAD;
+    if (!has_table && reading.trust < CODE_RETURNS &&
+        is_entry_code(walk->arch, &walk->module, walk->frame.registers.pc))
+        return (struct code_reading){CODE_OUTERMOST, false};
+    return reading;
 }
 
 bool guess_return_was_pushed(struct walk *walk, const fw_registers *registers)

@@ -48,7 +48,7 @@ uint64_t prefetch_stack(const void *ucontext)
     uint64_t high = atomic_load(&thread_stack.high);
     uint64_t low = atomic_load(&thread_stack.low);
     struct recent_rules *recent = atomic_load_explicit(&own_recent_rules, memory_order_relaxed);
-    if (sp < low || sp >= high || !recent)
+    if (NATIVE_HAS_LINK || sp < low || sp >= high || !recent)
         return 0;
     uint64_t mask = atomic_load_explicit(&cache_mask, memory_order_relaxed);
     __builtin_prefetch(&cache_sets[cache_index(pc + 1, mask)]);

@@ -1,19 +1,25 @@
 /* The fast walk tracks only pc, sp and fp. It has three gears: tight loops for the short rules of
  * nearly all frames (stride.h), a step for the other rules, and one step of the general walk. If
- * that needs a register which is not tracked, the general walk starts again from the beginning. */
+ * that needs a register which is not tracked, the general walk starts again from the beginning.
+ *
+ * With a link register, shapes (shapes.h) take the place of the first two gears, and the registers
+ * of an interrupted frame are all in `walk.frame`. */
 #include "unwind/trace.h"
 
 #include "arch/native.h"
+#include "arch/x86_64/x86_64.h"
 #include "codemap/code_keys.h"
 #include "tables/brief.h"
 #include "tables/program.h"
 #include "unwind/prefetch.h"
+#include "unwind/shapes.h"
 #include "unwind/stride.h"
 #include "unwind/walk.h"
 
 struct tracer {
     /* The next frame. It is stored only once its pc has proved to be code. */
     uint64_t pc, sp, fp;
+    uint64_t second_fp; /* only with a link register */
     bool interrupted;
     uint8_t mark;
 
@@ -65,7 +71,7 @@ static void store_frame(struct tracer *tracer, bool is_exact)
     if (tracer->trace->marks)
         tracer->trace->marks[tracer->next - tracer->trace->pcs] =
             tracer->mark | (is_exact ? MARK_EXACT : 0);
-    *tracer->next++ = pointer_at(tracer->pc);
+    *tracer->next++ = pointer_at(tracer->pc & ~(uint64_t)NATIVE_MODE_BITS);
     tracer->mark = 0;
 }
 
@@ -135,6 +141,39 @@ static packed_rule translate(struct walk *walk, uint64_t pc, bool interrupted)
     return rule_from_row(walk->arch, section, &row);
 }
 
+/* Puts the next frame where the general walk expects it. */
+static void set_frame(struct tracer *tracer)
+{
+    struct frame *frame = &tracer->walk.frame;
+    frame->interrupted = tracer->interrupted;
+    if (NATIVE_HAS_LINK && tracer->interrupted)
+        return;
+    frame->registers.pc = tracer->pc;
+    frame->registers.known = 0;
+    registers_set(&frame->registers, NATIVE_SP, tracer->sp);
+    registers_set(&frame->registers, NATIVE_FP, tracer->fp);
+    if ((int)NATIVE_SECOND_FP != NATIVE_FP)
+        registers_set(&frame->registers, NATIVE_SECOND_FP, tracer->second_fp);
+}
+
+/* The key of the next frame's address, without what sets its rules apart. */
+static ALWAYS_INLINE uint64_t address_key(const struct tracer *tracer)
+{
+    return (tracer->pc & ~(uint64_t)NATIVE_MODE_BITS) + tracer->interrupted;
+}
+
+/* Where code is read, an address has a rule for each mode and, if interrupted, for all flags. */
+static ALWAYS_INLINE uint64_t full_key(const struct tracer *tracer, uint64_t key)
+{
+    const unsigned address_bits = 48;
+    if (!NATIVE_HAS_LINK)
+        return key;
+    uint64_t variant = tracer->pc & NATIVE_MODE_BITS;
+    if (tracer->interrupted)
+        variant |= 2 | native_conditions(&tracer->walk.frame.registers) << 2;
+    return key >> address_bits ? UINT64_MAX : key | variant << address_bits;
+}
+
 /* Makes the generated function at `address` the walk's module, afresh. Returns the key for its
  * rule, or 0 if that cannot be cached. */
 static NOINLINE uint64_t enter_generated(struct tracer *tracer, uint64_t address)
@@ -156,7 +195,8 @@ static NOINLINE packed_rule resolve_rule(struct tracer *tracer, uint64_t key)
     if (in_module && !walk->local.entry.is_permanent && !walk->module.is_generated &&
         !in_unloadable_code(tracer, key - 1) &&
         code_keys_assign(&walk->module, key - 1, &tracer->keys)) {
-        packed_rule known = cache_find(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE);
+        packed_rule known =
+            cache_find(full_key(tracer, key + tracer->keys.delta), KEYS_OF_UNLOADABLE_CODE);
         if (rule_kind(known) != RULE_NONE)
             return known;
     }
@@ -164,41 +204,45 @@ static NOINLINE packed_rule resolve_rule(struct tracer *tracer, uint64_t key)
         return rule_pack(RULE_NONE, 0, 0);
     walk_locate(walk, tracer->pc, tracer->interrupted, &walk->place);
     tracer->is_located = true;
-    packed_rule rule = translate(walk, tracer->pc, tracer->interrupted);
+    if (NATIVE_HAS_LINK)
+        set_frame(tracer);
+    packed_rule rule = NATIVE_HAS_LINK ? shape_rule_of_frame(walk)
+                                       : translate(walk, tracer->pc, tracer->interrupted);
     if (rule_kind(rule) == RULE_NONE)
         return rule;
     if (key_if_generated != 0)
-        cache_insert(key_if_generated, KEYS_OF_UNLOADABLE_CODE, rule);
+        cache_insert(full_key(tracer, key_if_generated), KEYS_OF_UNLOADABLE_CODE, rule);
     else if (walk->local.entry.is_permanent)
-        cache_insert(key, KEYS_OF_ADDRESSES, rule);
+        cache_insert(full_key(tracer, key), KEYS_OF_ADDRESSES, rule);
     else if (!walk->module.is_generated && in_unloadable_code(tracer, key - 1))
-        cache_insert(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE, rule);
+        cache_insert(full_key(tracer, key + tracer->keys.delta), KEYS_OF_UNLOADABLE_CODE, rule);
     return rule;
 }
 
 static NOINLINE packed_rule recall_generated(struct tracer *tracer, uint64_t address)
 {
     uint64_t first_key = generated_keys_recall(address, &tracer->generated);
-    return first_key ? cache_find(generated_key(first_key, address), KEYS_OF_UNLOADABLE_CODE)
+    return first_key ? cache_find(full_key(tracer, generated_key(first_key, address)),
+                                  KEYS_OF_UNLOADABLE_CODE)
                      : rule_pack(RULE_NONE, 0, 0);
 }
 
 static ALWAYS_INLINE packed_rule find_rule(struct tracer *tracer)
 {
-    uint64_t key = tracer->pc + tracer->interrupted;
+    uint64_t key = address_key(tracer);
     packed_rule rule = rule_pack(RULE_NONE, 0, 0);
     tracer->is_located = false;
     if (UNLIKELY(registry_first()) &&
         rule_kind(rule = recall_generated(tracer, key - 1)) != RULE_NONE)
         return rule;
     if (!in_unloadable_code(tracer, key - 1)) {
-        rule = cache_find(key, KEYS_OF_ADDRESSES);
+        rule = cache_find(full_key(tracer, key), KEYS_OF_ADDRESSES);
         if (rule_kind(rule) != RULE_NONE)
             return rule;
         code_keys_recall(&tracer->walk.local.memory, key - 1, &tracer->keys);
     }
     if (in_unloadable_code(tracer, key - 1))
-        rule = cache_find(key + tracer->keys.delta, KEYS_OF_UNLOADABLE_CODE);
+        rule = cache_find(full_key(tracer, key + tracer->keys.delta), KEYS_OF_UNLOADABLE_CODE);
     return rule_kind(rule) != RULE_NONE ? rule : resolve_rule(tracer, key);
 }
 
@@ -212,14 +256,14 @@ static ALWAYS_INLINE bool reach(struct tracer *tracer, uint64_t low, uint64_t hi
 static bool step_over_signal(struct tracer *tracer)
 {
     uint64_t context = tracer->sp;
-    if (!reach(tracer, context, context + NATIVE_SIGNAL_PC + 8))
+    if (!reach(tracer, context, context + X86_SIGNAL_PC + 8))
         return false;
-    uint64_t sp = local_word(context + NATIVE_SIGNAL_SP);
+    uint64_t sp = local_word(context + X86_SIGNAL_SP);
     if (!progress_allows(&tracer->walk.progress, context, sp, STEP_FROM_SIGNAL, false))
         return false;
     store_frame(tracer, true);
-    tracer->pc = local_word(context + NATIVE_SIGNAL_PC);
-    tracer->fp = local_word(context + NATIVE_SIGNAL_FP);
+    tracer->pc = local_word(context + X86_SIGNAL_PC);
+    tracer->fp = local_word(context + X86_SIGNAL_FP);
     tracer->sp = sp;
     tracer->interrupted = true;
     return true;
@@ -267,6 +311,48 @@ static ALWAYS_INLINE bool step_by_rule(struct tracer *tracer, packed_rule rule)
     return true;
 }
 
+/* Leaves `*value` alone if the place is 0. */
+static ALWAYS_INLINE bool load_saved(struct tracer *tracer, uintptr_t cfa, uintptr_t place,
+                                     uint64_t *value)
+{
+    uint64_t address = cfa - place * sizeof(void *);
+    if (place != 0 && !reach(tracer, address, address + sizeof(void *)))
+        return false;
+    *value = place != 0 ? local_word(address) : *value;
+    return true;
+}
+
+/* Likewise. */
+static ALWAYS_INLINE bool step_by_shape(struct tracer *tracer, packed_rule rule)
+{
+    union shape shape = shape_of(rule);
+    uint64_t base = shape.base == SHAPE_FROM_SP   ? tracer->sp
+                    : shape.base == SHAPE_FROM_FP ? tracer->fp
+                                                  : tracer->second_fp;
+    uintptr_t cfa = (uintptr_t)base + shape.size;
+    uint64_t pc = tracer->interrupted ? tracer->walk.frame.registers.value[NATIVE_ARCH->link] : 0;
+    uint64_t fp = tracer->fp;
+    uint64_t second_fp = tracer->second_fp;
+    if (rule_kind(rule) != RULE_SHAPE || shape.word == 0 || cfa < tracer->sp ||
+        (!tracer->interrupted && (cfa == tracer->sp || shape.return_place == 0)) ||
+        !load_saved(tracer, cfa, shape.return_place, &pc) ||
+        !load_saved(tracer, cfa, shape.fp_place, &fp) ||
+        ((int)NATIVE_SECOND_FP != NATIVE_FP &&
+         !load_saved(tracer, cfa, shape.second_fp_place, &second_fp)))
+        return false;
+    pc &= native_address_mask();
+    if (cfa == tracer->sp && pc == tracer->pc)
+        return false;
+    store_frame(tracer, tracer->interrupted);
+    tracer->pc = pc;
+    tracer->sp = cfa;
+    tracer->fp = fp;
+    tracer->second_fp = second_fp;
+    tracer->interrupted = false;
+    tracer->mark = shape.is_guessed ? MARK_GUESSED : 0;
+    return true;
+}
+
 static uint8_t mark_of(fw_found_by found_by)
 {
     return found_by == FW_FOUND_BY_CODE || found_by == FW_FOUND_BY_FRAME_POINTER ? MARK_GUESSED : 0;
@@ -277,13 +363,13 @@ static NOINLINE fw_walk_end step_generally(struct tracer *tracer)
     struct walk *walk = &tracer->walk;
     if (!tracer->is_located)
         walk_locate(walk, tracer->pc, tracer->interrupted, &walk->place);
-    walk->frame.interrupted = tracer->interrupted;
-    walk->frame.registers.pc = tracer->pc;
-    walk->frame.registers.known = 0;
-    registers_set(&walk->frame.registers, NATIVE_SP, tracer->sp);
-    registers_set(&walk->frame.registers, NATIVE_FP, tracer->fp);
+    set_frame(tracer);
     bool is_first = tracer->next == tracer->trace->pcs;
     if (!is_first && !walk_admit(walk, &walk->frame, &walk->place))
+        return FW_END_BAD_RETURN;
+    /* Whether a guess may lead to foreign code is for the general walk to say. */
+    if (NATIVE_HAS_LINK && tracer->mark != 0 && walk->place.kind == PLACE_FOREIGN &&
+        !(walk->flags & FW_WALK_FOREIGN_CODE))
         return FW_END_BAD_RETURN;
     store_frame(tracer, place_is_exact(&walk->place, tracer->interrupted));
 
@@ -295,15 +381,20 @@ static NOINLINE fw_walk_end step_generally(struct tracer *tracer)
     tracer->sp = caller.registers.value[NATIVE_SP];
     tracer->interrupted = caller.interrupted;
     tracer->mark = mark_of(caller.found_by);
-    return registers_get(&caller.registers, NATIVE_FP, &tracer->fp) ? FW_END_NONE
-                                                                    : FW_END_UNKNOWN_REGISTER;
+    if (NATIVE_HAS_LINK && caller.interrupted)
+        walk->frame = caller;
+    return registers_get(&caller.registers, NATIVE_FP, &tracer->fp) &&
+                   registers_get(&caller.registers, NATIVE_SECOND_FP, &tracer->second_fp)
+               ? FW_END_NONE
+               : FW_END_UNKNOWN_REGISTER;
 }
 
 static fw_walk_end run(struct tracer *tracer)
 {
     for (;;) {
         /* After a miss another is likely, and the tight loops would only look it up twice. */
-        if (!tracer->interrupted && tracer->mark == 0 && tracer->recent && !tracer->is_located) {
+        if (!NATIVE_HAS_LINK && !tracer->interrupted && tracer->mark == 0 && tracer->recent &&
+            !tracer->is_located) {
             if (UNLIKELY(in_unloadable_code(tracer, tracer->pc - 1)))
                 run_cached_unloadable(tracer);
             if (UNLIKELY(tracer->generated.size != 0))
@@ -320,7 +411,9 @@ static fw_walk_end run(struct tracer *tracer)
             return FW_END_OUTERMOST;
         }
         uint64_t sp = tracer->sp;
-        fw_walk_end end = step_by_rule(tracer, rule) ? FW_END_NONE : step_generally(tracer);
+        bool has_stepped =
+            NATIVE_HAS_LINK ? step_by_shape(tracer, rule) : step_by_rule(tracer, rule);
+        fw_walk_end end = has_stepped ? FW_END_NONE : step_generally(tracer);
         if (end != FW_END_NONE)
             return end;
         pass_interpreted(tracer, sp);
@@ -364,7 +457,7 @@ static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace
     tracer->is_located = false;
     tracer->trace = trace;
     tracer->prefetched = trace->live_address ?: UINT64_MAX;
-    tracer->recent = recent_rules();
+    tracer->recent = NATIVE_HAS_LINK ? NULL : recent_rules();
     tracer->next = trace->pcs;
     tracer->limit = trace->pcs + trace->max;
     tracer->keys = (struct code_keys){0};
@@ -383,8 +476,10 @@ int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller
     tracer.pc = caller->pc;
     tracer.sp = caller_state_sp(caller);
     tracer.fp = caller->fp;
+    if (NATIVE_HAS_LINK)
+        tracer.second_fp = caller_state_second_fp(caller);
     tracer.interrupted = false;
-    tracer_init(&tracer, &trace, tracer.sp - RULE_REACH);
+    tracer_init(&tracer, &trace, tracer.sp - (NATIVE_HAS_LINK ? 0 : RULE_REACH));
     if (UNLIKELY(needs_general_walk(run(&tracer)))) {
         native_registers_of_caller(caller, &tracer.walk.frame.registers);
         run_generally(&tracer, false);
@@ -400,6 +495,10 @@ int trace_context(const void *ucontext, struct trace *trace)
     struct tracer tracer;
     native_position_of_context(ucontext, &tracer.pc, &tracer.sp, &tracer.fp);
     tracer.interrupted = true;
+    if (NATIVE_HAS_LINK) {
+        native_registers_of_context(ucontext, &tracer.walk.frame.registers);
+        tracer.second_fp = tracer.walk.frame.registers.value[NATIVE_SECOND_FP];
+    }
     tracer_init(&tracer, trace, trace->live_address ?: (uintptr_t)__builtin_frame_address(0));
     trace->end = run(&tracer);
     if (UNLIKELY(needs_general_walk(trace->end))) {

@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "arch/native.h"
 #include "codemap/target.h"
 #include "tables/program.h"
 #include "unwind/apply.h"
@@ -10,6 +11,11 @@ struct memory walk_memory(struct walk *walk)
     if (walk->target)
         return (struct memory){target_read, (void *)walk->target};
     return (struct memory){local_memory_read, &walk->local.memory};
+}
+
+uint64_t walk_strip(const struct walk *walk, uint64_t address)
+{
+    return address & (walk->target ? target_address_mask(walk->target) : native_address_mask());
 }
 
 void walk_enter_generated(struct walk *walk, const struct generated *found)
@@ -50,20 +56,33 @@ static enum place_kind classify_code(struct walk *walk, uint64_t pc, bool interr
     const struct arch *arch = walk->arch;
     struct memory memory = walk_memory(walk);
     struct row row;
-    if (if_plain != PLACE_FOREIGN && !module_is_code(&walk->module, pc - !interrupted))
+    if (if_plain != PLACE_FOREIGN &&
+        !module_is_code(&walk->module, lookup_address(arch, pc, interrupted)))
         return PLACE_NO_CODE;
     if (arch->signal_return_row(&memory, pc, interrupted, &row))
         return PLACE_SIGNAL_RETURN;
     uint8_t byte;
-    if (interrupted ? memory_read(&memory, pc, &byte, 1) : arch->follows_call(&memory, pc))
+    if (interrupted ? memory_read(&memory, instruction_address(arch, pc), &byte, 1)
+                    : arch->follows_call(&memory, pc))
         return if_plain;
     return !interrupted && arch->is_context_entry(&memory, pc) ? PLACE_CONTEXT_ENTRY
                                                                : PLACE_NO_CODE;
 }
 
+static NOINLINE void locate_in_exidx(const struct walk *walk, uint64_t address, struct place *place)
+{
+    struct exidx_entry entry;
+    struct exidx_program program;
+    enum exidx_verdict verdict = module_find_exidx(&walk->module, address, &entry, &program);
+    if (verdict == EXIDX_REFUSES)
+        return;
+    place->kind = verdict == EXIDX_USABLE ? PLACE_EXIDX : PLACE_CORRUPT_TABLE;
+    place->fde = (struct fde){.start = entry.start, .size = entry.end - entry.start};
+}
+
 void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place *place)
 {
-    uint64_t address = pc - !interrupted;
+    uint64_t address = lookup_address(walk->arch, pc, interrupted);
     if (!walk_enter_module(walk, address)) {
         place->kind = classify_code(walk, pc, interrupted, PLACE_FOREIGN);
         return;
@@ -72,9 +91,12 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
     place->kind = found == FDE_FOUND    ? PLACE_TABLE
                   : found == FDE_ABSENT ? PLACE_NO_TABLE
                                         : PLACE_CORRUPT_TABLE;
+    if (found == FDE_ABSENT && walk->arch->id == FW_ARCH_ARM)
+        locate_in_exidx(walk, address, place);
     /* A return address just past a function follows a call that never returns, or else it is the
-     * start of the next function. */
-    if (found != FDE_FOUND || !fde_covers(&place->fde, pc))
+     * start of the next function. With a link register, stale ones abound and the check is cheap.
+     */
+    if (found != FDE_FOUND || !fde_covers(&place->fde, pc) || walk->arch->has_link)
         place->kind = classify_code(walk, pc, interrupted, place->kind);
 }
 
@@ -102,12 +124,10 @@ static bool may_step_off_stack(struct walk *walk, const fw_registers *caller)
 
 static fw_walk_end leave_by_table(struct walk *walk, struct frame *caller, enum step_kind *kind)
 {
-    const struct frame *frame = &walk->frame;
     const struct cfi_section *section = &walk->module.tables[walk->place.table].section;
     struct row row;
     struct fault fault;
-    if (!cfi_row_at(section, &walk->place.fde, frame->registers.pc - !frame->interrupted, &row,
-                    &fault))
+    if (!cfi_row_at(section, &walk->place.fde, walk_lookup_address(walk), &row, &fault))
         return FW_END_BAD_TABLE;
     if (row_has(&row, row.return_column, SAVED_UNDEFINED))
         return FW_END_OUTERMOST;
@@ -132,14 +152,53 @@ static fw_walk_end leave_signal_frame(struct walk *walk, struct frame *caller)
     if (!walk->arch->signal_return_row(&memory, walk->frame.registers.pc, walk->frame.interrupted,
                                        &row))
         return FW_END_UNREADABLE;
-    return row_apply(walk, NULL, &row, &caller->registers);
+    fw_walk_end end = row_apply(walk, NULL, &row, &caller->registers);
+    if (end == FW_END_NONE && walk->arch->mode_bits)
+        caller->registers.pc = walk->arch->interrupted_pc(&caller->registers);
+    return end;
+}
+
+/* An entry also covers whatever follows its function and has none, so it may be overruled. */
+static NOINLINE fw_walk_end leave_by_exidx(struct walk *walk, struct frame *caller,
+                                           enum step_kind *kind)
+{
+    struct memory memory = walk_memory(walk);
+    struct exidx_entry entry;
+    struct exidx_program program;
+    if (module_find_exidx(&walk->module, walk_lookup_address(walk), &entry, &program) !=
+        EXIDX_USABLE)
+        return FW_END_BAD_TABLE;
+    caller->found_by = FW_FOUND_BY_TABLE;
+    fw_walk_end end = exidx_apply(program, &memory, &walk->frame.registers, &caller->registers);
+    if (end == FW_END_NONE && guess_is_credible(walk, caller)) {
+        *kind = STEP_MAY_SWITCH;
+        return FW_END_NONE;
+    }
+    return guess_caller_by_code(walk, caller, CODE_CERTAIN) == FW_END_NONE ? FW_END_NONE
+                                                                           : end ?: FW_END_BAD_RETURN;
+}
+
+static NOINLINE fw_walk_end leave_by_code_or_table(struct walk *walk, struct frame *caller,
+                                                   enum step_kind *kind)
+{
+    bool has_exidx = walk->place.kind == PLACE_EXIDX;
+    if (walk->frame.interrupted) {
+        fw_walk_end end = guess_caller_by_code(walk, caller, CODE_CERTAIN);
+        if (end == FW_END_NONE || end == FW_END_OUTERMOST ||
+            (end == FW_END_BAD_RETURN && has_exidx))
+            return end;
+        walk_enter_module(walk, walk_lookup_address(walk));
+    }
+    return has_exidx ? leave_by_exidx(walk, caller, kind) : leave_by_table(walk, caller, kind);
 }
 
 static fw_walk_end find_caller(struct walk *walk, struct frame *caller, enum step_kind *kind)
 {
     switch (walk->place.kind) {
     case PLACE_TABLE:
-        return leave_by_table(walk, caller, kind);
+    case PLACE_EXIDX:
+        return walk->arch->tables_omit_epilogues ? leave_by_code_or_table(walk, caller, kind)
+                                                 : leave_by_table(walk, caller, kind);
     case PLACE_SIGNAL_RETURN:
         *kind = STEP_FROM_SIGNAL;
         return leave_signal_frame(walk, caller);
@@ -195,7 +254,7 @@ void walk_start(struct walk *walk, bool interrupted)
 static bool overrule_table(struct walk *walk, struct frame *caller, struct place *place)
 {
     if (!walk->frame.interrupted || walk->place.kind != PLACE_TABLE ||
-        !guess_caller_by_code(walk, caller))
+        guess_caller_by_code(walk, caller, CODE_CERTAIN) != FW_END_NONE)
         return false;
     walk_locate(walk, caller->registers.pc, false, place);
     return walk_admit(walk, caller, place);

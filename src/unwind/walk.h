@@ -18,6 +18,7 @@ struct place {
     enum place_kind {
         PLACE_NO_CODE,       /* no frame can be there */
         PLACE_TABLE,         /* `fde` covers it */
+        PLACE_EXIDX,         /* a usable entry does, whose range `fde` has */
         PLACE_CORRUPT_TABLE, /* its module's table cannot say */
         PLACE_SIGNAL_RETURN, /* recognized by its instructions */
         PLACE_CONTEXT_ENTRY, /* where makecontext has its function return to */
@@ -71,6 +72,14 @@ fw_walk_end walk_leave(struct walk *walk, struct frame *caller);
 bool walk_admit(struct walk *walk, const struct frame *frame, struct place *place);
 
 struct memory walk_memory(struct walk *walk);
+
+/* A return address without its signature. */
+uint64_t walk_strip(const struct walk *walk, uint64_t address);
+
+static inline uint64_t walk_lookup_address(const struct walk *walk)
+{
+    return lookup_address(walk->arch, walk->frame.registers.pc, walk->frame.interrupted);
+}
 
 /* Makes `walk->module` the module or generated function around `address`. */
 bool walk_enter_module(struct walk *walk, uint64_t address);

@@ -5,3 +5,6 @@ fw_add_c_test(cursor SOURCES frames.S)
 fw_add_python_test(stepping LABELS unsanitized)
 fw_add_python_test(situations LABELS unsanitized)
 fw_add_python_test(signal_path LABELS unsanitized)
+
+add_executable(emulate emulated/emulate.c emulated/guest.c emulated/system_calls.c)
+target_link_libraries(emulate PRIVATE framewright-internal unicorn)

@@ -9,12 +9,11 @@
 #define NATIVE_ARCH (&arch_x86_64)
 
 enum {
+    NATIVE_HAS_LINK = false,
+    NATIVE_MODE_BITS = 0,
+    NATIVE_SECOND_FP = FW_X86_64_RBP,
     NATIVE_SP = FW_X86_64_RSP,
     NATIVE_FP = FW_X86_64_RBP,
-    /* From the sp at the signal return code to the registers that the kernel saved. */
-    NATIVE_SIGNAL_PC = X86_SIGNAL_REGISTERS + 8 * REG_RIP,
-    NATIVE_SIGNAL_SP = X86_SIGNAL_REGISTERS + 8 * REG_RSP,
-    NATIVE_SIGNAL_FP = X86_SIGNAL_REGISTERS + 8 * REG_RBP,
 };
 
 /* What entry.S pushes, up to the return address of the call that entered it. */
@@ -25,6 +24,27 @@ struct caller_state {
 static inline uint64_t caller_state_sp(const struct caller_state *caller)
 {
     return (uintptr_t)(caller + 1);
+}
+
+static inline uint64_t caller_state_second_fp(const struct caller_state *caller)
+{
+    return caller->fp;
+}
+
+static inline uint64_t native_address_mask(void)
+{
+    return UINT64_MAX;
+}
+
+static inline unsigned native_conditions(const fw_registers *registers)
+{
+    (void)registers;
+    return 0;
+}
+
+static inline uint64_t native_constant_function(uint8_t value)
+{
+    return 0xc300000000b8 | (uint64_t)value << 8;
 }
 
 static inline void native_registers_of_caller(const struct caller_state *caller,

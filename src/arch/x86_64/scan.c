@@ -312,8 +312,8 @@ static void row_of_path(const struct path *path, struct row *row)
     }
 }
 
-bool x86_row_from_code(const struct memory *memory, const fw_registers *registers, bool interrupted,
-                       struct row *row)
+struct code_reading x86_row_from_code(const struct memory *memory, const fw_registers *registers,
+                                      bool interrupted, struct row *row)
 {
     struct scan scan = {.memory = memory, .budget = MAX_INSTRUCTIONS};
     bool found = false;
@@ -330,5 +330,5 @@ bool x86_row_from_code(const struct memory *memory, const fw_registers *register
         if (!scan.branched || scan.budget == 0)
             break;
     }
-    return found;
+    return (struct code_reading){found ? CODE_RETURNS : CODE_UNREAD, true};
 }

@@ -140,6 +140,7 @@ const struct arch arch_x86_64 = {
     .address_size = 8,
     .sp = FW_X86_64_RSP,
     .fp = FW_X86_64_RBP,
+    .second_fp = FW_X86_64_RBP,
     .pc_column = X86_RETURN_COLUMN,
     .column_count = 146,
     .register_names = register_names,

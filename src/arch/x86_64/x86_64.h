@@ -12,13 +12,17 @@ enum {
                     REGISTER_BIT(FW_X86_64_R14) | REGISTER_BIT(FW_X86_64_R15),
     X86_STACK_ALIGNMENT = 16,
     X86_SIGNAL_REGISTERS = 40, /* the offset of uc_mcontext in a ucontext */
+    /* From the sp at the signal return code to the registers that the kernel saved. */
+    X86_SIGNAL_FP = X86_SIGNAL_REGISTERS + 8 * 10,
+    X86_SIGNAL_SP = X86_SIGNAL_REGISTERS + 8 * 15,
+    X86_SIGNAL_PC = X86_SIGNAL_REGISTERS + 8 * 16,
 };
 
 /* For each DWARF column up to the return address, its index in the kernel's sigcontext. */
 static const uint8_t x86_context_slot[X86_RETURN_COLUMN + 1] = {13, 12, 14, 11, 9, 8, 10, 15, 0,
                                                                 1,  2,  3,  4,  5, 6, 7,  16};
 
-bool x86_row_from_code(const struct memory *memory, const fw_registers *registers, bool interrupted,
-                       struct row *row);
+struct code_reading x86_row_from_code(const struct memory *memory, const fw_registers *registers,
+                                      bool interrupted, struct row *row);
 
 #endif

@@ -1,0 +1,188 @@
+#include "arch/aarch64/aarch64.h"
+
+#include <elf.h>
+
+#include "arch/linked/to_return.h"
+
+enum { X8 = 8, X16 = 16, X17, SYSTEM_CALL_EXIT = 93, SYSTEM_CALL_EXIT_GROUP };
+
+#define NOP 0xd503201fu
+
+static bool decode(const struct memory *memory, uint64_t pc, bool in_block, struct operation *op)
+{
+    (void)in_block;
+    uint32_t word;
+    if (pc % sizeof word != 0 || !memory_read(memory, pc, &word, sizeof word))
+        return false;
+    aarch64_decode(word, pc, op);
+    return true;
+}
+
+static const struct isa isa = {
+    .arch = &arch_aarch64,
+    .pc = REGISTER_PC,
+    .system_call_number = X8,
+    .exit_numbers = {SYSTEM_CALL_EXIT, SYSTEM_CALL_EXIT_GROUP},
+    .stub_registers = REGISTER_BIT(X16) | REGISTER_BIT(X17),
+    .decode = decode,
+};
+
+static bool follows_call(const struct memory *memory, uint64_t address)
+{
+    struct operation op;
+    return decode(memory, address - 4, false, &op) && op.kind == OP_CALL;
+}
+
+static bool direct_callee(const struct memory *memory, uint64_t address, uint64_t *callee)
+{
+    struct operation op;
+    if (!decode(memory, address - 4, false, &op) || op.kind != OP_CALL || op.address == 0)
+        return false;
+    *callee = op.address;
+    for (uint64_t at = *callee; at < *callee + 20 && decode(memory, at, false, &op); at += 4) {
+        if (op.kind == OP_BRANCH || (op.target == REGISTER_PC && op.base != FW_AARCH64_LR))
+            return false;
+    }
+    return true;
+}
+
+static bool has_words(const struct memory *memory, uint64_t address, uint32_t first,
+                      uint32_t second, uint32_t second_mask)
+{
+    uint32_t words[2];
+    return memory_read(memory, address, words, sizeof words) && words[0] == first &&
+           (words[1] & second_mask) == second;
+}
+
+static bool is_signal_return(const struct memory *memory, uint64_t address)
+{
+    /* mov x8, SYS_rt_sigreturn; svc 0 */
+    return has_words(memory, address, 0xd2801168, 0xd4000001, UINT32_MAX);
+}
+
+static bool signal_return_row(const struct memory *memory, uint64_t pc, bool interrupted,
+                              struct row *row)
+{
+    if (!is_signal_return(memory, pc) && !(interrupted && is_signal_return(memory, pc - 4)))
+        return false;
+    row_init(row, ROW_PC_APART);
+    row_set_cfa(row, FW_AARCH64_SP, AARCH64_SIGNAL_REGISTERS);
+    for (unsigned column = 0; column < FW_REGISTER_COUNT; column++)
+        row_set(row, column, SAVED_AT_CFA, 8 * (int32_t)column);
+    row->pc_offset = 8 * FW_REGISTER_COUNT;
+    return true;
+}
+
+/* glibc's __startcontext begins with `mov x0, x19; cbnz x0, setcontext`. */
+static bool is_context_entry(const struct memory *memory, uint64_t pc)
+{
+    return has_words(memory, pc, 0xaa1303e0, 0xb5000000, 0xff00001f);
+}
+
+static void entry_row(struct row *row)
+{
+    row_init(row, FW_AARCH64_LR);
+    row_set_cfa(row, FW_AARCH64_SP, 0);
+}
+
+static void frame_record_row(struct row *row)
+{
+    row_init(row, FW_AARCH64_LR);
+    row_set_cfa(row, FW_AARCH64_FP, 16);
+    for (register_set left = AARCH64_PRESERVED; left; left &= left - 1)
+        row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
+    row_set(row, FW_AARCH64_FP, SAVED_AT_CFA, -16);
+    row_set(row, FW_AARCH64_LR, SAVED_AT_CFA, -8);
+}
+
+/* Whether lr follows a call of code just before the pc, and no frame record has that address. */
+static bool is_in_leaf(const struct memory *memory, const fw_registers *registers)
+{
+    const uint64_t max_leaf_size = 4096;
+    uint64_t link;
+    uint64_t fp;
+    uint64_t recorded;
+    struct operation call;
+    return registers_get(registers, FW_AARCH64_LR, &link) &&
+           decode(memory, link - 4, false, &call) && call.kind == OP_CALL &&
+           registers->pc - call.address < max_leaf_size &&
+           link - call.address > registers->pc - call.address &&
+           !(registers_get(registers, FW_AARCH64_FP, &fp) &&
+             memory_read_number(memory, fp + 8, 8, &recorded) &&
+             (uint32_t)recorded == (uint32_t)link);
+}
+
+/* Where no return can be reached, the frame record has the last word. */
+static struct code_reading row_from_code(const struct memory *memory, const fw_registers *registers,
+                                         bool interrupted, struct row *row)
+{
+    struct paths paths;
+    struct outlook outlook;
+    paths_init(&paths, &isa, memory, registers->pc);
+    if (row_from_return(&paths, interrupted, row, &outlook))
+        return (struct code_reading){CODE_RETURNS, false};
+    if (outlook.prologue)
+        return (struct code_reading){CODE_CERTAIN, false};
+    entry_row(row);
+    return (struct code_reading){
+        !outlook.calls && is_in_leaf(memory, registers) ? CODE_GUESSED : CODE_UNREAD, true};
+}
+
+/* Zeroes, no-ops, and lld's traps. */
+static size_t padding_size(struct bytes code)
+{
+    size_t size = 0;
+    for (struct reader reader = reader_of(code); reader_left(&reader) >= 4; size = reader.offset) {
+        uint32_t word = read_u32(&reader);
+        if (word != 0 && word != NOP && word != 0xd4d4d4d4)
+            break;
+    }
+    return size;
+}
+
+/* adrp x16, and a load through it. */
+static uint64_t plt_slot(struct bytes stub, uint64_t address)
+{
+    struct reader reader = reader_of(stub);
+    struct operation page;
+    struct operation load;
+    aarch64_decode(read_u32(&reader), address, &page);
+    if (page.kind == OP_OTHER && page.clobbered == 0) /* a landing pad for BTI */
+        aarch64_decode(read_u32(&reader), address + 4, &page);
+    aarch64_decode(read_u32(&reader), 0, &load);
+    return page.kind == OP_ADDRESS && load.kind == OP_LOAD && load.base == page.target
+               ? page.address + (uint64_t)load.offset
+               : 0;
+}
+
+static const char *const register_names[] = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",
+                                             "x8",  "x9",  "x10", "x11", "x12", "x13", "x14", "x15",
+                                             "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23",
+                                             "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp"};
+
+const struct arch arch_aarch64 = {
+    .id = FW_ARCH_AARCH64,
+    .elf_machine = EM_AARCH64,
+    .address_size = 8,
+    .sp = FW_AARCH64_SP,
+    .fp = FW_AARCH64_FP,
+    .second_fp = FW_AARCH64_FP,
+    .link = FW_AARCH64_LR,
+    .pc_column = 32,
+    .has_link = true,
+    .signs_returns = true,
+    .record_hides_sp = true,
+    .column_count = 128,
+    .register_names = register_names,
+    .general = UINT32_MAX,
+    .preserved = AARCH64_PRESERVED,
+    .follows_call = follows_call,
+    .direct_callee = direct_callee,
+    .signal_return_row = signal_return_row,
+    .is_context_entry = is_context_entry,
+    .row_from_code = row_from_code,
+    .entry_row = entry_row,
+    .frame_record_row = frame_record_row,
+    .padding_size = padding_size,
+    .plt_slot = plt_slot,
+};

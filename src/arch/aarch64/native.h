@@ -1,0 +1,95 @@
+/* See arch/native.h. */
+#ifndef ARCH_AARCH64_NATIVE_H
+#define ARCH_AARCH64_NATIVE_H
+
+#include <ucontext.h>
+
+#include "arch/aarch64/aarch64.h"
+#include "base/kernel.h"
+
+#define NATIVE_ARCH (&arch_aarch64)
+
+enum {
+    NATIVE_HAS_LINK = true,
+    NATIVE_MODE_BITS = 0,
+    NATIVE_SP = FW_AARCH64_SP,
+    NATIVE_FP = FW_AARCH64_FP,
+    NATIVE_SECOND_FP = FW_AARCH64_FP,
+};
+
+/* What entry.S stores. */
+struct caller_state {
+    uint64_t fp, pc, from_x19[10];
+};
+
+static inline uint64_t caller_state_sp(const struct caller_state *caller)
+{
+    return (uintptr_t)(caller + 1);
+}
+
+static inline uint64_t caller_state_second_fp(const struct caller_state *caller)
+{
+    return caller->fp;
+}
+
+/* xpaclri strips the signature from lr, and does nothing on a processor that signs nothing. Bit 55
+ * is clear in every user address. */
+static inline uint64_t native_address_mask(void)
+{
+    register uint64_t mask __asm__("x30") = ~((uint64_t)1 << 55);
+    __asm__("hint #7" : "+r"(mask));
+    return mask;
+}
+
+static inline void native_registers_of_caller(const struct caller_state *caller,
+                                              fw_registers *registers)
+{
+    registers->pc = caller->pc;
+    registers->known = AARCH64_PRESERVED;
+    memcpy(&registers->value[19], caller->from_x19, sizeof caller->from_x19);
+    registers->value[FW_AARCH64_FP] = caller->fp;
+    registers_set(registers, FW_AARCH64_SP, caller_state_sp(caller));
+}
+
+static inline void native_position_of_context(const ucontext_t *context, uint64_t *pc, uint64_t *sp,
+                                              uint64_t *fp)
+{
+    *pc = context->uc_mcontext.pc;
+    *sp = context->uc_mcontext.sp;
+    *fp = context->uc_mcontext.regs[FW_AARCH64_FP];
+}
+
+static inline void native_registers_of_context(const ucontext_t *context, fw_registers *registers)
+{
+    memcpy(registers->value, context->uc_mcontext.regs, sizeof context->uc_mcontext.regs);
+    registers->value[FW_AARCH64_SP] = context->uc_mcontext.sp;
+    registers->known = UINT32_MAX;
+    registers->pc = context->uc_mcontext.pc;
+}
+
+static inline unsigned native_conditions(const fw_registers *registers)
+{
+    (void)registers;
+    return 0;
+}
+
+static inline uint64_t native_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
+/* The instruction before is `svc 0`. */
+static inline bool native_context_left_kernel(const ucontext_t *context)
+{
+    uint64_t address = context->uc_mcontext.pc - 4;
+    return kernel_page_is_readable(address) && *(const uint32_t *)address == 0xd4000001;
+}
+
+static inline uint64_t native_constant_function(uint8_t value)
+{
+    return 0xd65f03c052800000 | (uint64_t)value << 5;
+}
+
+void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+#endif

@@ -1,0 +1,100 @@
+/* See arch/native.h. */
+#ifndef ARCH_ARM_NATIVE_H
+#define ARCH_ARM_NATIVE_H
+
+#include <ucontext.h>
+
+#include "arch/arm/arm.h"
+#include "base/kernel.h"
+
+#define NATIVE_ARCH (&arch_arm)
+
+enum {
+    NATIVE_HAS_LINK = true,
+    NATIVE_MODE_BITS = 1,
+    NATIVE_SP = FW_ARM_SP,
+    NATIVE_FP = ARM_R11,
+    NATIVE_SECOND_FP = ARM_R7,
+};
+
+/* What entry.S pushes. */
+struct caller_state {
+    uint32_t padding, r4, r5, r6, second_fp, r8, r9, r10, fp, pc;
+};
+
+static inline uint64_t caller_state_sp(const struct caller_state *caller)
+{
+    return (uintptr_t)(caller + 1);
+}
+
+static inline uint64_t caller_state_second_fp(const struct caller_state *caller)
+{
+    return caller->second_fp;
+}
+
+static inline uint64_t native_address_mask(void)
+{
+    return UINT64_MAX;
+}
+
+static inline void native_registers_of_caller(const struct caller_state *caller,
+                                              fw_registers *registers)
+{
+    uint32_t words[sizeof *caller / sizeof(uint32_t)];
+    memcpy(words, caller, sizeof words);
+    registers->pc = caller->pc;
+    registers->known = ARM_PRESERVED;
+    for (unsigned number = 4; number <= ARM_R11; number++)
+        registers->value[number] = words[number - 3];
+    registers_set(registers, FW_ARM_SP, caller_state_sp(caller));
+}
+
+static inline void native_position_of_context(const ucontext_t *context, uint64_t *pc, uint64_t *sp,
+                                              uint64_t *fp)
+{
+    *pc = context->uc_mcontext.arm_pc | (context->uc_mcontext.arm_cpsr >> ARM_CPSR_THUMB_BIT & 1);
+    *sp = context->uc_mcontext.arm_sp;
+    *fp = context->uc_mcontext.arm_fp;
+}
+
+/* getcontext leaves the CPSR alone, and has the state in the pc. */
+static inline void native_registers_of_context(const ucontext_t *context, fw_registers *registers)
+{
+    uint32_t words[FW_ARM_CPSR + 1];
+    memcpy(words, (const uint8_t *)context + ARM_CONTEXT_REGISTERS, sizeof words);
+    for (unsigned number = 0; number <= FW_ARM_CPSR; number++)
+        registers->value[number] = words[number];
+    registers->known = ARM_GENERAL;
+    registers->pc = words[FW_ARM_PC] | (words[FW_ARM_CPSR] >> ARM_CPSR_THUMB_BIT & 1);
+}
+
+/* What a frame's rule may depend on beside its pc: the flags. */
+static inline unsigned native_conditions(const fw_registers *registers)
+{
+    return (uint32_t)registers->value[FW_ARM_CPSR] >> ARM_CPSR_FLAGS_BIT;
+}
+
+static inline uint64_t native_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
+/* The instruction before is `svc 0`. */
+static inline bool native_context_left_kernel(const ucontext_t *context)
+{
+    bool is_in_thumb = context->uc_mcontext.arm_cpsr >> ARM_CPSR_THUMB_BIT & 1;
+    uint32_t address = context->uc_mcontext.arm_pc - (is_in_thumb ? 2 : 4);
+    return kernel_page_is_readable(address) &&
+           (is_in_thumb ? *(const uint16_t *)address == 0xdf00
+                        : *(const uint32_t *)address == 0xef000000);
+}
+
+/* The code of a function that returns `value`. */
+static inline uint64_t native_constant_function(uint8_t value)
+{
+    return 0xe12fff1ee3a00000 | value;
+}
+
+void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+#endif

@@ -1,0 +1,114 @@
+/* Chooses among the ways to read a frame from the code: ahead to a return, from the prologue, or as
+ * one that has done nothing yet. */
+#include "arch/arm/prologue.h"
+#include "arch/linked/to_return.h"
+
+/* The nearest may be data, or a later part of the function. */
+enum { MAX_PUSHES_TRIED = 3 };
+
+static void start(struct paths *paths, const struct memory *memory, const fw_registers *registers,
+                  bool interrupted)
+{
+    uint64_t status;
+    paths_init(paths, &isa_arm, memory, registers->pc);
+    if (!interrupted || !registers_get(registers, FW_ARM_CPSR, &status))
+        return;
+    paths->path.flags = (uint16_t)(1 << bits_at((uint32_t)status, ARM_CPSR_FLAGS_BIT, 4));
+    if (is_thumb(registers->pc))
+        paths->path.block =
+            (uint8_t)(bits_at((uint32_t)status, 10, 6) << 2 | bits_at((uint32_t)status, 25, 2));
+}
+
+/* glibc's clone has a new thread call through ip, and then exit. */
+static bool is_thread_entry(const struct memory *memory, uint64_t pc)
+{
+    static const uint8_t thumb[] = {0xe0, 0x47, 0x4f, 0xf0, 0x01, 0x07, 0x00, 0xdf};
+    static const uint8_t arm[] = {0x3c, 0xff, 0x2f, 0xe1, 0x01, 0x70, 0xa0, 0xe3};
+    uint8_t code[24];
+    if (!memory_read(memory, (pc & ~(uint64_t)1) - 8, code, sizeof code))
+        return false;
+    for (size_t at = 0; at <= (is_thumb(pc) ? 14 : 16); at += 2) {
+        if (memcmp(code + at, is_thumb(pc) ? thumb : arm, sizeof thumb) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool saved_link_equals(const struct memory *memory, const fw_registers *registers,
+                              const struct row *row, uint64_t link)
+{
+    uint64_t base;
+    uint64_t saved;
+    return row_has(row, FW_ARM_LR, SAVED_AT_CFA) &&
+           registers_get(registers, row->cfa_register, &base) &&
+           memory_read_number(
+               memory, (uint32_t)(base + (uint64_t)(row->cfa_offset + row->operand[FW_ARM_LR])), 4,
+               &saved) &&
+           saved == link;
+}
+
+/* Whether lr is the return address of a function that lies after the one that `push` begins, and
+ * not something which that one has left there. `row` is that of its body. */
+static bool link_is_of_later_function(const struct memory *memory, const fw_registers *registers,
+                                      uint64_t push, const struct row *row)
+{
+    uint64_t link;
+    uint64_t callee;
+    if (!registers_get(registers, FW_ARM_LR, &link) || !arm_follows_call(memory, link))
+        return false;
+    if (arm_call_target(memory, link, &callee) && callee > push && callee <= registers->pc)
+        return true;
+    return arm_previous_push(memory, link) != push &&
+           !saved_link_equals(memory, registers, row, link);
+}
+
+/* Leaves `*push` at that of the function which reaches the pc, or else of the nearest with a body.
+ */
+static struct approach approach_from_before(struct paths *paths, const struct memory *memory,
+                                            uint64_t pc, uint64_t *push, struct row *row)
+{
+    struct approach best = {0};
+    struct row found;
+    uint64_t at = pc;
+    for (unsigned i = 0;
+         i < MAX_PUSHES_TRIED && !best.is_reached && (at = arm_previous_push(memory, at)); i++) {
+        struct approach approach = arm_approach(paths, memory, at, pc, &found);
+        if (approach.has_row && (approach.is_reached || !best.has_row)) {
+            best = approach;
+            *push = at;
+            *row = found;
+        }
+    }
+    return best;
+}
+
+struct code_reading arm_row_from_code(const struct memory *memory, const fw_registers *registers,
+                                      bool interrupted, struct row *row)
+{
+    struct paths paths;
+    struct outlook outlook;
+    start(&paths, memory, registers, interrupted);
+    if (row_from_return(&paths, interrupted, row, &outlook))
+        return (struct code_reading){CODE_RETURNS, false};
+    if (outlook.prologue) {
+        row->cfa_offset += arm_size_before_push(memory, outlook.prologue);
+        return (struct code_reading){CODE_CERTAIN, false};
+    }
+    if (is_thread_entry(memory, registers->pc))
+        return (struct code_reading){CODE_OUTERMOST, false};
+
+    uint64_t push = 0;
+    struct approach approach = approach_from_before(&paths, memory, registers->pc, &push, row);
+    if (approach.is_reached && (outlook.calls || !approach.crosses_call))
+        return (struct code_reading){CODE_CERTAIN, false};
+    if (outlook.calls)
+        return (struct code_reading){approach.has_row ? CODE_GUESSED : CODE_UNREAD, false};
+
+    /* Only lr's value tells a function without a frame from the end of the one before it. */
+    bool is_doubtful =
+        approach.has_row && (approach.is_reached || approach.jumps || !outlook.jumps);
+    if (is_doubtful && !link_is_of_later_function(memory, registers, push, row))
+        return (struct code_reading){approach.is_reached ? CODE_CERTAIN : CODE_GUESSED, true};
+    arch_arm.entry_row(row);
+    return (struct code_reading){CODE_CERTAIN, is_doubtful};
+}

@@ -1,0 +1,112 @@
+#include "arch/linked/to_return.h"
+
+static bool link_is_intact(const struct paths *paths)
+{
+    unsigned link = paths->isa->arch->link;
+    return value_equals(paths->machine.registers[link], value_sum(link, 0)) &&
+           paths->machine.slots[link % SLOT_COUNT].kind == VALUE_UNKNOWN;
+}
+
+static bool lowers_sp(const struct paths *paths)
+{
+    const struct operation *op = &paths->op;
+    unsigned sp = paths->isa->arch->sp;
+    return op->base == sp &&
+           (op->writeback < 0 || (op->kind == OP_ADD && op->target == sp && op->offset < 0));
+}
+
+/* A frame that grows after its registers have been popped is that of a function called last. */
+static bool has_made_tail_call(const struct paths *paths)
+{
+    const struct isa *isa = paths->isa;
+    const struct machine *machine = &paths->machine;
+    if (machine_has_popped(machine, isa, machine->registers[isa->arch->link]))
+        return true;
+    for (register_set left = isa->arch->preserved; left && link_is_intact(paths);
+         left &= left - 1) {
+        if (machine_has_popped(machine, isa, machine->registers[__builtin_ctz(left)]))
+            return true;
+    }
+    return false;
+}
+
+/* The first entry of an ARM PLT pushes lr, and jumps through it to a function that pops it. */
+static void leave_lazy_binding(struct paths *paths)
+{
+    const struct arch *arch = paths->isa->arch;
+    struct operation pop = operation_of_length(0);
+    op_set(&pop, OP_LOAD, arch->link, arch->sp, 0);
+    pop.writeback = arch->address_size;
+    machine_run(&paths->machine, paths->isa, paths->memory, &pop);
+}
+
+/* The return address of a path that has jumped, or an unknown value if it may be no return. */
+static struct value return_address_of(struct paths *paths, struct outlook *outlook)
+{
+    const struct isa *isa = paths->isa;
+    const struct arch *arch = isa->arch;
+    const struct operation *op = &paths->op;
+    const struct machine *machine = &paths->machine;
+    struct value target = machine->registers[isa->pc];
+    bool is_load = op->kind == OP_LOAD;
+    bool is_popped = machine_has_popped(machine, isa, target);
+    if (is_load && op->base == arch->link && op->writeback != 0) {
+        leave_lazy_binding(paths);
+        return machine->registers[arch->link];
+    }
+    if ((is_load && is_popped) || value_equals(target, value_sum(arch->link, 0)) ||
+        (op->kind == OP_ADD && op->base == arch->link))
+        return target;
+    struct value link = machine->registers[arch->link];
+    if (machine_has_popped(machine, isa, link))
+        return link;
+    if (!link_is_intact(paths))
+        return is_popped ? target : (struct value){0};
+
+    struct value sp = machine->registers[arch->sp];
+    bool is_stub = op->kind == OP_LITERAL || (op->base < FW_REGISTER_COUNT &&
+                                              (isa->stub_registers & REGISTER_BIT(op->base)) &&
+                                              (op->writeback != 0 || isa->pc == REGISTER_PC));
+    if (is_stub || (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
+        return link;
+    outlook->jumps = true;
+    return (struct value){0};
+}
+
+bool row_from_return(struct paths *paths, bool interrupted, struct row *row,
+                     struct outlook *outlook)
+{
+    const struct isa *isa = paths->isa;
+    const unsigned link = isa->arch->link;
+    struct machine *machine = &paths->machine;
+    struct row found;
+    *outlook = (struct outlook){.calls = !interrupted};
+    machine_init(machine, isa, interrupted);
+    paths->is_alive =
+        interrupted || !isa->data_follows || !isa->data_follows(paths->memory, paths->pc);
+    while (paths_next(paths)) {
+        struct value return_address = {0};
+        bool grows = lowers_sp(paths) && paths->op.condition == CONDITION_ALWAYS;
+        if (grows && has_made_tail_call(paths)) {
+            return_address = machine->registers[link];
+            paths->is_alive = false;
+        } else {
+            if (grows && !outlook->prologue && link_is_intact(paths) &&
+                (operation_transfers(&paths->op) & REGISTER_BIT(link)) &&
+                machine_row_at_start(machine, isa, machine->registers[link], &found)) {
+                outlook->prologue = paths->pc;
+                *row = found;
+            }
+            enum path_event event = paths_step(paths);
+            outlook->calls |= event == PATH_CALLS;
+            if (event == PATH_JUMPS)
+                return_address = return_address_of(paths, outlook);
+        }
+        if (return_address.kind != VALUE_UNKNOWN &&
+            machine_row_at_start(machine, isa, return_address, &found)) {
+            *row = found;
+            return true;
+        }
+    }
+    return false;
+}
