@@ -80,6 +80,26 @@ static NOINLINE void locate_in_exidx(const struct walk *walk, uint64_t address, 
     place->fde = (struct fde){.start = entry.start, .size = entry.end - entry.start};
 }
 
+/* Two of glibc's tables for AArch64 are wrong, which shows after their first instruction. That of
+ * _dl_runtime_resolve leaves out what the PLT has pushed, so its return address lies in the caller's
+ * frame. That of _start says only then that there is no caller. */
+static NOINLINE enum place_kind judge_table(const struct walk *walk, const struct place *place,
+                                            uint64_t address)
+{
+    struct row row;
+    struct fault fault;
+    if (!cfi_row_at(&walk->module.tables[place->table].section, &place->fde, place->fde.start + 4,
+                    &row, &fault))
+        return PLACE_TABLE;
+    if (address == place->fde.start && row_has(&row, row.return_column, SAVED_UNDEFINED))
+        return PLACE_CONTEXT_ENTRY;
+    return row.cfa_kind == CFA_REGISTER && row.cfa_register == walk->arch->sp &&
+                   row_has(&row, row.return_column, SAVED_AT_CFA) &&
+                   row.operand[row.return_column] >= 0 && !place->fde.cie.is_signal_frame
+               ? PLACE_NO_TABLE
+               : PLACE_TABLE;
+}
+
 void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place *place)
 {
     uint64_t address = lookup_address(walk->arch, pc, interrupted);
@@ -93,6 +113,8 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
                                         : PLACE_CORRUPT_TABLE;
     if (found == FDE_ABSENT && walk->arch->id == FW_ARCH_ARM)
         locate_in_exidx(walk, address, place);
+    if (found == FDE_FOUND && walk->arch->id == FW_ARCH_AARCH64)
+        place->kind = judge_table(walk, place, address);
     /* A return address just past a function follows a call that never returns, or else it is the
      * start of the next function. With a link register, stale ones abound and the check is cheap.
      */

@@ -112,12 +112,29 @@ static bool is_in_leaf(const struct memory *memory, const fw_registers *register
              (uint32_t)recorded == (uint32_t)link);
 }
 
+/* The first entry of a PLT pushes x16 and lr, and jumps four instructions later. */
+static bool follows_push_for_binding(const struct memory *memory, uint64_t pc)
+{
+    uint32_t word;
+    for (unsigned back = 4; back <= 16 && memory_read(memory, pc - back, &word, sizeof word);
+         back += 4) {
+        if (word == 0xa9bf7bf0)
+            return true;
+    }
+    return false;
+}
+
 /* Where no return can be reached, the frame record has the last word. */
 static struct code_reading row_from_code(const struct memory *memory, const fw_registers *registers,
                                          bool interrupted, struct row *row)
 {
     struct paths paths;
     struct outlook outlook;
+    if (interrupted && follows_push_for_binding(memory, registers->pc)) {
+        entry_row(row);
+        row->cfa_offset = 16;
+        return (struct code_reading){CODE_RETURNS, false};
+    }
     paths_init(&paths, &isa, memory, registers->pc);
     if (row_from_return(&paths, interrupted, row, &outlook))
         return (struct code_reading){CODE_RETURNS, false};

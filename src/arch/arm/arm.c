@@ -1,12 +1,20 @@
 #include "arch/arm/arm.h"
 
 #include <elf.h>
+#include <stdlib.h>
 
 #include "arch/arm/decode.h"
-#include "arch/arm/prologue.h"
+#include "arch/arm/rewind.h"
 
 enum { SYSTEM_CALL_EXIT = 1, SYSTEM_CALL_EXIT_GROUP = 248 };
 enum { SYSTEM_CALL_SIGRETURN = 119, SYSTEM_CALL_RT_SIGRETURN = 173 };
+
+/* As the jump of a veneer does. */
+static bool follows_load_of_ip(const struct memory *memory, uint64_t pc)
+{
+    uint32_t word;
+    return memory_read(memory, pc - sizeof word, &word, sizeof word) && word >> 12 == 0xe59fc;
+}
 
 static bool decode(const struct memory *memory, uint64_t pc, bool in_block, struct operation *op)
 {
@@ -16,6 +24,8 @@ static bool decode(const struct memory *memory, uint64_t pc, bool in_block, stru
         if (pc % 4 != 0 || !memory_read(memory, pc, &word, sizeof word))
             return false;
         arm_decode(word, (uint32_t)pc, op);
+        if (op->kind == OP_SWITCH && op->other == ARM_IP && follows_load_of_ip(memory, pc))
+            op_add_register(op, FW_ARM_PC, FW_ARM_PC, false, ARM_IP);
         return true;
     }
     if (!memory_read(memory, pc - 1, &halves[0], sizeof halves[0]) ||
@@ -35,13 +45,13 @@ static bool table_target(const struct memory *memory, uint64_t table, unsigned s
     const uint32_t reach = 1 << 17;
     uint64_t number;
     struct operation op;
-    if (!memory_read_number(memory, entry & ~(uint64_t)1, size, &number))
+    if (!memory_read_number(memory, entry - is_thumb(table), size, &number))
         return false;
     if (size < 4) {
         *target = table + 2 * number;
         return number > 0;
     }
-    bool is_absolute = (uint32_t)(number - table + reach) < 2 * reach;
+    bool is_absolute = llabs((int32_t)(number - table)) < llabs((int32_t)number);
     *target = (uint32_t)(is_absolute ? number : (table & ~(uint64_t)1) + number);
     if ((uint32_t)(*target - table + reach) < 2 * reach)
         return is_thumb(table) ? is_thumb(*target) : *target % 4 == 0;
@@ -57,6 +67,8 @@ const struct isa isa_arm = {
     .stub_registers = REGISTER_BIT(ARM_IP),
     .decode = decode,
     .data_follows = arm_literal_is_at,
+    .table_after = arm_table_after,
+    .table_length = arm_table_length,
     .table_target = table_target,
 };
 

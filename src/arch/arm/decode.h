@@ -30,6 +30,14 @@ void arm_decode_vector_transfer(uint32_t word, struct operation *op);
 void arm_decode_add(struct operation *op, unsigned target, unsigned base, uint32_t addend,
                     uint32_t aligned_pc);
 
+static inline void arm_decode_switch(uint32_t word, uint32_t table, int32_t size,
+                                     struct operation *op)
+{
+    op_go(op, OP_SWITCH, table);
+    op->offset = size;
+    op->other = (uint8_t)bits_at(word, 0, 4);
+}
+
 /* For a field in which 15 means none. */
 static inline void arm_clobber_unless_pc(struct operation *op, unsigned reg)
 {

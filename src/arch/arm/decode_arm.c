@@ -94,10 +94,8 @@ static void decode_data(uint32_t word, uint32_t pc, struct operation *op)
         arm_decode_add(op, target, base, opcode == DATA_ADD ? value : -value, pc + 8);
     } else if (is_immediate && (opcode == DATA_MOV || opcode == DATA_MVN)) {
         op_set(op, OP_ADD, target, REGISTER_ZERO, (int32_t)(opcode == DATA_MOV ? value : ~value));
-    } else if (opcode == DATA_ADD && target == FW_ARM_PC && base == FW_ARM_PC &&
-               bits_at(word, 0, 4) != ARM_IP) { /* with ip it ends a veneer */
-        op_go(op, OP_SWITCH, pc + 8);
-        op->offset = 4;
+    } else if (opcode == DATA_ADD && target == FW_ARM_PC && base == FW_ARM_PC) {
+        arm_decode_switch(word, pc + 8, 4, op);
     } else if (is_plain && opcode == DATA_MOV) {
         op_set(op, OP_ADD, target, bits_at(word, 0, 4), 0);
     } else if (is_plain && (opcode == DATA_ADD || opcode == DATA_SUB)) {
@@ -126,9 +124,8 @@ static void decode_single(uint32_t word, uint32_t pc, struct operation *op)
 {
     bool loads = bits_at(word, 20, 1);
     bool is_indexed = bits_at(word, 25, 1);
-    if (is_indexed && loads && bits_at(word, 12, 8) == 0xff && bits_at(word, 0, 4) != ARM_IP) {
-        op_go(op, OP_SWITCH, pc + 8);
-        op->offset = 4;
+    if (is_indexed && loads && bits_at(word, 12, 8) == 0xff) {
+        arm_decode_switch(word, pc + 8, 4, op);
     } else if (is_indexed || bits_at(word, 22, 1)) {
         decode_vague_transfer(word, loads, op);
     } else {

@@ -141,8 +141,7 @@ static void decode_double_or_exclusive(uint32_t word, uint32_t pc, struct operat
         arm_decode_transfer(op, loads, first, second, bits_at(word, 16, 4), indexing,
                             4 * (word & 0xff), aligned_pc(pc));
     } else if ((word & 0xffffffe0) == 0xe8dff000) { /* tbb and tbh */
-        op_go(op, OP_SWITCH, pc + 4);
-        op->offset = 1 + (int32_t)bits_at(word, 4, 1);
+        arm_decode_switch(word, pc + 4, 1 + (int32_t)bits_at(word, 4, 1), op);
     } else if ((word & 0xfff0ffe0) == 0xe8d0f000) {
         op_clobber(op, FW_ARM_PC);
     } else {

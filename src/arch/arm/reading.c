@@ -1,6 +1,7 @@
 /* Chooses among the ways to read a frame from the code: ahead to a return, from the prologue, or as
  * one that has done nothing yet. */
 #include "arch/arm/prologue.h"
+#include "arch/arm/rewind.h"
 #include "arch/linked/to_return.h"
 
 /* The nearest may be data, or a later part of the function. */
@@ -99,16 +100,19 @@ struct code_reading arm_row_from_code(const struct memory *memory, const fw_regi
 
     uint64_t push = 0;
     struct approach approach = approach_from_before(&paths, memory, registers->pc, &push, row);
+    bool may_hold_pc = approach.has_row && (approach.is_reached || approach.is_partial);
     if (approach.is_reached && (outlook.calls || !approach.crosses_call))
         return (struct code_reading){CODE_CERTAIN, false};
     if (outlook.calls)
-        return (struct code_reading){approach.has_row ? CODE_GUESSED : CODE_UNREAD, false};
+        return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, false};
 
     /* Only lr's value tells a function without a frame from the end of the one before it. */
-    bool is_doubtful =
-        approach.has_row && (approach.is_reached || approach.jumps || !outlook.jumps);
+    bool is_doubtful = may_hold_pc || (approach.has_row && !outlook.jumps);
     if (is_doubtful && !link_is_of_later_function(memory, registers, push, row))
-        return (struct code_reading){approach.is_reached ? CODE_CERTAIN : CODE_GUESSED, true};
+        return (struct code_reading){approach.is_reached ? CODE_CERTAIN
+                                     : may_hold_pc       ? CODE_GUESSED
+                                                         : CODE_UNREAD,
+                                     true};
     arch_arm.entry_row(row);
     return (struct code_reading){CODE_CERTAIN, is_doubtful};
 }

@@ -23,7 +23,7 @@ enum operation_kind {
     OP_BRANCH,       /* to address */
     OP_BRANCH_MAYBE, /* to address, on a condition that is not followed */
     OP_CALL,         /* to address, or 0 if it is indirect */
-    OP_SWITCH,       /* through a table at address, whose entries have `offset` bytes */
+    OP_SWITCH,       /* by `other`, through a table at address whose entries have `offset` bytes */
     OP_IT,           /* `offset` is the state of the block that begins */
     OP_SYSTEM_CALL,
     OP_STOP, /* a trap, or no instruction at all */
@@ -53,6 +53,12 @@ struct isa {
 
     /* These may be NULL. Whether the call that ends at `pc` is followed by data. */
     bool (*data_follows)(const struct memory *memory, uint64_t pc);
+
+    /* The table of words that follows the jump at `pc`, which ends at `end`, or 0. */
+    uint64_t (*table_after)(const struct memory *memory, uint64_t pc, uint64_t end);
+
+    /* How many entries the table of the jump at `pc` has, or 0 if nothing tells. */
+    unsigned (*table_length)(const struct memory *memory, uint64_t pc, unsigned index_register);
 
     /* Where the entry at `entry` leads, in a table at `table` with entries of `size` bytes. */
     bool (*table_target)(const struct memory *memory, uint64_t table, unsigned size, uint64_t entry,

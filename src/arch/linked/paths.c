@@ -1,6 +1,6 @@
 #include "arch/linked/paths.h"
 
-enum { MAX_STEPS = 8000, MAX_CALLS = 63, MAX_TABLE_ENTRIES = 512 };
+enum { MAX_STEPS = 8000, MAX_CALLS = 31 };
 
 void paths_init(struct paths *paths, const struct isa *isa, const struct memory *memory,
                 uint64_t pc)
@@ -8,7 +8,8 @@ void paths_init(struct paths *paths, const struct isa *isa, const struct memory 
     paths->isa = isa;
     paths->memory = memory;
     paths->origin = paths->pc = pc;
-    paths->goal = paths->table = 0;
+    paths->goal = 0;
+    paths->is_partial = false;
     paths->steps_left = MAX_STEPS;
     paths->path = (struct path){.flags = ANY_FLAGS};
     paths->is_alive = true;
@@ -66,6 +67,7 @@ static void postpone(struct paths *paths, uint64_t pc, uint16_t flags)
     path.distance = (int32_t)(pc - paths->origin);
     path.flags = flags;
     if (paths->waiting_count == MAX_WAITING_PATHS) {
+        paths->is_partial = true;
         unsigned worst = 0;
         for (unsigned i = 1; i < paths->waiting_count; i++)
             worst = rank_of(paths, paths->waiting[i]) > rank_of(paths, paths->waiting[worst])
@@ -76,7 +78,8 @@ static void postpone(struct paths *paths, uint64_t pc, uint16_t flags)
         take_out(paths, worst);
     }
     unsigned machine = keep_machine(paths);
-    path.machine = machine % MAX_KEPT_MACHINES;
+    path.machine = machine % 8;
+    paths->is_partial |= machine == MAX_KEPT_MACHINES;
     if (machine < MAX_KEPT_MACHINES && pc_of(paths, path) == pc)
         paths->waiting[paths->waiting_count++] = path;
 }
@@ -108,16 +111,14 @@ bool paths_next(struct paths *paths)
         }
         paths->is_alive = false;
     }
+    paths->is_partial |= paths->steps_left == 0;
     return false;
 }
 
-/* Every loop has a branch, so only branches and calls are marked. A path that has lost its link
- * register does not stand in the way of one that has it. */
+/* Every loop has a branch, so only branches and calls are marked. */
 static bool is_first_visit(struct paths *paths)
 {
-    unsigned link = paths->isa->arch->link;
-    bool has_link = value_is_from(paths->machine.registers[link], link);
-    unsigned bit = (unsigned)(paths->pc / 2 + (has_link ? VISITED_BITS / 2 + 1 : 0)) % VISITED_BITS;
+    unsigned bit = (unsigned)(paths->pc / 2) % VISITED_BITS;
     bool is_first = !(paths->visited[bit / 32] >> bit % 32 & 1);
     paths->visited[bit / 32] |= 1u << bit % 32;
     return is_first;
@@ -130,11 +131,13 @@ static void advance(struct paths *paths)
     paths->pc += paths->op.length;
 }
 
-/* The table ends where the first of its targets begins. */
-static bool follow_table(struct paths *paths, uint64_t table, unsigned size)
+/* The jump has run. Its table ends no later than where the first of its targets begins. */
+static bool follow_table(struct paths *paths, uint64_t table, unsigned size, unsigned index)
 {
     const struct isa *isa = paths->isa;
-    uint64_t end = table + MAX_TABLE_ENTRIES * size;
+    unsigned length = isa->table_length(paths->memory, paths->pc - paths->op.length, index);
+    uint64_t end = table + (uint64_t)(length ?: 1) * size;
+    paths->is_partial |= length == 0;
     uint64_t entry = table;
     uint64_t last = 0;
     for (uint64_t target; entry + size <= end && paths->steps_left > 0 &&
@@ -164,12 +167,14 @@ static bool jumps(const struct isa *isa, const struct operation *op)
 
 static enum path_event end_with_jump(struct paths *paths)
 {
-    const unsigned word = sizeof(uint32_t);
-    uint64_t mode = paths->pc & paths->isa->arch->mode_bits;
-    bool table_follows = paths->isa->table_target && paths->table - (paths->pc - mode) <= word;
+    const struct isa *isa = paths->isa;
+    const struct operation *op = &paths->op;
+    bool may_switch = isa->table_after && op->base != isa->arch->sp;
+    uint64_t table =
+        may_switch ? isa->table_after(paths->memory, paths->pc - op->length, paths->pc) : 0;
     paths->is_alive = false;
-    return table_follows && follow_table(paths, paths->table | mode, word) ? PATH_GOES_ON
-                                                                           : PATH_JUMPS;
+    return table && follow_table(paths, table, sizeof(uint32_t), REGISTER_ZERO) ? PATH_GOES_ON
+                                                                                : PATH_JUMPS;
 }
 
 static enum path_event cross_call(struct paths *paths)
@@ -214,13 +219,11 @@ static enum path_event run(struct paths *paths)
         paths->path.flags = ANY_FLAGS;
     if (op->kind == OP_IT)
         paths->path.block = (uint8_t)op->offset;
-    if (op->kind == OP_ADDRESS)
-        paths->table = op->address;
     if (op->kind == OP_BRANCH)
         paths->pc = op->address;
     if (op->kind == OP_SWITCH) {
         paths->is_alive = false;
-        if (!follow_table(paths, op->address, (unsigned)op->offset))
+        if (!follow_table(paths, op->address, (unsigned)op->offset, op->other))
             postpone(paths, op->address, ANY_FLAGS); /* into unrolled code, as memcpy does */
     }
     if (op->kind == OP_CALL)

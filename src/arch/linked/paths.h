@@ -7,22 +7,21 @@
 
 #include "arch/linked/machine.h"
 
-enum { MAX_WAITING_PATHS = 48, MAX_KEPT_MACHINES = 4, VISITED_BITS = 4096, ANY_FLAGS = 0xffff };
+enum { MAX_WAITING_PATHS = 96, MAX_KEPT_MACHINES = 6, VISITED_BITS = 8192, ANY_FLAGS = 0xffff };
 
 struct path {
     int32_t distance; /* of its pc from the origin */
     uint16_t flags;   /* bit N is set if NZCV may be N */
     uint8_t block;    /* the state of an IT block */
-    uint8_t calls : 6;
-    uint8_t machine : 2;
+    uint8_t calls : 5;
+    uint8_t machine : 3;
 };
 
 struct paths {
     const struct isa *isa;
     const struct memory *memory;
     uint64_t origin;
-    uint64_t
-        goal; /* paths near it go first; if it is 0, those that have crossed the fewest calls */
+    uint64_t goal; /* paths near it go first; if it is 0, those with the fewest calls */
     unsigned steps_left;
 
     /* The instruction that paths_next has found, and the machine before it. */
@@ -31,7 +30,7 @@ struct paths {
     struct machine machine;
     struct path path;
     bool is_alive;
-    uint64_t table; /* the address that was last taken, where a jump table may lie */
+    bool is_partial; /* some path has been given up */
 
     /* Those that wait share the machines of the few frames that a function has. */
     unsigned waiting_count;

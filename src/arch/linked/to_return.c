@@ -40,6 +40,15 @@ static void leave_lazy_binding(struct paths *paths)
     machine_run(&paths->machine, paths->isa, paths->memory, &pop);
 }
 
+/* On ARM a compiler may also jump within a function through ip, but not in these ways. */
+static bool ends_stub(const struct isa *isa, const struct operation *op)
+{
+    uint64_t operands = (uint64_t)1 << op->base | (uint64_t)1 << op->other;
+    return op->kind == OP_LITERAL ||
+           ((operands & isa->stub_registers) &&
+            (isa->pc == REGISTER_PC || op->writeback != 0 || (operands >> isa->pc & 1)));
+}
+
 /* The return address of a path that has jumped, or an unknown value if it may be no return. */
 static struct value return_address_of(struct paths *paths, struct outlook *outlook)
 {
@@ -64,10 +73,7 @@ static struct value return_address_of(struct paths *paths, struct outlook *outlo
         return is_popped ? target : (struct value){0};
 
     struct value sp = machine->registers[arch->sp];
-    bool is_stub = op->kind == OP_LITERAL || (op->base < FW_REGISTER_COUNT &&
-                                              (isa->stub_registers & REGISTER_BIT(op->base)) &&
-                                              (op->writeback != 0 || isa->pc == REGISTER_PC));
-    if (is_stub || (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
+    if (ends_stub(isa, op) || (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
         return link;
     outlook->jumps = true;
     return (struct value){0};

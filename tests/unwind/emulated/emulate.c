@@ -1,11 +1,12 @@
-/* emulate ROOT PROGRAM: runs a program in Unicorn, from the dynamic linker's first instruction to
- * its exit, and compares a walk at each instruction with a shadow stack. That is kept without any
- * unwind table or decoder: a call is a jump that leaves the next address in the link register. */
+/* emulate ROOT PROGRAM [--from-start]: runs a program in Unicorn, and compares a walk with a shadow
+ * stack at each instruction from its entry on, or from that of the dynamic linker. The shadow needs
+ * no unwind table or decoder: a call is a jump that leaves the next address in the link register. */
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "guest.h"
 
 enum { MAX_DEPTH = 1024, MAX_COMPLAINTS = 1 << 16, THUMB_BIT = 1 << 5, WHOLE_WALK_PERIOD = 101 };
@@ -14,8 +15,10 @@ enum verdict { RIGHT, SHORT, WRONG };
 
 struct shadow_frame {
     fw_registers registers; /* as the callee has to leave them */
-    /* A walk that comes here with these registers is right from here on. */
+    /* A walk that comes here with registers of this hash is right from here on. */
     uint64_t proven_with;
+    /* Where a walk has had a wrong register here. A callee that never returns saves none. */
+    uint64_t wrong_at;
 };
 
 static struct guest guest;
@@ -23,31 +26,68 @@ static unsigned sp_number, link_number;
 static uint64_t preserved;
 static struct shadow_frame frames[MAX_DEPTH]; /* the outermost first */
 static int depth;
-static uint64_t next_address, counts[WRONG + 1], steps;
+static bool is_comparing;
+static uint64_t next_address, promised_target, counts[WRONG + 1], steps;
 
 static struct complaint {
-    uint64_t pc, count;
+    uint64_t pc, count; /* of the frame that was not left rightly */
     enum verdict verdict;
-    int level; /* of the frame that was not found, from 1 */
+    int level; /* of that frame, from 1 */
     const char *cause;
 } complaints[MAX_COMPLAINTS];
+
+static void complain(struct complaint complaint)
+{
+    for (uint64_t i = 0; i < MAX_COMPLAINTS; i++) {
+        struct complaint *entry = &complaints[(complaint.pc * 31 + i) % MAX_COMPLAINTS];
+        if (entry->count == 0 || (entry->pc == complaint.pc && entry->cause == complaint.cause &&
+                                  entry->verdict == complaint.verdict)) {
+            complaint.count = entry->count + 1;
+            *entry = complaint;
+            return;
+        }
+    }
+    errx(1, "too many complaints");
+}
+
+/* Of a walk that has been counted as right. */
+static void take_back(uint64_t pc, const char *cause)
+{
+    counts[RIGHT]--;
+    counts[WRONG]++;
+    complain((struct complaint){.pc = pc, .verdict = WRONG, .cause = cause});
+}
+
+/* The frames that longjmp or a throw has yet to leave, though it has moved sp. */
+static int depth_at(uint64_t sp)
+{
+    int live = depth;
+    if (live > 0 && sp > frames[live - 1].registers.value[sp_number]) {
+        while (live > 0 && sp >= frames[live - 1].registers.value[sp_number])
+            live--;
+    }
+    return live;
+}
 
 static void follow(const fw_registers *now)
 {
     uint64_t sp = now->value[sp_number];
     if (now->pc == next_address)
         return;
-    if ((uint32_t)now->value[link_number] / 2 == next_address / 2 && steps > 0) {
+    if ((uint32_t)now->value[link_number] / 2 == next_address / 2 && next_address != 0) {
         if (depth == MAX_DEPTH)
             errx(1, "the stack is too deep");
-        frames[depth] = (struct shadow_frame){*now, 0};
+        frames[depth] = (struct shadow_frame){.registers = *now};
         frames[depth++].registers.pc = next_address;
-    } else if (depth > 0 && sp > frames[depth - 1].registers.value[sp_number]) {
-        while (depth > 0 && sp >= frames[depth - 1].registers.value[sp_number])
-            depth--; /* longjmp, or a throw */
+    } else if (depth_at(sp) < depth) {
+        if (promised_target != 0 && promised_target != now->pc)
+            take_back(next_address, "another target");
+        promised_target = 0;
+        depth = depth_at(sp);
     } else if (depth > 0 && now->pc == frames[depth - 1].registers.pc &&
                sp == frames[depth - 1].registers.value[sp_number]) {
-        depth--;
+        if (frames[--depth].wrong_at)
+            take_back(frames[depth].wrong_at, "a register");
     }
 }
 
@@ -68,66 +108,60 @@ static uint64_t block_state(uint64_t pc)
     return bits;
 }
 
-/* Those that the walk knows, with a bit for the frame itself; 0 if one is wrong. */
-static uint64_t agreeing_registers(const fw_registers *truth, const fw_cursor *cursor)
+/* Returns a hash of the registers that the walk knows. */
+static uint64_t check_registers(struct shadow_frame *frame, const fw_cursor *cursor, uint64_t callee)
 {
-    uint64_t known = 1;
+    uint64_t hash = 1;
     for (uint64_t left = preserved, value; left; left &= left - 1) {
         unsigned number = (unsigned)__builtin_ctzll(left);
         if (!fw_cursor_register(cursor, number, &value))
             continue;
-        if (value != truth->value[number])
-            return 0;
-        known |= (uint64_t)1 << number;
+        if (value != frame->registers.value[number] && frame->wrong_at == 0)
+            frame->wrong_at = callee;
+        hash = hash_add(hash + number, value);
     }
-    return known;
+    return hash;
+}
+
+static struct complaint ended(const fw_cursor *cursor, uint64_t pc, int level)
+{
+    fw_walk_end end = fw_cursor_end(cursor);
+    return (struct complaint){pc, 0, end == FW_END_OUTERMOST ? WRONG : SHORT, level,
+                              fw_walk_end_text(end)};
 }
 
 static struct complaint compare(fw_cursor *cursor, bool trusts_proofs)
 {
+    uint64_t pc = fw_cursor_pc(cursor);
     uint64_t first_known = 0;
-    int level = 1;
-    for (; level <= depth; level++) {
-        const struct shadow_frame *frame = &frames[depth - level];
+    int live = depth_at(fw_cursor_sp(cursor));
+    if (live < depth) { /* then its caller is where it will jump */
         if (!fw_cursor_step(cursor))
-            return (struct complaint){.verdict =
-                                          fw_cursor_end(cursor) == FW_END_OUTERMOST ? WRONG : SHORT,
-                                      .level = level,
-                                      .cause = fw_walk_end_text(fw_cursor_end(cursor))};
+            return ended(cursor, pc, 0);
+        promised_target = fw_cursor_pc(cursor);
+    }
+    int level = 1;
+    for (; level <= live; level++) {
+        struct shadow_frame *frame = &frames[live - level];
+        pc = fw_cursor_pc(cursor);
+        if (!fw_cursor_step(cursor))
+            return ended(cursor, pc, level);
         if (fw_cursor_pc(cursor) != frame->registers.pc ||
             fw_cursor_sp(cursor) != frame->registers.value[sp_number])
-            return (struct complaint){.verdict = WRONG, .level = level, .cause = "another frame"};
-        uint64_t known = agreeing_registers(&frame->registers, cursor);
-        if (known == 0)
-            return (struct complaint){.verdict = WRONG, .level = level, .cause = "a register"};
-        first_known = first_known ?: known;
-        if (trusts_proofs && frame->proven_with && !(frame->proven_with & ~known))
+            return (struct complaint){pc, 0, WRONG, level, "another frame"};
+        uint64_t known = check_registers(frame, cursor, pc);
+        first_known = level == 1 ? known : first_known;
+        if (trusts_proofs && frame->proven_with == known)
             break;
     }
-    if (level > depth && fw_cursor_step(cursor))
-        return (struct complaint){.verdict = WRONG, .level = level, .cause = "a frame too many"};
-    if (level > depth && fw_cursor_end(cursor) != FW_END_OUTERMOST)
-        return (struct complaint){
-            .verdict = SHORT, .level = level, .cause = fw_walk_end_text(fw_cursor_end(cursor))};
-    if (depth > 0 && level > 1)
-        frames[depth - 1].proven_with = first_known;
+    pc = fw_cursor_pc(cursor);
+    if (level > live && fw_cursor_step(cursor))
+        return (struct complaint){pc, 0, WRONG, level, "a frame too many"};
+    if (level > live && fw_cursor_end(cursor) != FW_END_OUTERMOST)
+        return ended(cursor, pc, level);
+    if (live > 0)
+        frames[live - 1].proven_with = first_known;
     return (struct complaint){.verdict = RIGHT};
-}
-
-/* One that was not about the first frame is laid at the frame that could not be left. */
-static void complain(uint64_t pc, struct complaint complaint)
-{
-    complaint.pc = complaint.level > 1 ? frames[depth - complaint.level + 1].registers.pc : pc;
-    for (uint64_t i = 0; i < MAX_COMPLAINTS; i++) {
-        struct complaint *entry = &complaints[(complaint.pc * 31 + i) % MAX_COMPLAINTS];
-        if (entry->count == 0 || (entry->pc == complaint.pc && entry->cause == complaint.cause &&
-                                  entry->verdict == complaint.verdict)) {
-            complaint.count = entry->count + 1;
-            *entry = complaint;
-            return;
-        }
-    }
-    errx(1, "too many complaints");
 }
 
 static void at_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
@@ -142,13 +176,16 @@ static void at_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *
             (registers.value[FW_ARM_CPSR] & ~0x600fc00) | block_state(pc);
     follow(&registers);
     next_address = pc + size;
+    is_comparing |= pc == (guest.program_entry & ~(uint64_t)1);
+    if (!is_comparing)
+        return;
 
     fw_cursor cursor;
     fw_cursor_init_target(&cursor, guest.target, &registers, 0);
     struct complaint complaint = compare(&cursor, ++steps % WHOLE_WALK_PERIOD != 0);
     counts[complaint.verdict]++;
     if (complaint.verdict != RIGHT)
-        complain(pc, complaint);
+        complain(complaint);
 }
 
 static void report(const struct complaint *complaint)
@@ -166,8 +203,9 @@ static void report(const struct complaint *complaint)
 int main(int count, char **arguments)
 {
     uc_hook hook;
-    if (count != 3)
-        errx(2, "usage: emulate ROOT PROGRAM");
+    is_comparing = count == 4 && strcmp(arguments[3], "--from-start") == 0;
+    if (count != 3 && !is_comparing)
+        errx(2, "usage: emulate ROOT PROGRAM [--from-start]");
     guest_load(&guest, arguments[1], arguments[2]);
     sp_number = guest.is_arm ? FW_ARM_SP : FW_AARCH64_SP;
     link_number = guest.is_arm ? FW_ARM_LR : FW_AARCH64_LR;

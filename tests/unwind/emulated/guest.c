@@ -12,8 +12,8 @@
 
 enum {
     LOWEST = 0x8000,
-    HEAP_START = 0x2000000,
-    MAPPINGS_START = 0x6000000,
+    HEAP_START = 0xa000000,
+    MAPPINGS_START = 0xe000000,
     STACK_TOP = 0x1f000000,
     MEMORY_SIZE = 0x20000000,
     MAPPING_ALIGNMENT = 0x10000,
@@ -118,7 +118,7 @@ void guest_load(struct guest *guest, const char *root, const char *program)
     uint64_t bias = load_image(guest, program, &image);
     uint64_t linker_bias = 0;
     struct elf_segment linker;
-    guest->entry = bias + image.entry;
+    guest->entry = guest->program_entry = bias + image.entry;
     if (elf_find_segment(&image, PT_INTERP, &linker)) {
         char path[4096];
         snprintf(path, sizeof path, "%s%s", root, image.file.data + linker.offset);
@@ -134,7 +134,7 @@ void guest_load(struct guest *guest, const char *root, const char *program)
         {0, 0},
         {AT_PHDR, guest->modules[0].start + (guest->is_arm ? 52 : 64)},
         {AT_PHNUM, elf_segment_count(&image)},
-        {AT_ENTRY, bias + image.entry},
+        {AT_ENTRY, guest->program_entry},
         {AT_BASE, linker_bias},
         {AT_PAGESZ, MIN_PAGE_SIZE},
         {AT_HWCAP, guest->is_arm ? ARM_CAPABILITIES : 3},

@@ -14,7 +14,7 @@ struct guest {
     bool is_arm;       /* and not AArch64 */
     const char *root;  /* where its libraries are */
     uint8_t *memory;
-    uint64_t entry, next_mapping, heap_end;
+    uint64_t entry, program_entry, next_mapping, heap_end;
     int exit_status;
     char *paths[GUEST_MAX_FILES]; /* by descriptor */
     unsigned module_count;

@@ -80,9 +80,7 @@ static int64_t map(struct guest *guest, const uint64_t *arguments)
 
 static int64_t move_heap_end(struct guest *guest, const uint64_t *arguments)
 {
-    guest->heap_end = arguments[0] < guest->modules[0].start || !guest->modules[0].bias
-                          ? MAX(arguments[0], guest->heap_end)
-                          : guest->heap_end;
+    guest->heap_end = MAX(arguments[0], guest->heap_end);
     return (int64_t)guest->heap_end;
 }
 
