@@ -16,6 +16,7 @@ struct code_reading {
         CODE_CERTAIN,   /* unless the function has not been told from its neighbour */
         CODE_RETURNS,   /* it was followed to a return */
         CODE_OUTERMOST, /* there is no row, and no caller */
+        CODE_LEAVING,   /* there is no row: it is overwriting the way back, as longjmp does */
     } trust;
     bool varies; /* it depends on the frame's values, and not only on its pc and flags */
 };
@@ -32,7 +33,6 @@ struct arch {
     uint8_t mode_bits; /* those of a pc that name its instruction set */
     bool has_link;
     bool signs_returns;                /* a return address may have a signature in its upper bits */
-    bool tables_omit_epilogues;        /* so an interrupted frame is found by its instructions */
     bool record_hides_sp;              /* a frame record may be anywhere in its frame */
     uint8_t pc_column;                 /* the number by which an expression reads the pc */
     uint16_t column_count;             /* the ABI numbers no register beyond these */

@@ -22,6 +22,7 @@ enum verdict {
     REJECTED,
     ACCEPTED,
     HAS_NO_CALLER,
+    HAS_LOST_CALLER,
     OFF_LIMITS, /* credible, but in foreign code that the walk may not enter */
 };
 
@@ -111,16 +112,6 @@ static struct code_reading read_code(struct walk *walk, struct row *row)
     return (struct code_reading){CODE_CERTAIN, true};
 }
 
-static enum verdict by_code(struct walk *walk, struct frame *caller, enum code_trust least)
-{
-    struct row row;
-    enum code_trust trust = read_code(walk, &row).trust;
-    caller->found_by = FW_FOUND_BY_CODE;
-    return trust == CODE_OUTERMOST ? HAS_NO_CALLER
-           : trust < least         ? UNREAD
-                                   : judge(walk, &row, caller);
-}
-
 /* A frame record gives only a bound for the caller's sp. The caller's own row says how far above
  * that its record lies. */
 static NOINLINE void find_callers_sp(struct walk *walk, fw_registers *caller)
@@ -141,6 +132,22 @@ static NOINLINE void find_callers_sp(struct walk *walk, fw_registers *caller)
     uint64_t sp = caller->value[arch->fp] - (uint64_t)(row.cfa_offset + row.operand[arch->fp]);
     if (sp - caller->value[arch->sp] <= MAX_RECORDED_FRAME_SIZE)
         caller->value[arch->sp] = sp;
+}
+
+static enum verdict by_code(struct walk *walk, struct frame *caller, enum code_trust least)
+{
+    struct row row;
+    enum code_trust trust = read_code(walk, &row).trust;
+    caller->found_by = FW_FOUND_BY_CODE;
+    enum verdict verdict = trust == CODE_OUTERMOST ? HAS_NO_CALLER
+                           : trust == CODE_LEAVING ? HAS_LOST_CALLER
+                           : trust < least         ? UNREAD
+                                                   : judge(walk, &row, caller);
+    if (verdict == ACCEPTED && trust == CODE_GUESSED && walk->arch->record_hides_sp) {
+        caller->found_by = FW_FOUND_BY_FRAME_POINTER; /* that of the caller, which is still in fp */
+        find_callers_sp(walk, &caller->registers);
+    }
+    return verdict;
 }
 
 /* A function that leaves fp alone sees its caller's record, and following that would skip a frame.
@@ -211,6 +218,8 @@ static fw_walk_end by_any_means(struct walk *walk, struct frame *caller)
         verdict = by_code(walk, caller, at_entry ? CODE_RETURNS : CODE_GUESSED);
     if (verdict == HAS_NO_CALLER || (verdict <= REJECTED && at_entry))
         return FW_END_OUTERMOST;
+    if (verdict == HAS_LOST_CALLER)
+        return FW_END_UNKNOWN_REGISTER;
     if (verdict <= REJECTED && !record_first && kind != PLACE_NO_CODE) {
         verdict = by_frame_record(walk, caller);
         if (verdict == ACCEPTED && slot)
@@ -236,11 +245,12 @@ fw_walk_end guess_caller_by_code(struct walk *walk, struct frame *caller, enum c
 {
     static const fw_walk_end ends[] = {[UNREAD] = FW_END_NO_TABLE,
                                        [REJECTED] = FW_END_BAD_RETURN,
-                                       [HAS_NO_CALLER] = FW_END_OUTERMOST};
+                                       [HAS_NO_CALLER] = FW_END_OUTERMOST,
+[HAS_LOST_CALLER] = FW_END_UNKNOWN_REGISTER};
     enum verdict verdict = GUESSING(walk, by_code(walk, caller, least));
     /* Where code stands in for every table, it may lead to whatever a table may. */
     if (verdict == OFF_LIMITS)
-        return walk->arch->tables_omit_epilogues ? FW_END_NONE : FW_END_BAD_RETURN;
+        return walk->arch->has_link ? FW_END_NONE : FW_END_BAD_RETURN;
     return ends[verdict];
 }
 
@@ -252,7 +262,7 @@ bool guess_is_credible(struct walk *walk, const struct frame *caller)
 struct code_reading guess_first_reading(struct walk *walk, struct row *row)
 {
     bool has_table = walk->place.kind != PLACE_NO_TABLE;
-    if (has_table && !(walk->frame.interrupted && walk->arch->tables_omit_epilogues))
+    if (has_table && !walk->place.is_code_first)
         return (struct code_reading){CODE_UNREAD, false};
     struct code_reading reading = GUESSING(walk, read_code(walk, row));
     if (has_table && reading.trust < CODE_CERTAIN)

@@ -2,6 +2,7 @@
 
 #include "arch/native.h"
 #include "codemap/target.h"
+#include "tables/manner.h"
 #include "tables/program.h"
 #include "unwind/apply.h"
 #include "unwind/guess.h"
@@ -80,24 +81,14 @@ static NOINLINE void locate_in_exidx(const struct walk *walk, uint64_t address, 
     place->fde = (struct fde){.start = entry.start, .size = entry.end - entry.start};
 }
 
-/* Two of glibc's tables for AArch64 are wrong, which shows after their first instruction. That of
- * _dl_runtime_resolve leaves out what the PLT has pushed, so its return address lies in the caller's
- * frame. That of _start says only then that there is no caller. */
-static NOINLINE enum place_kind judge_table(const struct walk *walk, const struct place *place,
-                                            uint64_t address)
+static NOINLINE void judge_table(const struct walk *walk, uint64_t address, bool interrupted,
+                                 struct place *place)
 {
-    struct row row;
-    struct fault fault;
-    if (!cfi_row_at(&walk->module.tables[place->table].section, &place->fde, place->fde.start + 4,
-                    &row, &fault))
-        return PLACE_TABLE;
-    if (address == place->fde.start && row_has(&row, row.return_column, SAVED_UNDEFINED))
-        return PLACE_CONTEXT_ENTRY;
-    return row.cfa_kind == CFA_REGISTER && row.cfa_register == walk->arch->sp &&
-                   row_has(&row, row.return_column, SAVED_AT_CFA) &&
-                   row.operand[row.return_column] >= 0 && !place->fde.cie.is_signal_frame
-               ? PLACE_NO_TABLE
-               : PLACE_TABLE;
+    enum fde_manner manner =
+        aarch64_fde_manner(&walk->module.tables[place->table].section, &place->fde);
+    if (manner == FDE_OUTERMOST && address == place->fde.start)
+        place->kind = PLACE_CONTEXT_ENTRY;
+    place->is_code_first = interrupted ? manner != FDE_EXACT : manner == FDE_DOUBTFUL;
 }
 
 void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place *place)
@@ -111,10 +102,11 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
     place->kind = found == FDE_FOUND    ? PLACE_TABLE
                   : found == FDE_ABSENT ? PLACE_NO_TABLE
                                         : PLACE_CORRUPT_TABLE;
+    place->is_code_first = interrupted && walk->arch->id == FW_ARCH_ARM;
     if (found == FDE_ABSENT && walk->arch->id == FW_ARCH_ARM)
         locate_in_exidx(walk, address, place);
-    if (found == FDE_FOUND && walk->arch->id == FW_ARCH_AARCH64)
-        place->kind = judge_table(walk, place, address);
+    if (found == FDE_FOUND && walk->arch->id == FW_ARCH_AARCH64 && !walk->module.is_generated)
+        judge_table(walk, address, interrupted, place);
     /* A return address just past a function follows a call that never returns, or else it is the
      * start of the next function. With a link register, stale ones abound and the check is cheap.
      */
@@ -204,10 +196,9 @@ static NOINLINE fw_walk_end leave_by_code_or_table(struct walk *walk, struct fra
                                                    enum step_kind *kind)
 {
     bool has_exidx = walk->place.kind == PLACE_EXIDX;
-    if (walk->frame.interrupted) {
+    if (walk->place.is_code_first) {
         fw_walk_end end = guess_caller_by_code(walk, caller, CODE_CERTAIN);
-        if (end == FW_END_NONE || end == FW_END_OUTERMOST ||
-            (end == FW_END_BAD_RETURN && has_exidx))
+        if (end != FW_END_NO_TABLE && (end != FW_END_BAD_RETURN || has_exidx))
             return end;
         walk_enter_module(walk, walk_lookup_address(walk));
     }
@@ -219,8 +210,8 @@ static fw_walk_end find_caller(struct walk *walk, struct frame *caller, enum ste
     switch (walk->place.kind) {
     case PLACE_TABLE:
     case PLACE_EXIDX:
-        return walk->arch->tables_omit_epilogues ? leave_by_code_or_table(walk, caller, kind)
-                                                 : leave_by_table(walk, caller, kind);
+        return walk->arch->has_link ? leave_by_code_or_table(walk, caller, kind)
+                                    : leave_by_table(walk, caller, kind);
     case PLACE_SIGNAL_RETURN:
         *kind = STEP_FROM_SIGNAL;
         return leave_signal_frame(walk, caller);

@@ -26,6 +26,7 @@ struct place {
         PLACE_FOREIGN,       /* code outside every module that nobody has published */
     } kind;
     enum table_kind table;
+    bool is_code_first; /* the table may not hold here, and serves if the instructions do not tell */
     struct fde fde;
 };
 

@@ -8,6 +8,7 @@ from cross import AARCH64, ARM, THUMB, TARGETS
 from harness import BUILD, SOURCE, Case, run
 
 VARIED = SOURCE / "tests/unwind/emulated/varied.c"
+VARIED_CXX = VARIED.with_suffix(".cc")
 SHAPES = SOURCE / "tests/unwind/stepping/shapes.c"
 OBJECTS = SOURCE / "tests/unwind/stepping/objects.cc"
 LEVELS = "-O0", "-O2", "-Os"
@@ -29,7 +30,7 @@ class Emulated(Case):
         ).stdout.splitlines()
         return [int(count) for count in first.split()], places
 
-    def expect_right(self, cases):
+    def expect_right(self, cases, short_share=0.001):
         totals = [0, 0, 0]
         least = 1
         with ThreadPoolExecutor(2) as pool:
@@ -39,16 +40,25 @@ class Emulated(Case):
                 with self.subTest(case=f"{case[0].name} {case[1]} {case[2].name} {case[3]}"):
                     self.assertGreater(counts[0], 20_000)
                     self.assertEqual(counts[2], 0, "\n".join(["", *sorted(places)[::-1][:12]]))
-                    self.assertLessEqual(counts[1], sum(counts) / 1000, "\n".join(places[:12]))
+                    self.assertLessEqual(counts[1], sum(counts) * short_share, "\n".join(places[:12]))
         print(f"right, short, wrong: {totals}; the worst is {least:.3%} right")
 
     def test_c_is_right_with_each_compiler_level_and_frame_pointer(self):
         choices = itertools.product(TARGETS, ["gcc", "clang"], LEVELS, POINTERS)
         self.expect_right([(target, cc, VARIED, flags) for target, cc, *flags in choices])
 
-    def test_so_is_cxx_with_its_exceptions(self):
-        choices = itertools.product(TARGETS, ["gcc", "clang"], zip(LEVELS, POINTERS * 2))
-        self.expect_right([(target, cc, OBJECTS, flags) for target, cc, flags in choices])
+    def test_so_is_cxx(self):
+        choices = itertools.product(TARGETS, ["gcc", "clang"], LEVELS, POINTERS)
+        self.expect_right([(target, cc, VARIED_CXX, flags) for target, cc, *flags in choices])
+
+    def test_a_throw_that_overwrites_its_way_back_is_short_and_never_wrong(self):
+        choices = itertools.product(TARGETS, ["gcc", "clang"])
+        self.expect_right([(target, cc, OBJECTS, ["-O2"]) for target, cc in choices], 0.05)
+
+    def test_so_is_longjmp_and_endless_loops_are_right(self):
+        choices = itertools.product(TARGETS, ["gcc", "clang"])
+        flags = ["-O2", "-DLEAVE", "-funwind-tables"]
+        self.expect_right([(target, cc, VARIED, flags) for target, cc in choices], 0.02)
 
     def test_it_is_right_however_the_program_is_built(self):
         without_tables = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
@@ -57,8 +67,9 @@ class Emulated(Case):
             (THUMB, "gcc", "-O3 -static -fno-pie -fstack-clash-protection"),
             (THUMB, "clang", "-Oz -funwind-tables -fstack-protector-all"),
             (ARM, "gcc", "-O1 -funwind-tables -no-pie -fno-pie -fno-omit-frame-pointer"),
-            (ARM, "gcc", "-O2 -mapcs-frame"),
             (ARM, "clang", "-O3 -funwind-tables -no-pie -fno-pie"),
+            (ARM, "gcc", "-Os -mapcs-frame"),
+            (AARCH64, "clang", "-Oz -mno-outline"),
             (AARCH64, "gcc", "-O2 -static -mbranch-protection=standard"),
             (AARCH64, "gcc", f"-O2 {without_tables}"),
             (AARCH64, "clang", f"-O2 {without_tables} -fstack-protector-all"),

@@ -95,21 +95,21 @@ static void frame_record_row(struct row *row)
     row_set(row, FW_AARCH64_LR, SAVED_AT_CFA, -8);
 }
 
-/* Whether lr follows a call of code just before the pc, and no frame record has that address. */
+/* Whether lr follows a call of code just before the pc, none of which stores lr. */
 static bool is_in_leaf(const struct memory *memory, const fw_registers *registers)
 {
     const uint64_t max_leaf_size = 4096;
     uint64_t link;
-    uint64_t fp;
-    uint64_t recorded;
-    struct operation call;
-    return registers_get(registers, FW_AARCH64_LR, &link) &&
-           decode(memory, link - 4, false, &call) && call.kind == OP_CALL &&
-           registers->pc - call.address < max_leaf_size &&
-           link - call.address > registers->pc - call.address &&
-           !(registers_get(registers, FW_AARCH64_FP, &fp) &&
-             memory_read_number(memory, fp + 8, 8, &recorded) &&
-             (uint32_t)recorded == (uint32_t)link);
+    struct operation op;
+    if (!registers_get(registers, FW_AARCH64_LR, &link) || !decode(memory, link - 4, false, &op) ||
+        op.kind != OP_CALL || registers->pc - op.address >= max_leaf_size)
+        return false;
+    for (uint64_t at = op.address; at < registers->pc; at += 4) {
+        if (!decode(memory, at, false, &op) || op.kind == OP_CALL ||
+            (operation_transfers(&op) & REGISTER_BIT(FW_AARCH64_LR)))
+            return false;
+    }
+    return true;
 }
 
 /* The first entry of a PLT pushes x16 and lr, and jumps four instructions later. */
@@ -119,6 +119,18 @@ static bool follows_push_for_binding(const struct memory *memory, uint64_t pc)
     for (unsigned back = 4; back <= 16 && memory_read(memory, pc - back, &word, sizeof word);
          back += 4) {
         if (word == 0xa9bf7bf0)
+            return true;
+    }
+    return false;
+}
+
+static bool follows_end_of_frame(const struct memory *memory, uint64_t pc)
+{
+    struct operation op;
+    for (unsigned back = 4; back <= 8 && decode(memory, pc - back, false, &op) &&
+                            op.kind < OP_BRANCH && op.target != REGISTER_PC;
+         back += 4) {
+        if (op.base == FW_AARCH64_SP && (op.writeback > 0 || (op.target == op.base && op.offset > 0)))
             return true;
     }
     return false;
@@ -138,11 +150,15 @@ static struct code_reading row_from_code(const struct memory *memory, const fw_r
     paths_init(&paths, &isa, memory, registers->pc);
     if (row_from_return(&paths, interrupted, row, &outlook))
         return (struct code_reading){CODE_RETURNS, false};
+    if (outlook.leaves)
+        return (struct code_reading){CODE_LEAVING, false};
     if (outlook.prologue)
         return (struct code_reading){CODE_CERTAIN, false};
     entry_row(row);
-    return (struct code_reading){
-        !outlook.calls && is_in_leaf(memory, registers) ? CODE_GUESSED : CODE_UNREAD, true};
+    if (outlook.jumps && interrupted && follows_end_of_frame(memory, registers->pc))
+        return (struct code_reading){CODE_CERTAIN, false};
+    bool has_no_record = outlook.sets_fp || (!outlook.calls && is_in_leaf(memory, registers));
+    return (struct code_reading){has_no_record ? CODE_GUESSED : CODE_UNREAD, true};
 }
 
 /* Zeroes, no-ops, and lld's traps. */

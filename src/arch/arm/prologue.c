@@ -17,7 +17,7 @@ static bool row_from_pointer(const struct paths *paths, struct row *row)
 /* The place of sp on one path holds for all only if the function never moves it dynamically, so
  * where there may be a frame pointer the search goes on to find that out. */
 struct approach arm_approach(struct paths *paths, const struct memory *memory, uint64_t push,
-                             uint64_t pc, struct row *row)
+                             uint64_t pc, uint16_t flags, struct row *row)
 {
     struct approach approach = {0};
     struct row from_pointer;
@@ -27,9 +27,10 @@ struct approach arm_approach(struct paths *paths, const struct memory *memory, u
     machine_init(&paths->machine, &isa_arm, true);
     struct value *sp = &paths->machine.registers[FW_ARM_SP];
     *sp = value_sum(FW_ARM_SP, -arm_size_before_push(memory, push));
+    paths->machine.registers[ARM_IP] = value_sum(FW_ARM_SP, 0); /* as the APCS has it */
     paths->goal = pc;
     while (!(approach.is_reached && (!has_pointer || is_dynamic)) && paths_next(paths)) {
-        bool is_goal = paths->pc == pc && !approach.is_reached;
+        bool is_goal = paths->pc == pc && (paths->path.flags & flags) && !approach.is_reached;
         is_dynamic |= !value_is_from(*sp, FW_ARM_SP) && frame_is_set_up(&paths->machine);
         enum path_event event = is_goal ? PATH_GOES_ON : paths_step(paths);
         bool is_in_body = event != PATH_GOES_ON && frame_is_set_up(&paths->machine);

@@ -12,7 +12,8 @@ struct approach {
     bool is_partial;   /* it has jumped to unknown places with its frame set up, or given up paths */
 };
 
+/* `flags` are those that the frame may have, as in a path. */
 struct approach arm_approach(struct paths *paths, const struct memory *memory, uint64_t push,
-                             uint64_t pc, struct row *row);
+                             uint64_t pc, uint16_t flags, struct row *row);
 
 #endif

@@ -35,6 +35,25 @@ static bool is_thread_entry(const struct memory *memory, uint64_t pc)
     return false;
 }
 
+/* libgcc's entries for a throw store all registers, call, and end with `ldr lr, [sp, #64]; add sp,
+ * #72; bx lr`. The callee unwinds those stored registers in place. */
+static bool is_in_throwing_wrapper(const struct memory *memory, uint64_t pc)
+{
+    uint64_t code;
+    return memory_read_number(memory, pc & ~(uint64_t)1, sizeof code, &code) &&
+           code == (is_thumb(pc) ? 0x4770b012e040f8dd : 0xe28dd048e59de040);
+}
+
+static bool throw_has_kept_caller(const struct memory *memory, const fw_registers *registers)
+{
+    struct {
+        uint32_t sp, lr, pc;
+    } stored;
+    uint64_t sp = registers->value[FW_ARM_SP];
+    return memory_read(memory, sp + 60, &stored, sizeof stored) && stored.sp == sp + 72 &&
+           stored.lr == stored.pc;
+}
+
 static bool saved_link_equals(const struct memory *memory, const fw_registers *registers,
                               const struct row *row, uint64_t link)
 {
@@ -66,15 +85,15 @@ static bool link_is_of_later_function(const struct memory *memory, const fw_regi
 /* Leaves `*push` at that of the function which reaches the pc, or else of the nearest with a body.
  */
 static struct approach approach_from_before(struct paths *paths, const struct memory *memory,
-                                            uint64_t pc, uint64_t *push, struct row *row)
+                                            uint64_t pc, uint16_t flags, uint64_t *push, struct row *row)
 {
     struct approach best = {0};
     struct row found;
     uint64_t at = pc;
     for (unsigned i = 0;
          i < MAX_PUSHES_TRIED && !best.is_reached && (at = arm_previous_push(memory, at)); i++) {
-        struct approach approach = arm_approach(paths, memory, at, pc, &found);
-        if (approach.has_row && (approach.is_reached || !best.has_row)) {
+        struct approach approach = arm_approach(paths, memory, at, pc, flags, &found);
+        if (approach.is_reached || (approach.has_row && !best.has_row)) {
             best = approach;
             *push = at;
             *row = found;
@@ -88,9 +107,13 @@ struct code_reading arm_row_from_code(const struct memory *memory, const fw_regi
 {
     struct paths paths;
     struct outlook outlook;
+    bool is_in_throw = !interrupted && is_in_throwing_wrapper(memory, registers->pc);
+    if (is_in_throw && !throw_has_kept_caller(memory, registers))
+        return (struct code_reading){CODE_LEAVING, true};
     start(&paths, memory, registers, interrupted);
+    uint16_t flags = paths.path.flags;
     if (row_from_return(&paths, interrupted, row, &outlook))
-        return (struct code_reading){CODE_RETURNS, false};
+        return (struct code_reading){CODE_RETURNS, is_in_throw};
     if (outlook.prologue) {
         row->cfa_offset += arm_size_before_push(memory, outlook.prologue);
         return (struct code_reading){CODE_CERTAIN, false};
@@ -99,10 +122,14 @@ struct code_reading arm_row_from_code(const struct memory *memory, const fw_regi
         return (struct code_reading){CODE_OUTERMOST, false};
 
     uint64_t push = 0;
-    struct approach approach = approach_from_before(&paths, memory, registers->pc, &push, row);
+    struct approach approach = approach_from_before(&paths, memory, registers->pc, flags, &push, row);
+    if (approach.is_reached && !approach.has_row)
+        return (struct code_reading){CODE_UNREAD, false};
     bool may_hold_pc = approach.has_row && (approach.is_reached || approach.is_partial);
     if (approach.is_reached && (outlook.calls || !approach.crosses_call))
         return (struct code_reading){CODE_CERTAIN, false};
+    if (outlook.leaves && !approach.is_reached)
+        return (struct code_reading){CODE_UNREAD, false};
     if (outlook.calls)
         return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, false};
 

@@ -48,7 +48,8 @@ static ALWAYS_INLINE bool is_push_of_link(const struct rewinder *code)
 {
     uint32_t unit = code->unit;
     if (code->step == 4)
-        return (unit & 0xffffe000) == 0xe92d4000 || unit == 0xe52de004;
+        return (unit & 0xffffe000) == 0xe92d4000 || unit == 0xe52de004 ||
+ (unit & 0xfffff800) == 0xe92dd800;
     return unit >> 8 == 0xb5 || (unit == 0xe92d && (code->next_unit & 0xe000) == 0x4000) ||
            (unit == 0xf84d && code->next_unit == 0xed04);
 }
@@ -192,16 +193,30 @@ uint64_t arm_table_after(const struct memory *memory, uint64_t pc, uint64_t end)
     return 0;
 }
 
+/* Most ARM instructions compute or load without a condition. In Thumb code, such a word would have
+ * a short branch as its upper half. */
+static bool is_in_other_set(const struct memory *memory, uint64_t pc)
+{
+    uint32_t words[8];
+    unsigned count = 0;
+    if (!memory_read(memory, pc & ~(uint64_t)3, words, sizeof words))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        count += words[i] >> 24 >= 0xe0 && words[i] >> 24 <= 0xe5;
+    return is_thumb(pc) ? count >= 4 : count == 0;
+}
+
 uint64_t arm_previous_push(const struct memory *memory, uint64_t pc)
 {
     struct rewinder code = rewinder_at(memory, pc, MAX_PROLOGUE_DISTANCE);
-    for (unsigned literals = 0; literals < MAX_FALSE_PUSHES && rewind_one(&code);) {
+    for (unsigned refused = 0; refused < MAX_FALSE_PUSHES && rewind_one(&code);) {
         if (!is_push_of_link(&code) || is_second_half(code))
             continue;
         uint64_t push = code.at | is_thumb(pc);
-        if (!is_literal(rewinder_at(memory, push, MAX_LITERAL_DISTANCE), code.at & ~3u, false))
+        if (!is_in_other_set(memory, push) &&
+            !is_literal(rewinder_at(memory, push, MAX_LITERAL_DISTANCE), code.at & ~3u, false))
             return push;
-        literals++;
+        refused++;
     }
     return 0;
 }

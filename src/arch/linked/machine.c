@@ -1,5 +1,7 @@
 #include "arch/linked/machine.h"
 
+enum { APCS_SP_PLACE = 12 };
+
 static const struct value unknown;
 
 static register_set saved_registers(const struct isa *isa)
@@ -65,8 +67,10 @@ static void store(struct machine *machine, const struct isa *isa, struct value a
     struct value *slot = &machine->slots[value.base % SLOT_COUNT];
     if (value.kind == VALUE_SUM && value.offset == 0 && value.base < FW_REGISTER_COUNT &&
         (saved_registers(isa) & REGISTER_BIT(value.base)) && slot->kind == VALUE_UNKNOWN &&
-        address.base == machine->registers[isa->arch->sp].base)
+        address.base == machine->registers[isa->arch->sp].base) {
         *slot = address;
+        machine->has_saved_link |= value.base == isa->arch->link && address.offset < 0;
+    }
 }
 
 static void transfer_one(struct machine *machine, const struct isa *isa, const struct operation *op,
@@ -88,6 +92,13 @@ static void transfer(struct machine *machine, const struct isa *isa, const struc
         transfer_one(machine, isa, op, op->other, &address);
     for (register_set left = op->list; left; left &= left - 1)
         transfer_one(machine, isa, op, (unsigned)__builtin_ctz(left), &address);
+
+    /* The word that it is loaded from is the only one to tell of arguments that were pushed. */
+    struct value *sp = &machine->registers[isa->arch->sp];
+    if (op->kind == OP_LOAD && sp->kind == VALUE_LOADED && (op->list & REGISTER_BIT(isa->arch->fp))) {
+        *sp = value_sum(sp->base, sp->offset + APCS_SP_PLACE);
+        machine->has_loaded_sp = true;
+    }
 }
 
 static struct value add_registers(const struct machine *machine, const struct operation *op)
@@ -169,15 +180,23 @@ bool machine_merge(struct machine *machine, const struct machine *other, const s
         !value_equals(machine->registers[arch->link], other->registers[arch->link]) ||
         !value_equals(machine->slots[link_slot], other->slots[link_slot]))
         return false;
+    machine->has_saved_link &= other->has_saved_link;
     for (unsigned i = 0; i < OPERAND_COUNT; i++) {
         if (!value_equals(machine->registers[i], other->registers[i]))
             machine->registers[i] = unknown;
     }
     for (unsigned i = 0; i < SLOT_COUNT; i++) {
-        if (!value_equals(machine->slots[i], other->slots[i]))
-            machine->slots[i] = unknown;
+        if (machine->slots[i].kind == VALUE_UNKNOWN)
+            machine->slots[i] = other->slots[i];
     }
     return true;
+}
+
+bool machine_knows_sp(const struct machine *machine, const struct isa *isa)
+{
+    struct value sp = machine->registers[isa->arch->sp];
+    return sp.kind == VALUE_SUM &&
+           (sp.base == isa->arch->sp || (uint64_t)isa->arch->preserved >> sp.base & 1);
 }
 
 bool machine_has_popped(const struct machine *machine, const struct isa *isa, struct value value)
@@ -196,18 +215,37 @@ static void describe(struct row *row, unsigned column, struct value value)
         row_set(row, column, SAVED_IN_REGISTER, value.base);
 }
 
+/* What the caller gets back. If that is loaded through a frame pointer, it may be what has yet to be
+ * stored through sp. */
+static struct value restored_value(const struct machine *machine, const struct isa *isa,
+                                   unsigned reg)
+{
+    unsigned sp = isa->arch->sp;
+    struct value value = machine->registers[reg];
+    struct value slot = machine->slots[reg % SLOT_COUNT];
+    if (!value_is_from(slot, sp) || value.kind != VALUE_LOADED || value.base == sp)
+        return value;
+    return slot.offset < 0 ? value_sum(reg, 0) : isa->saves_by_pushing ? value : unknown;
+}
+
 bool machine_row_at_start(const struct machine *machine, const struct isa *isa,
                           struct value return_address, struct row *row)
 {
     const struct arch *arch = isa->arch;
     struct value sp = machine->registers[arch->sp];
-    if (sp.kind != VALUE_SUM || sp.base == REGISTER_ZERO || (sp.base == arch->sp && sp.offset < 0))
+    if (!machine_knows_sp(machine, isa) || (sp.base == arch->sp && sp.offset < 0))
+        return false;
+    if (machine->has_saved_link && return_address.kind == VALUE_LOADED)
         return false;
     row_init(row, arch->link);
     row_set_cfa(row, sp.base, sp.offset);
     describe(row, arch->link, return_address);
-    for (register_set left = arch->preserved; left; left &= left - 1)
-        describe(row, (unsigned)__builtin_ctz(left), machine->registers[__builtin_ctz(left)]);
+    for (register_set left = arch->preserved; left; left &= left - 1) {
+        unsigned reg = (unsigned)__builtin_ctz(left);
+        describe(row, reg, restored_value(machine, isa, reg));
+    }
+    if (machine->has_loaded_sp)
+        row_set(row, arch->sp, SAVED_AT_CFA, -APCS_SP_PLACE);
     return !row_has(row, arch->link, SAVED_UNDEFINED);
 }
 

@@ -24,6 +24,8 @@ enum { SLOT_COUNT = 16 };
 struct machine {
     struct value registers[OPERAND_COUNT];
     struct value slots[SLOT_COUNT]; /* where each register's first value has been stored */
+    bool has_saved_link;            /* at any time */
+    bool has_loaded_sp;             /* from three words below it, as the APCS has it */
 };
 
 /* Only in an interrupted frame do the link register and the scratch registers hold anything. */
@@ -38,6 +40,9 @@ void machine_blur(struct machine *machine, const struct operation *op);
 
 /* If the two have the same frame, makes `machine` stand for both. */
 bool machine_merge(struct machine *machine, const struct machine *other, const struct isa *isa);
+
+/* Whether sp follows from one that a frame can be based on: sp itself, or a preserved register. */
+bool machine_knows_sp(const struct machine *machine, const struct isa *isa);
 
 /* Whether the value came from a part of the stack that has been given up since. */
 bool machine_has_popped(const struct machine *machine, const struct isa *isa, struct value value);

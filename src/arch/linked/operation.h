@@ -47,6 +47,7 @@ struct isa {
     uint8_t system_call_number; /* the register */
     uint16_t exit_numbers[2];
     register_set stub_registers; /* a jump through one leaves the function */
+    bool saves_by_pushing;       /* so what is stored within a frame is a spill */
 
     /* `in_block` says that an IT block holds the instruction. False if it cannot be read. */
     bool (*decode)(const struct memory *memory, uint64_t pc, bool in_block, struct operation *op);

@@ -59,6 +59,10 @@ static struct value return_address_of(struct paths *paths, struct outlook *outlo
     struct value target = machine->registers[isa->pc];
     bool is_load = op->kind == OP_LOAD;
     bool is_popped = machine_has_popped(machine, isa, target);
+    if (!machine_knows_sp(machine, isa) && (op->base == arch->link || op->base == arch->sp)) {
+        outlook->leaves |= paths->path.calls <= 1;
+        return (struct value){0};
+    }
     if (is_load && op->base == arch->link && op->writeback != 0) {
         leave_lazy_binding(paths);
         return machine->registers[arch->link];
@@ -73,7 +77,7 @@ static struct value return_address_of(struct paths *paths, struct outlook *outlo
         return is_popped ? target : (struct value){0};
 
     struct value sp = machine->registers[arch->sp];
-    if (ends_stub(isa, op) || (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
+    if (ends_stub(isa, op) || machine->has_saved_link || (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
         return link;
     outlook->jumps = true;
     return (struct value){0};
@@ -103,6 +107,8 @@ bool row_from_return(struct paths *paths, bool interrupted, struct row *row,
                 outlook->prologue = paths->pc;
                 *row = found;
             }
+            outlook->sets_fp |= !outlook->calls && paths->op.kind == OP_ADD &&
+                                paths->op.target == isa->arch->fp && paths->op.base == isa->arch->sp;
             enum path_event event = paths_step(paths);
             outlook->calls |= event == PATH_CALLS;
             if (event == PATH_JUMPS)

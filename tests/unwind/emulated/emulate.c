@@ -11,6 +11,8 @@
 
 enum { MAX_DEPTH = 1024, MAX_COMPLAINTS = 1 << 16, THUMB_BIT = 1 << 5, WHOLE_WALK_PERIOD = 101 };
 
+enum { MAX_BRANCH_IN_TRANSFER = 64 }; /* longjmp skips the registers of a missing coprocessor */
+
 enum verdict { RIGHT, SHORT, WRONG };
 
 struct shadow_frame {
@@ -80,10 +82,14 @@ static void follow(const fw_registers *now)
         frames[depth] = (struct shadow_frame){.registers = *now};
         frames[depth++].registers.pc = next_address;
     } else if (depth_at(sp) < depth) {
+        if (now->pc - next_address < MAX_BRANCH_IN_TRANSFER)
+            return;
         if (promised_target != 0 && promised_target != now->pc)
             take_back(next_address, "another target");
         promised_target = 0;
         depth = depth_at(sp);
+        for (int i = 0; i < depth; i++)
+            frames[i].wrong_at = 0;
     } else if (depth > 0 && now->pc == frames[depth - 1].registers.pc &&
                sp == frames[depth - 1].registers.value[sp_number]) {
         if (frames[--depth].wrong_at)
@@ -139,15 +145,19 @@ static struct complaint compare(fw_cursor *cursor, bool trusts_proofs)
         if (!fw_cursor_step(cursor))
             return ended(cursor, pc, 0);
         promised_target = fw_cursor_pc(cursor);
+        live = depth_at(fw_cursor_sp(cursor));
     }
+    bool has_exact_sp = true;
     int level = 1;
     for (; level <= live; level++) {
         struct shadow_frame *frame = &frames[live - level];
         pc = fw_cursor_pc(cursor);
         if (!fw_cursor_step(cursor))
             return ended(cursor, pc, level);
+        /* A frame record of AArch64 does not tell where its frame ends. */
+        has_exact_sp &= fw_cursor_found_by(cursor) != FW_FOUND_BY_FRAME_POINTER;
         if (fw_cursor_pc(cursor) != frame->registers.pc ||
-            fw_cursor_sp(cursor) != frame->registers.value[sp_number])
+            (has_exact_sp && fw_cursor_sp(cursor) != frame->registers.value[sp_number]))
             return (struct complaint){pc, 0, WRONG, level, "another frame"};
         uint64_t known = check_registers(frame, cursor, pc);
         first_known = level == 1 ? known : first_known;

@@ -11,6 +11,11 @@
 
 static volatile int sink;
 static jmp_buf way_out;
+#ifdef LEAVE
+static volatile int leaves = 1;
+#else
+static volatile int leaves;
+#endif
 
 static NOINLINE int leaf(int a)
 {
@@ -225,7 +230,7 @@ static NOINLINE void round_of(int a)
     sum += (int)floating(a, 2) % 16 + dynamic((size_t)a) + leaf_with_many_registers(&sink);
     sum += small_frame(a) + large_frame(a) + huge_frame(a) + realigned_frame(a);
     sink = (sum ^ divide((int64_t)a << 36, a * 1001)) & 7;
-    if (setjmp(way_out) == 0)
+    if (leaves && setjmp(way_out) == 0)
         endless_loop(a);
     sink &= 7;
 }
