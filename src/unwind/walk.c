@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "arch/aarch64/aarch64.h"
 #include "arch/native.h"
 #include "codemap/target.h"
 #include "tables/manner.h"
@@ -81,14 +82,20 @@ static NOINLINE void locate_in_exidx(const struct walk *walk, uint64_t address, 
     place->fde = (struct fde){.start = entry.start, .size = entry.end - entry.start};
 }
 
-static NOINLINE void judge_table(const struct walk *walk, uint64_t address, bool interrupted,
+static NOINLINE void judge_table(struct walk *walk, uint64_t address, bool interrupted,
                                  struct place *place)
 {
     enum fde_manner manner =
         aarch64_fde_manner(&walk->module.tables[place->table].section, &place->fde);
     if (manner == FDE_OUTERMOST && address == place->fde.start)
         place->kind = PLACE_CONTEXT_ENTRY;
-    place->is_code_first = interrupted ? manner != FDE_EXACT : manner == FDE_DOUBTFUL;
+    /* In a static program, _start ends with a function of two instructions that jumps to main. */
+    struct memory memory = walk_memory(walk);
+    uint64_t last = place->fde.start + place->fde.size - 4;
+    if (manner == FDE_OUTERMOST && interrupted && last - address <= 4 &&
+        aarch64_is_branch(&memory, last))
+        manner = FDE_LOOSE;
+    place->is_code_first = manner == FDE_DOUBTFUL || (manner == FDE_LOOSE && interrupted);
 }
 
 void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place *place)
@@ -197,7 +204,9 @@ static NOINLINE fw_walk_end leave_by_code_or_table(struct walk *walk, struct fra
 {
     bool has_exidx = walk->place.kind == PLACE_EXIDX;
     if (walk->place.is_code_first) {
-        fw_walk_end end = guess_caller_by_code(walk, caller, CODE_CERTAIN);
+        /* ARM's guess is the row of a function's body, which a table knows better. */
+        bool is_arm = walk->arch->id == FW_ARCH_ARM;
+        fw_walk_end end = guess_caller_by_code(walk, caller, is_arm ? CODE_CERTAIN : CODE_GUESSED);
         if (end != FW_END_NO_TABLE && (end != FW_END_BAD_RETURN || has_exidx))
             return end;
         walk_enter_module(walk, walk_lookup_address(walk));

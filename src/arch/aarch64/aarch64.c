@@ -46,6 +46,12 @@ static bool direct_callee(const struct memory *memory, uint64_t address, uint64_
     return true;
 }
 
+bool aarch64_is_branch(const struct memory *memory, uint64_t address)
+{
+    struct operation op;
+    return decode(memory, address, false, &op) && op.kind == OP_BRANCH;
+}
+
 static bool has_words(const struct memory *memory, uint64_t address, uint32_t first,
                       uint32_t second, uint32_t second_mask)
 {
@@ -130,7 +136,8 @@ static bool follows_end_of_frame(const struct memory *memory, uint64_t pc)
     for (unsigned back = 4; back <= 8 && decode(memory, pc - back, false, &op) &&
                             op.kind < OP_BRANCH && op.target != REGISTER_PC;
          back += 4) {
-        if (op.base == FW_AARCH64_SP && (op.writeback > 0 || (op.target == op.base && op.offset > 0)))
+        if (op.base == FW_AARCH64_SP &&
+            (op.writeback > 0 || (op.target == op.base && op.offset > 0)))
             return true;
     }
     return false;
@@ -157,6 +164,9 @@ static struct code_reading row_from_code(const struct memory *memory, const fw_r
     entry_row(row);
     if (outlook.jumps && interrupted && follows_end_of_frame(memory, registers->pc))
         return (struct code_reading){CODE_CERTAIN, false};
+    for (register_set left = AARCH64_PRESERVED & ~REGISTER_BIT(FW_AARCH64_FP); left;
+         left &= left - 1)
+        row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
     bool has_no_record = outlook.sets_fp || (!outlook.calls && is_in_leaf(memory, registers));
     return (struct code_reading){has_no_record ? CODE_GUESSED : CODE_UNREAD, true};
 }

@@ -12,4 +12,7 @@ enum {
 /* The encodings are those of chapter C4 of the Architecture Reference Manual. */
 void aarch64_decode(uint32_t word, uint64_t pc, struct operation *op);
 
+/* An unconditional and direct one. */
+bool aarch64_is_branch(const struct memory *memory, uint64_t address);
+
 #endif

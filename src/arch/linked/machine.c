@@ -95,7 +95,8 @@ static void transfer(struct machine *machine, const struct isa *isa, const struc
 
     /* The word that it is loaded from is the only one to tell of arguments that were pushed. */
     struct value *sp = &machine->registers[isa->arch->sp];
-    if (op->kind == OP_LOAD && sp->kind == VALUE_LOADED && (op->list & REGISTER_BIT(isa->arch->fp))) {
+    if (op->kind == OP_LOAD && sp->kind == VALUE_LOADED &&
+        (op->list & REGISTER_BIT(isa->arch->fp))) {
         *sp = value_sum(sp->base, sp->offset + APCS_SP_PLACE);
         machine->has_loaded_sp = true;
     }
@@ -180,6 +181,11 @@ bool machine_merge(struct machine *machine, const struct machine *other, const s
         !value_equals(machine->registers[arch->link], other->registers[arch->link]) ||
         !value_equals(machine->slots[link_slot], other->slots[link_slot]))
         return false;
+    for (unsigned i = 0; i < SLOT_COUNT && isa->saves_by_pushing; i++) {
+        if ((machine->slots[i].offset < 0 || other->slots[i].offset < 0) &&
+            !value_equals(machine->slots[i], other->slots[i]))
+            return false;
+    }
     machine->has_saved_link &= other->has_saved_link;
     for (unsigned i = 0; i < OPERAND_COUNT; i++) {
         if (!value_equals(machine->registers[i], other->registers[i]))
@@ -215,8 +221,8 @@ static void describe(struct row *row, unsigned column, struct value value)
         row_set(row, column, SAVED_IN_REGISTER, value.base);
 }
 
-/* What the caller gets back. If that is loaded through a frame pointer, it may be what has yet to be
- * stored through sp. */
+/* What the caller gets back. If that is loaded through a frame pointer, it may be what has yet to
+ * be stored through sp. */
 static struct value restored_value(const struct machine *machine, const struct isa *isa,
                                    unsigned reg)
 {

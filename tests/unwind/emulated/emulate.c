@@ -1,6 +1,6 @@
-/* emulate ROOT PROGRAM [--from-start]: runs a program in Unicorn, and compares a walk with a shadow
- * stack at each instruction from its entry on, or from that of the dynamic linker. The shadow needs
- * no unwind table or decoder: a call is a jump that leaves the next address in the link register. */
+/* emulate [--from-start] ROOT PROGRAM [ARG...]: runs a program in Unicorn, and compares a walk with
+ * a shadow stack at each instruction from its entry on, or from that of the dynamic linker. The
+ * shadow needs no table or decoder: a call is a jump that leaves the next address in lr. */
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -115,7 +115,8 @@ static uint64_t block_state(uint64_t pc)
 }
 
 /* Returns a hash of the registers that the walk knows. */
-static uint64_t check_registers(struct shadow_frame *frame, const fw_cursor *cursor, uint64_t callee)
+static uint64_t check_registers(struct shadow_frame *frame, const fw_cursor *cursor,
+                                uint64_t callee)
 {
     uint64_t hash = 1;
     for (uint64_t left = preserved, value; left; left &= left - 1) {
@@ -213,10 +214,10 @@ static void report(const struct complaint *complaint)
 int main(int count, char **arguments)
 {
     uc_hook hook;
-    is_comparing = count == 4 && strcmp(arguments[3], "--from-start") == 0;
-    if (count != 3 && !is_comparing)
-        errx(2, "usage: emulate ROOT PROGRAM [--from-start]");
-    guest_load(&guest, arguments[1], arguments[2]);
+    is_comparing = count > 1 && strcmp(arguments[1], "--from-start") == 0;
+    if (count < 3 + is_comparing)
+        errx(2, "usage: emulate [--from-start] ROOT PROGRAM [ARG...]");
+    guest_load(&guest, arguments[1 + is_comparing], arguments + 2 + is_comparing);
     sp_number = guest.is_arm ? FW_ARM_SP : FW_AARCH64_SP;
     link_number = guest.is_arm ? FW_ARM_LR : FW_AARCH64_LR;
     preserved = guest.is_arm ? 0xff0 : 0x3ff80000;

@@ -15,6 +15,7 @@ enum {
     HEAP_START = 0xa000000,
     MAPPINGS_START = 0xe000000,
     STACK_TOP = 0x1f000000,
+    STRINGS = STACK_TOP + 0x10000,
     MEMORY_SIZE = 0x20000000,
     MAPPING_ALIGNMENT = 0x10000,
     ARM_CAPABILITIES = 0xfb0d6, /* Thumb, VFPv4, NEON, TLS and division */
@@ -107,8 +108,22 @@ static void start_engine(struct guest *guest)
         set_register(guest, UC_ARM_REG_FPEXC, 1 << 30);
 }
 
-void guest_load(struct guest *guest, const char *root, const char *program)
+/* With an empty environment. Returns where the auxiliary vector goes. */
+static uint8_t *write_command(struct guest *guest, char *const *command, size_t word_size)
 {
+    uint8_t *words = guest->memory + STACK_TOP;
+    uint64_t count = 0;
+    for (uint64_t text = STRINGS; command[count]; text += strlen(command[count++]) + 1) {
+        memcpy(guest->memory + text, command[count], strlen(command[count]) + 1);
+        memcpy(words + (count + 1) * word_size, &text, word_size);
+    }
+    memcpy(words, &count, word_size);
+    return words + (count + 3) * word_size;
+}
+
+void guest_load(struct guest *guest, const char *root, char *const *command)
+{
+    const char *program = command[0];
     struct elf_image image = open_image(program);
     *guest = (struct guest){.is_arm = image.machine == EM_ARM,
                             .root = root,
@@ -127,23 +142,18 @@ void guest_load(struct guest *guest, const char *root, const char *program)
         guest->entry = linker_bias + linker_image.entry;
     }
 
-    /* The program's name, which is "g", serves as the random bytes too. */
-    const uint64_t name = STACK_TOP + 1024;
-    const uint64_t words[][2] = {
-        {1, name},
-        {0, 0},
+    const uint64_t auxiliary[][2] = {
         {AT_PHDR, guest->modules[0].start + (guest->is_arm ? 52 : 64)},
         {AT_PHNUM, elf_segment_count(&image)},
         {AT_ENTRY, guest->program_entry},
         {AT_BASE, linker_bias},
         {AT_PAGESZ, MIN_PAGE_SIZE},
         {AT_HWCAP, guest->is_arm ? ARM_CAPABILITIES : 3},
-        {AT_RANDOM, name},
+        {AT_RANDOM, STRINGS},
     };
-    guest->memory[name] = 'g';
-    for (size_t i = 0; i < 2 * COUNT_OF(words); i++)
-        memcpy(guest->memory + STACK_TOP + i * image.address_size, &words[i / 2][i % 2],
-               image.address_size);
+    uint8_t *word = write_command(guest, command, image.address_size);
+    for (size_t i = 0; i < 2 * COUNT_OF(auxiliary); i++)
+        word = mempcpy(word, &auxiliary[i / 2][i % 2], image.address_size);
     set_register(guest, guest->is_arm ? UC_ARM_REG_SP : UC_ARM64_REG_SP, STACK_TOP);
 }
 

@@ -24,7 +24,7 @@ struct guest {
     } modules[GUEST_MAX_MODULES];
 };
 
-void guest_load(struct guest *guest, const char *root, const char *program);
+void guest_load(struct guest *guest, const char *root, char *const *command);
 
 /* Until it exits. */
 void guest_run(struct guest *guest);
