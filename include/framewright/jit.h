@@ -23,7 +23,7 @@ typedef struct fw_jit_options {
     unsigned tools;  /* a set of fw_jit_tools */
 } fw_jit_options;
 
-/* `options` may be NULL. A runtime needs one, and a process can have 256. */
+/* `options` may be NULL. A runtime needs one, and a process can have 256. 32-bit ARM is refused. */
 FW_API fw_status fw_jit_create(const fw_jit_options *options, fw_jit **jit, fw_error *error);
 
 /* Retires its code, releases its memory and detaches its interpreters. Unload its objects first. */
@@ -69,7 +69,8 @@ FW_API void fw_frame_destroy(fw_frame *frame);
 /* Makes it ready for another function. */
 FW_API void fw_frame_reset(fw_frame *frame);
 
-/* Any register: only the first push of one that calls preserve counts as saving it. */
+/* Any register: only the first push of one that calls preserve, or of x30, counts as saving it. On
+ * AArch64 these move sp by 16 bytes, and the second register of a pair is a save at sp + 8. */
 FW_API void fw_frame_push(fw_frame *frame, size_t at, unsigned reg);
 FW_API void fw_frame_pop(fw_frame *frame, size_t at, unsigned reg);
 
@@ -80,6 +81,9 @@ FW_API void fw_frame_grow(fw_frame *frame, size_t at, ptrdiff_t bytes);
 FW_API void fw_frame_save(fw_frame *frame, size_t at, unsigned reg, unsigned base,
                           ptrdiff_t offset);
 FW_API void fw_frame_restore(fw_frame *frame, size_t at, unsigned reg);
+
+/* On AArch64: paciasp has signed the return address, or autiasp or retaa has checked it. */
+FW_API void fw_frame_sign(fw_frame *frame, size_t at);
 
 /* reg = sp + offset. The register is the frame pointer until it is popped or restored. */
 FW_API void fw_frame_set_pointer(fw_frame *frame, size_t at, unsigned reg, ptrdiff_t offset);
@@ -107,7 +111,7 @@ FW_API void fw_frame_set_personality(fw_frame *frame, void (*routine)(void), con
 /* An exception from a call in [start, end) lands at `pad`: any exception for a cleanup, which ends
  * with _Unwind_Resume; for a catch, one of the std::type_info `type`, or any if that is NULL.
  * Ranges are apart, or equal and with one pad; then their clauses are tried in order. The pad gets
- * the exception and a selector (rax and rdx on x86-64): what fw_frame_catch returned, or else 0. */
+ * the exception and a selector (rax and rdx, or x0 and x1): what fw_frame_catch returned, or 0. */
 FW_API void fw_frame_cleanup(fw_frame *frame, size_t start, size_t end, size_t pad);
 FW_API int fw_frame_catch(fw_frame *frame, size_t start, size_t end, size_t pad, const void *type);
 
@@ -162,9 +166,9 @@ typedef struct fw_function {
 typedef struct fw_code fw_code;
 
 /* Publishes all the functions or none. Call it once their code is in place, and before it runs.
- * All that describes them is copied. They may not overlap each other or published ones, which
- * include the padding up to 16-byte alignment between two of a batch. `code` may be NULL if they
- * are never retired. */
+ * It brings the instruction cache up to date. All that describes them is copied. They may not
+ * overlap each other or published ones, which include the padding up to 16-byte alignment between
+ * two of a batch. `code` may be NULL if they are never retired. */
 FW_API fw_status fw_jit_publish(fw_jit *jit, const fw_function *functions, size_t count,
                                 fw_code **code, fw_error *error);
 

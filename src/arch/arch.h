@@ -32,13 +32,15 @@ struct arch {
     uint8_t link;      /* the register, with `has_link`, where a call leaves its address */
     uint8_t mode_bits; /* those of a pc that name its instruction set */
     bool has_link;
-    bool signs_returns;                /* a return address may have a signature in its upper bits */
-    bool record_hides_sp;              /* a frame record may be anywhere in its frame */
-    uint8_t pc_column;                 /* the number by which an expression reads the pc */
-    uint16_t column_count;             /* the ABI numbers no register beyond these */
-    const char *const *register_names; /* of the general ones */
-    register_set general;              /* the registers that a signal's context holds */
-    register_set preserved;            /* those that a call leaves unchanged */
+    bool signs_returns;   /* a return address may have a signature in its upper bits */
+    bool record_hides_sp; /* a frame record may be anywhere in its frame */
+    uint8_t push_size;
+    uint8_t first_vector, vector_count; /* those that calls preserve, for the frame builder */
+    uint8_t pc_column;                  /* the number by which an expression reads the pc */
+    uint16_t column_count;              /* the ABI numbers no register beyond these */
+    const char *const *register_names;  /* of the general ones */
+    register_set general;               /* the registers that a signal's context holds */
+    register_set preserved;             /* those that a call leaves unchanged */
 
     /* Whether a call instruction ends at `address`. */
     bool (*follows_call)(const struct memory *memory, uint64_t address);

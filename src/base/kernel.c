@@ -29,6 +29,17 @@ bool kernel_page_is_readable(uint64_t address)
            KERNEL(SYS_rt_sigprocmask, invalid_how, page, NULL, KERNEL_SIGSET_SIZE) == -EINVAL;
 }
 
+bool kernel_bytes_are_readable(struct bytes bytes)
+{
+    uint64_t start = (uintptr_t)bytes.data;
+    for (uint64_t at = page_start(start);
+         at - page_start(start) < start % MIN_PAGE_SIZE + bytes.size; at += MIN_PAGE_SIZE) {
+        if (!kernel_page_is_readable(at))
+            return false;
+    }
+    return true;
+}
+
 void *kernel_map(size_t size, int protection, int flags, int fd)
 {
 #ifdef SYS_mmap2

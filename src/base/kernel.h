@@ -10,6 +10,8 @@
 #include <sys/time.h>
 #include <time.h>
 
+#include "base/reader.h"
+
 enum { NS_PER_SECOND = 1000000000, KERNEL_SIGSET_SIZE = 8 };
 
 /* Returns the call's result, or a negated errno value. */
@@ -21,6 +23,7 @@ long kernel_call(long number, long a, long b, long c, long d, long e, long f);
 
 /* Whether the page that holds `address` can be read. */
 bool kernel_page_is_readable(uint64_t address);
+bool kernel_bytes_are_readable(struct bytes bytes);
 
 /* mmap, with NULL for failure. */
 void *kernel_map(size_t size, int protection, int flags, int fd);

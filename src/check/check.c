@@ -22,6 +22,11 @@ static bool is_table(const char *name)
            is_debug_frame(name);
 }
 
+static bool is_relocated(const char *name)
+{
+    return is_table(name) || bytes_start_with(bytes_of_string(name), ".ARM.exidx");
+}
+
 /* False, after a fault, if its contents cannot be read. */
 static bool read_part(struct object *object, Elf_Scn *section, const GElf_Shdr *header,
                       struct part *part)
@@ -72,13 +77,13 @@ static bool list_code(struct object *object)
     return has_memory;
 }
 
-/* By the segment, as unwinders find it. The name is NULL if there is none. */
-static struct part find_header(struct object *object)
+/* As unwinders find their tables. The part's name is NULL if there is none. */
+static struct part find_segment(struct object *object, uint32_t type, const char *name)
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(object->file.elf, i, &segment); i++) {
-        if (segment.p_type == PT_GNU_EH_FRAME && segment.p_filesz > 0)
-            return part_of_segment(object, ".eh_frame_hdr", &segment);
+        if (segment.p_type == type && segment.p_filesz > 0)
+            return part_of_segment(object, name, &segment);
     }
     return (struct part){0};
 }
@@ -118,7 +123,7 @@ static bool check_table(struct object *object, const struct part *table, struct 
 static bool check_tables(struct object *object)
 {
     const struct elf_file *file = &object->file;
-    struct part header = find_header(object);
+    struct part header = find_segment(object, PT_GNU_EH_FRAME, ".eh_frame_hdr");
     struct part table;
     bool has_memory = true;
     GElf_Shdr entry;
@@ -134,25 +139,51 @@ static bool check_tables(struct object *object)
                       : check_header(object, &header, &table, &(entry_vector){0});
 }
 
+static bool check_arm_tables(struct object *object)
+{
+    const struct elf_file *file = &object->file;
+    bool has_memory = true;
+    GElf_Shdr header;
+    struct part part;
+    if (file->header.e_type != ET_REL) {
+        part = find_segment(object, PT_ARM_EXIDX, ".ARM.exidx");
+        if (part.name && part.bytes.size == 0)
+            object_fault(object, &part, 0, "the segment lies outside the file");
+        return !part.name || check_exidx(object, &part);
+    }
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+        if (bytes_start_with(bytes_of_string(elf_file_section_name(file, &header)), ".ARM.extab") &&
+            read_part(object, section, &header, &part))
+            has_memory &= vector_push(&object->extabs, part);
+    }
+    vector_sort(&object->extabs, compare_parts);
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+        if (header.sh_type == SHT_ARM_EXIDX && read_part(object, section, &header, &part))
+            has_memory &= check_exidx(object, &part);
+    }
+    return has_memory;
+}
+
 static fw_status check_opened(struct object *object, fw_error *error)
 {
     const GElf_Ehdr *header = &object->file.header;
     if (header->e_type != ET_REL && header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return FAIL(error, FW_ERROR_UNSUPPORTED,
                     "%s: not an executable, a library or an object file", object->file.name);
-    if (header->e_machine != EM_X86_64 && header->e_machine != EM_386)
+    object->arch = arch_by_machine(header->e_machine);
+    if ((!object->arch && header->e_machine != EM_386) || header->e_ident[EI_DATA] != ELFDATA2LSB)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: its architecture (%u) is not supported",
                     object->file.name, header->e_machine);
-    object->arch = arch_by_machine(header->e_machine);
     object->totals->objects++;
     if (header->e_type == ET_REL) {
         if (!relocate_is_placed(&object->file))
             relocate_place_sections(&object->file);
-        TRY(relocate_sections(&object->file, is_table, error));
+        TRY(relocate_sections(&object->file, is_relocated, error));
     }
     size_t faults = object->totals->faults;
     /* Code whose entry is corrupt is not reported a second time. */
     return list_code(object) && check_tables(object) &&
+                   (header->e_machine != EM_ARM || check_arm_tables(object)) &&
                    (object->totals->faults > faults || check_coverage(object))
                ? FW_OK
                : FAIL_MEMORY(error);
@@ -179,6 +210,7 @@ static fw_status check_object(const char *name, struct bytes contents,
     TRY(open_object(&object.file, name, contents, error));
     fw_status status = check_opened(&object, error);
     vector_deinit(&object.code);
+    vector_deinit(&object.extabs);
     range_map_deinit(&object.covered);
     elf_file_close(&object.file);
     return status;

@@ -26,8 +26,9 @@ typedef VECTOR(struct entry) entry_vector;
 
 struct object {
     struct elf_file file;
-    const struct arch *arch;  /* NULL for another architecture */
-    VECTOR(struct part) code; /* by address */
+    const struct arch *arch;    /* NULL for another architecture */
+    VECTOR(struct part) code;   /* by address */
+    VECTOR(struct part) extabs; /* of an object file for ARM, by address */
     struct range_map covered;
     const struct check_listener *listener;
     struct check_totals *totals;
@@ -47,6 +48,9 @@ bool check_records(struct object *object, const struct part *table, bool is_debu
 /* Checks .eh_frame_hdr against the FDEs of `table`, whose name is NULL if there is none. */
 bool check_header(struct object *object, const struct part *header, const struct part *table,
                   const entry_vector *entries);
+
+/* Checks an .ARM.exidx, and adds its usable entries to `covered`. */
+bool check_exidx(struct object *object, const struct part *part);
 
 bool check_coverage(struct object *object);
 

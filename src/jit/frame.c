@@ -78,6 +78,8 @@ static void move_to(fw_frame *frame, size_t at, const struct frame_state *next)
         return;
     cfi_write_advance(&frame->program, (uint32_t)at - current->at);
     cfi_write_change(&frame->program, &current->row, &next->row);
+    if (current->is_signed != next->is_signed)
+        write_u8(&frame->program, DW_CFA_AARCH64_negate_ra_state);
     *current = *next;
     current->at = (uint32_t)at;
 }
@@ -92,13 +94,29 @@ static bool is_saved(const struct frame_state *state, unsigned reg)
     return state->row.described & REGISTER_BIT(reg);
 }
 
-static bool check_register(fw_frame *frame, size_t at, unsigned reg)
+/* The columns that a function must give back. Vector registers have those of the first scratch
+ * registers, which in turn all have the next. */
+static register_set saved_columns(void)
 {
-    bool is_valid = reg < FW_REGISTER_COUNT && (arch->general & REGISTER_BIT(reg));
-    if (!is_valid || reg == arch->sp)
-        frame_fail(frame, at, "register %u is %s", reg,
-                   is_valid ? "the stack pointer" : "not a general register");
-    return is_valid && frame->status == FW_OK;
+    return arch->preserved | (arch->has_link ? REGISTER_BIT(arch->link) : 0) |
+           (REGISTER_BIT(arch->vector_count) - 1);
+}
+
+static const char *name_of(unsigned column)
+{
+    return column < arch->vector_count ? "a vector register" : arch->register_names[column];
+}
+
+/* Checks it, and turns it into its column. */
+static bool take_register(fw_frame *frame, size_t at, unsigned *reg)
+{
+    bool is_vector = *reg - arch->first_vector < arch->vector_count;
+    bool is_general = *reg < FW_REGISTER_COUNT && (arch->general & REGISTER_BIT(*reg));
+    if ((!is_general && !is_vector) || *reg == arch->sp)
+        frame_fail(frame, at, "register %u is %s", *reg,
+                   is_general ? "the stack pointer" : "not a general register");
+    *reg = is_vector ? *reg - arch->first_vector : MAX(*reg, arch->vector_count);
+    return frame->status == FW_OK;
 }
 
 static bool check_distance(fw_frame *frame, size_t at, int64_t distance)
@@ -131,7 +149,7 @@ static void set_depth(fw_frame *frame, size_t at, struct frame_state *state, int
     if (!check_distance(frame, at, depth))
         return;
     /* What the frame pointer has saved is still needed, and is told apart by its restoring. */
-    register_set freeable = state->row.described & arch->preserved;
+    register_set freeable = state->row.described & saved_columns();
     for (freeable &= ~REGISTER_BIT(state->row.cfa_register); freeable; freeable &= freeable - 1) {
         unsigned reg = (unsigned)__builtin_ctz(freeable);
         int32_t slot = -state->row.operand[reg];
@@ -152,7 +170,7 @@ static void grow(fw_frame *frame, size_t at, struct frame_state *state, int64_t 
 
 static bool needs_saving(const struct frame_state *state, unsigned reg)
 {
-    return (arch->preserved & REGISTER_BIT(reg)) && !is_saved(state, reg);
+    return (saved_columns() & REGISTER_BIT(reg)) && !is_saved(state, reg);
 }
 
 static void restore(fw_frame *frame, size_t at, struct frame_state *state, unsigned reg)
@@ -166,9 +184,9 @@ static void restore(fw_frame *frame, size_t at, struct frame_state *state, unsig
 void fw_frame_push(fw_frame *frame, size_t at, unsigned reg)
 {
     struct frame_state next = frame->current;
-    if (!check_register(frame, at, reg))
+    if (!take_register(frame, at, &reg))
         return;
-    grow(frame, at, &next, arch->address_size);
+    grow(frame, at, &next, arch->push_size);
     next.spills += next.depth == UNKNOWN_DEPTH;
     if (needs_saving(&next, reg) &&
         check_depth_is_known(frame, at, "a register is saved by a push"))
@@ -179,19 +197,19 @@ void fw_frame_push(fw_frame *frame, size_t at, unsigned reg)
 static void check_pop_order(fw_frame *frame, size_t at, unsigned reg)
 {
     const struct frame_state *state = &frame->current;
-    for (register_set left = state->row.described & arch->preserved; left; left &= left - 1) {
+    for (register_set left = state->row.described & saved_columns(); left; left &= left - 1) {
         unsigned owner = (unsigned)__builtin_ctz(left);
         if (owner != reg && state->row.operand[owner] == -state->depth &&
-            (arch->preserved & REGISTER_BIT(reg)))
-            frame_fail(frame, at, "%s is popped from where %s was saved", arch->register_names[reg],
-                       arch->register_names[owner]);
+            (saved_columns() & REGISTER_BIT(reg)))
+            frame_fail(frame, at, "%s is popped from where %s was saved", name_of(reg),
+                       name_of(owner));
     }
 }
 
 void fw_frame_pop(fw_frame *frame, size_t at, unsigned reg)
 {
     struct frame_state next = frame->current;
-    if (!check_register(frame, at, reg))
+    if (!take_register(frame, at, &reg))
         return;
     check_pop_order(frame, at, reg);
     bool restores = is_saved(&next, reg) && next.row.operand[reg] == -next.depth;
@@ -199,7 +217,7 @@ void fw_frame_pop(fw_frame *frame, size_t at, unsigned reg)
         next.spills--;
     else if (restores || (next.row.cfa_register == reg && next.depth == UNKNOWN_DEPTH))
         restore(frame, at, &next, reg);
-    grow(frame, at, &next, -(int64_t)arch->address_size);
+    grow(frame, at, &next, -(int64_t)arch->push_size);
     move_to(frame, at, &next);
 }
 
@@ -213,7 +231,7 @@ void fw_frame_grow(fw_frame *frame, size_t at, ptrdiff_t bytes)
 void fw_frame_save(fw_frame *frame, size_t at, unsigned reg, unsigned base, ptrdiff_t offset)
 {
     struct frame_state next = frame->current;
-    if (!check_register(frame, at, reg) || !check_distance(frame, at, offset))
+    if (!take_register(frame, at, &reg) || !check_distance(frame, at, offset))
         return;
     if (base != arch->sp && base != next.row.cfa_register)
         frame_fail(frame, at, "the base of a save is neither sp nor the frame pointer");
@@ -227,16 +245,27 @@ void fw_frame_save(fw_frame *frame, size_t at, unsigned reg, unsigned base, ptrd
 void fw_frame_restore(fw_frame *frame, size_t at, unsigned reg)
 {
     struct frame_state next = frame->current;
-    if (!check_register(frame, at, reg))
+    if (!take_register(frame, at, &reg))
         return;
     restore(frame, at, &next, reg);
+    move_to(frame, at, &next);
+}
+
+void fw_frame_sign(fw_frame *frame, size_t at)
+{
+    struct frame_state next = frame->current;
+    next.is_signed = !next.is_signed;
+    if (!arch->signs_returns)
+        frame_fail(frame, at, "only AArch64 signs return addresses");
     move_to(frame, at, &next);
 }
 
 void fw_frame_set_pointer(fw_frame *frame, size_t at, unsigned reg, ptrdiff_t offset)
 {
     struct frame_state next = frame->current;
-    if (!check_register(frame, at, reg) || !check_distance(frame, at, offset) ||
+    if (arch->vector_count > 0 && (reg >= FW_REGISTER_COUNT || !(arch->preserved >> reg & 1)))
+        frame_fail(frame, at, "the frame pointer is none of x19 to x29");
+    if (!take_register(frame, at, &reg) || !check_distance(frame, at, offset) ||
         !check_depth_is_known(frame, at, "the frame pointer is set"))
         return;
     if (needs_saving(&next, reg))
@@ -283,6 +312,8 @@ void fw_frame_end_epilogue(fw_frame *frame, size_t at)
     else if (state->depth != frame->entry.depth)
         frame_fail(frame, at, "an epilogue leaves %d bytes on the stack",
                    state->depth - frame->entry.depth);
+    else if (state->is_signed)
+        frame_fail(frame, at, "an epilogue leaves the return address signed");
     frame->is_in_epilogue = false;
     move_to(frame, at, &frame->before_epilogue);
 }

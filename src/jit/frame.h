@@ -15,6 +15,7 @@ struct frame_state {
     uint32_t at;
     int32_t depth;   /* CFA - sp */
     uint32_t spills; /* what has been pushed and not popped while the depth is unknown */
+    bool is_signed;  /* the return address */
     struct row row;
 };
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <strings.h>
 
+#include "arch/native.h"
 #include "base/error.h"
 #include "jit/code_writer.h"
 #include "jit/gdb.h"
@@ -121,6 +122,8 @@ static bool init_ranges(fw_jit *jit)
 fw_status fw_jit_create(const fw_jit_options *options, fw_jit **jit, fw_error *error)
 {
     *jit = NULL;
+    if (NATIVE_ARCH->id == FW_ARCH_ARM)
+        return FAIL(error, FW_ERROR_UNSUPPORTED, "publishing code is not supported on 32-bit ARM");
     fw_jit_options own;
     TRY(options_copy(options, &own, sizeof own, error));
     TRY(add_tools_of_environment(&own.tools, error));

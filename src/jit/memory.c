@@ -115,6 +115,14 @@ static fw_status check_destination(fw_jit *jit, const void *address, size_t size
     return FW_OK;
 }
 
+bool memory_is_allocation(fw_jit *jit, const void *address)
+{
+    jit_lock();
+    bool is_allocation = check_destination(jit, address, 0, NULL) == FW_OK;
+    jit_unlock();
+    return is_allocation;
+}
+
 static fw_status change(fw_jit *jit, __typeof__(code_write) *method, void *address,
                         struct bytes bytes, fw_error *error)
 {

@@ -1,9 +1,13 @@
 #include "jit/publish.h"
 
+#include "arch/native.h"
 #include "base/error.h"
+#include "base/kernel.h"
+#include "jit/code_writer.h"
 #include "jit/exceptions.h"
 #include "jit/gdb.h"
 #include "jit/index.h"
+#include "jit/memory.h"
 #include "jit/perf.h"
 
 enum { MAX_KEPT_SCRATCH = 64 << 10 };
@@ -62,10 +66,21 @@ fw_status jit_publish(fw_jit *jit, const fw_function *functions, size_t count,
     return status;
 }
 
+/* Flushing faults on a page that cannot be read. */
+static void synchronize_own_code(fw_jit *jit, const fw_function *function)
+{
+    struct bytes code = {function->code, function->code_size};
+    if (code.size > 0 && !memory_is_allocation(jit, code.data) && kernel_bytes_are_readable(code))
+        code_synchronize(code.data, code.size);
+}
+
 fw_status fw_jit_publish(fw_jit *jit, const fw_function *functions, size_t count, fw_code **code,
                          fw_error *error)
 {
-    return jit_publish(jit, functions, count, &(struct batch_extras){0}, code, error);
+    TRY(jit_publish(jit, functions, count, &(struct batch_extras){0}, code, error));
+    for (size_t i = 0; NATIVE_NEEDS_CODE_FLUSH && i < count; i++)
+        synchronize_own_code(jit, (const void *)((const char *)functions + i * functions->size));
+    return FW_OK;
 }
 
 static fw_status retire(fw_jit *jit, fw_code *batch, void *context)

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "jit/code_writer.h"
 #include "loader/link.h"
 
 #pragma weak dlsym
@@ -168,8 +169,8 @@ fw_status link_bind(struct link *link, uint64_t at_exit, uint64_t owner)
         TRY(bind_symbol(link, i));
     for (size_t i = 0; i < object->relocations.count; i++)
         TRY(relocate(link, &object->relocations.items[i]));
-    __builtin___clear_cache(pointer_at(link->segments[SEGMENT_CODE].start),
-                            pointer_at(link->stubs.end));
+    uint64_t code = link->segments[SEGMENT_CODE].start;
+    code_synchronize(pointer_at(code), (size_t)(link->stubs.end - code));
     return protect(link->segments[SEGMENT_CODE], PROT_READ | PROT_EXEC) &&
                    protect(link->segments[SEGMENT_CONSTANT], PROT_READ)
                ? FW_OK

@@ -82,17 +82,6 @@ static bool list_code(struct listing *listing)
     return has_memory;
 }
 
-static bool is_readable(struct bytes bytes)
-{
-    uint64_t start = (uintptr_t)bytes.data;
-    for (uint64_t at = page_start(start);
-         at - page_start(start) < start % MIN_PAGE_SIZE + bytes.size; at += MIN_PAGE_SIZE) {
-        if (!kernel_page_is_readable(at))
-            return false;
-    }
-    return true;
-}
-
 static fw_status add_fdes(struct listing *listing, const struct object_section *section,
                           const struct ready_table *table)
 {
@@ -117,7 +106,7 @@ static fw_status read_frames(struct listing *listing, size_t index)
     const struct object_section *section = &object->sections.items[index];
     uint64_t address = listing->link->section_addresses[index];
     struct bytes bytes = {pointer_at(address), section->contents.size};
-    if (!listing->link->memory.start && !is_readable(bytes))
+    if (!listing->link->memory.start && !kernel_bytes_are_readable(bytes))
         return CORRUPT(object, section->header,
                        ".eh_frame cannot be read at 0x%" PRIx64 ", the address in its header",
                        address);

@@ -24,9 +24,9 @@ struct relocation_values {
 };
 
 struct link_arch {
-    uint32_t elf_machine, macho_cpu;
-    uint64_t reach;   /* of a reference that needs a near target */
-    int low_map_flag; /* what asks mmap for a low address */
+    uint32_t elf_machine, macho_cpu; /* the second is 0 if Mach-O is not supported */
+    uint64_t reach;                  /* of a reference that needs a near target */
+    int low_map_flag;                /* what asks mmap for a low address */
     uint8_t stub_size, thunk_size;
     uint32_t relative_types[2]; /* for a distance from the place, of 4 and of 8 bytes */
 
@@ -45,6 +45,6 @@ struct link_arch {
     void (*write_thunk)(uint8_t *code, uint64_t function, uint64_t argument);
 };
 
-extern const struct link_arch link_arch_x86_64;
+extern const struct link_arch link_arch_x86_64, link_arch_aarch64;
 
 #endif

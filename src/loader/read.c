@@ -7,7 +7,7 @@
 #include "loader/macho_frames.h"
 #include "object/macho.h"
 
-static const struct link_arch *const architectures[] = {&link_arch_x86_64};
+static const struct link_arch *const architectures[] = {&link_arch_x86_64, &link_arch_aarch64};
 
 static fw_status read_format(struct relocatable *object, bool with_relocations)
 {
@@ -26,7 +26,8 @@ static fw_status find_arch(const struct relocatable *object, const struct link_a
 {
     for (size_t i = 0; i < COUNT_OF(architectures); i++) {
         *arch = architectures[i];
-        if (object->machine == (object->is_macho ? (*arch)->macho_cpu : (*arch)->elf_machine))
+        if (object->machine != 0 &&
+            object->machine == (object->is_macho ? (*arch)->macho_cpu : (*arch)->elf_machine))
             return FW_OK;
     }
     return REFUSE(object,

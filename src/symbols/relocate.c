@@ -35,6 +35,7 @@ static const struct relocation_kind {
     {EM_ARM, R_ARM_NONE, 0, false},
     {EM_ARM, R_ARM_ABS32, 4, false},
     {EM_ARM, R_ARM_REL32, 4, true},
+    {EM_ARM, R_ARM_PREL31, 4, true},
     {EM_ARM, R_ARM_TLS_LDO32, 0, false},
 };
 
@@ -95,6 +96,8 @@ static const char *apply(const struct target *target, const struct elf_symbols *
     if (target->holds_addends)
         memcpy(&value, field.data, field.size);
     value += symbol.address - (kind->is_relative ? target->address + relocation->r_offset : 0);
+    if (kind->machine == EM_ARM && kind->type == R_ARM_PREL31)
+        value = (value & INT32_MAX) | (uint64_t)(field.data[3] >> 7) << 31;
     memcpy((uint8_t *)target->data->d_buf + relocation->r_offset, &value, field.size);
     return NULL;
 }

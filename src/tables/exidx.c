@@ -72,6 +72,13 @@ const char *exidx_open(const struct exidx_entry *entry, struct bytes data,
     return reader.failed ? "its data in .ARM.extab lie outside the file" : NULL;
 }
 
+uint64_t exidx_personality(const struct exidx_entry *entry, struct bytes data)
+{
+    struct reader reader = reader_of(data);
+    uint32_t word = read_u32(&reader);
+    return reader.failed || (word & IS_COMPACT) ? 0 : add_prel31(entry->data, word);
+}
+
 /* False at the end. */
 static bool read_byte(struct exidx_program *program, uint8_t *byte)
 {

@@ -34,6 +34,9 @@ bool exidx_find(struct exidx_table table, uint64_t address, struct exidx_entry *
 const char *exidx_open(const struct exidx_entry *entry, struct bytes data,
                        struct exidx_program *program);
 
+/* The address of the generic model's routine, and else 0. */
+uint64_t exidx_personality(const struct exidx_entry *entry, struct bytes data);
+
 enum exidx_verdict { EXIDX_USABLE, EXIDX_REFUSES, EXIDX_CORRUPT };
 
 /* Sets `*cause` if it is corrupt. */

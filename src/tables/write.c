@@ -1,5 +1,6 @@
 #include "tables/write.h"
 
+#include "arch/native.h"
 #include "tables/expression.h"
 #include "tables/instruction.h"
 
@@ -21,7 +22,7 @@ void cfi_write_advance(struct writer *out, uint32_t distance)
 static void write_save(struct writer *out, unsigned column, int32_t offset)
 {
     int64_t factored = (int64_t)offset / WRITTEN_DATA_ALIGNMENT;
-    if (factored >= 0) {
+    if (factored >= 0 && column <= DW_CFA_OPERAND_MASK) {
         write_u8(out, (uint8_t)(DW_CFA_offset | column));
         write_uleb(out, (uint64_t)factored);
     } else {
@@ -29,6 +30,14 @@ static void write_save(struct writer *out, unsigned column, int32_t offset)
         write_uleb(out, column);
         write_sleb(out, factored);
     }
+}
+
+static void write_restore(struct writer *out, unsigned column)
+{
+    bool is_embedded = column <= DW_CFA_OPERAND_MASK;
+    write_u8(out, is_embedded ? (uint8_t)(DW_CFA_restore | column) : DW_CFA_restore_extended);
+    if (!is_embedded)
+        write_uleb(out, column);
 }
 
 static void write_cfa(struct writer *out, const struct row *from, const struct row *to)
@@ -47,11 +56,13 @@ void cfi_write_change(struct writer *out, const struct row *from, const struct r
     write_cfa(out, from, to);
     for (register_set left = from->described | to->described; left; left &= left - 1) {
         unsigned column = (unsigned)__builtin_ctz(left);
+        unsigned number =
+            column + (column < NATIVE_ARCH->vector_count ? NATIVE_ARCH->first_vector : 0);
         if (!(to->described & REGISTER_BIT(column)))
-            write_u8(out, (uint8_t)(DW_CFA_restore | column));
+            write_restore(out, number);
         else if (!(from->described & REGISTER_BIT(column)) ||
                  from->operand[column] != to->operand[column])
-            write_save(out, column, to->operand[column]);
+            write_save(out, number, to->operand[column]);
     }
 }
 
@@ -100,7 +111,8 @@ struct cfi_entry cfi_entry_of(const struct cfi_section *section, const struct fd
                               .initial_program = {data + cie->program, cie->end - cie->program},
                               .program = {data + fde->program, fde->end - fde->program},
                               .return_column = cie->return_column,
-                              .is_signal_frame = cie->is_signal_frame};
+                              .is_signal_frame = cie->is_signal_frame,
+                              .has_key_b = cie->has_key_b};
 }
 
 static void end_record(struct writer *out, size_t begin, struct bytes program)
@@ -123,6 +135,8 @@ static void write_cie(const struct cfi_writer *writer, const struct cfi_entry *e
         write_text(out, "zR");
     if (entry->is_signal_frame)
         write_u8(out, 'S');
+    if (entry->has_key_b)
+        write_u8(out, 'B');
     write_u8(out, 0);
     write_uleb(out, 1);
     write_sleb(out, entry->data_alignment);

@@ -12,7 +12,8 @@ enum { WRITTEN_DATA_ALIGNMENT = -1 };
 void cfi_write_advance(struct writer *out, uint32_t distance);
 
 /* The instructions that turn one row into another. In both, the CFA is a register and an offset,
- * and the described registers are SAVED_AT_CFA. */
+ * and the described registers are SAVED_AT_CFA. The first columns are the architecture's preserved
+ * vector registers, if it has any. */
 void cfi_write_change(struct writer *out, const struct row *from, const struct row *to);
 
 /* Copies the valid instructions at [start, end) in a form that holds at any address, with a code
@@ -29,7 +30,7 @@ struct cfi_entry {
     uint8_t return_column;
     /* DW_EH_PE_indirect, if it is; for an LSDA at that offset in the output, DW_EH_PE_pcrel. */
     uint8_t personality_form, lsda_form;
-    bool is_signal_frame;
+    bool is_signal_frame, has_key_b;
 };
 
 /* Without the personality and the LSDA. The CIE's code alignment is 1. */

@@ -11,6 +11,7 @@
 
 enum {
     NATIVE_HAS_LINK = true,
+    NATIVE_NEEDS_CODE_FLUSH = true,
     NATIVE_MODE_BITS = 0,
     NATIVE_SP = FW_AARCH64_SP,
     NATIVE_FP = FW_AARCH64_FP,

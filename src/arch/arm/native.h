@@ -11,6 +11,7 @@
 
 enum {
     NATIVE_HAS_LINK = true,
+    NATIVE_NEEDS_CODE_FLUSH = true,
     NATIVE_MODE_BITS = 1,
     NATIVE_SP = FW_ARM_SP,
     NATIVE_FP = ARM_R11,

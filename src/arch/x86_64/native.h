@@ -10,6 +10,7 @@
 
 enum {
     NATIVE_HAS_LINK = false,
+    NATIVE_NEEDS_CODE_FLUSH = false,
     NATIVE_MODE_BITS = 0,
     NATIVE_SECOND_FP = FW_X86_64_RBP,
     NATIVE_SP = FW_X86_64_RSP,

@@ -138,6 +138,7 @@ const struct arch arch_x86_64 = {
     .id = FW_ARCH_X86_64,
     .elf_machine = EM_X86_64,
     .address_size = 8,
+    .push_size = 8,
     .sp = FW_X86_64_RSP,
     .fp = FW_X86_64_RBP,
     .second_fp = FW_X86_64_RBP,
