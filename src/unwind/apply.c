@@ -7,6 +7,7 @@ struct application {
     const struct cfi_section *section;
     const struct row *row;
     uint64_t cfa;
+    register_set lingering;
 };
 
 static fw_walk_end find_cfa(struct application *at)
@@ -92,6 +93,12 @@ static fw_walk_end find_return_address(const struct application *at, uint64_t *p
                    : FW_END_UNREADABLE;
     if (at->row->described & REGISTER_BIT(column))
         return recover(at, column, pc);
+    /* A table that has it in a scratch register at a call vouches for the callee, as that of
+     * glibc's rawmemchr for AArch64 does. */
+    if (at->lingering & REGISTER_BIT(column)) {
+        *pc = at->frame.registers->value[column];
+        return FW_END_NONE;
+    }
     /* With no rule it is still in its register, if the architecture has one for it. */
     return at->frame.arch->general & REGISTER_BIT(column) ? copy_register(at, column, pc)
                                                           : FW_END_BAD_TABLE;
@@ -103,7 +110,7 @@ fw_walk_end row_apply(struct walk *walk, const struct cfi_section *section, cons
     const struct arch *arch = walk->arch;
     const fw_registers *callee = &walk->frame.registers;
     struct memory memory = walk_memory(walk);
-    struct application at = {{arch, callee, &memory}, section, row, 0};
+    struct application at = {{arch, callee, &memory}, section, row, 0, walk->frame.lingering};
     fw_walk_end end = find_cfa(&at);
     if (end == FW_END_NONE)
         end = find_return_address(&at, &caller->pc);

@@ -146,6 +146,7 @@ static void set_frame(struct tracer *tracer)
 {
     struct frame *frame = &tracer->walk.frame;
     frame->interrupted = tracer->interrupted;
+    frame->lingering = 0;
     if (NATIVE_HAS_LINK && tracer->interrupted)
         return;
     frame->registers.pc = tracer->pc;

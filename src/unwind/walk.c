@@ -233,6 +233,15 @@ static fw_walk_end find_caller(struct walk *walk, struct frame *caller, enum ste
     }
 }
 
+static NOINLINE void leave_scratch_lingering(const struct walk *walk, struct frame *caller)
+{
+    const fw_registers *callee = &walk->frame.registers;
+    caller->lingering = (register_set)(callee->known & ~caller->registers.known) &
+                        ~walk->arch->preserved & ~REGISTER_BIT(walk->arch->link);
+    for (register_set left = caller->lingering; left; left &= left - 1)
+        caller->registers.value[__builtin_ctz(left)] = callee->value[__builtin_ctz(left)];
+}
+
 fw_walk_end walk_leave(struct walk *walk, struct frame *caller)
 {
     uint64_t sp;
@@ -251,11 +260,16 @@ fw_walk_end walk_leave(struct walk *walk, struct frame *caller)
     if (!registers_get(&caller->registers, walk->arch->sp, &caller_sp))
         return FW_END_UNKNOWN_REGISTER;
     caller->interrupted = kind == STEP_FROM_SIGNAL;
+    caller->lingering = 0;
+    if (walk->arch->has_link && walk->frame.interrupted)
+        leave_scratch_lingering(walk, caller);
     if (caller->interrupted)
         caller->found_by = FW_FOUND_BY_SIGNAL_FRAME;
     bool repeats = caller_sp == sp && caller->registers.pc == walk->frame.registers.pc;
-    return !repeats &&
-                   progress_allows(&walk->progress, sp, caller_sp, kind, walk->frame.interrupted)
+    bool may_have_no_frame = walk->frame.interrupted ||
+                             (walk->place.kind == PLACE_TABLE &&
+                              (walk->frame.lingering >> walk->place.fde.cie.return_column & 1));
+    return !repeats && progress_allows(&walk->progress, sp, caller_sp, kind, may_have_no_frame)
                ? FW_END_NONE
                : FW_END_NO_PROGRESS;
 }
@@ -268,6 +282,7 @@ void walk_start(struct walk *walk, bool interrupted)
     walk->end = FW_END_NONE;
     walk->frame.found_by = FW_FOUND_BY_CONTEXT;
     walk->frame.interrupted = interrupted;
+    walk->frame.lingering = 0;
     walk_locate(walk, walk->frame.registers.pc, interrupted, &walk->place);
 }
 

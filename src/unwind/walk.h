@@ -10,6 +10,7 @@
 struct frame {
     fw_registers registers;
     fw_found_by found_by;
+    register_set lingering; /* unknown, but with the values that an interrupted callee has */
     bool interrupted; /* its pc is that of the next instruction to run, and no return address */
 };
 
@@ -26,7 +27,8 @@ struct place {
         PLACE_FOREIGN,       /* code outside every module that nobody has published */
     } kind;
     enum table_kind table;
-    bool is_code_first; /* the table may not hold here, and serves if the instructions do not tell */
+    bool
+        is_code_first; /* the table may not hold here, and serves if the instructions do not tell */
     struct fde fde;
 };
 

@@ -34,7 +34,7 @@ struct approach arm_approach(struct paths *paths, const struct memory *memory, u
         is_dynamic |= !value_is_from(*sp, FW_ARM_SP) && frame_is_set_up(&paths->machine);
         enum path_event event = is_goal ? PATH_GOES_ON : paths_step(paths);
         bool is_in_body = event != PATH_GOES_ON && frame_is_set_up(&paths->machine);
-        approach.is_partial |= is_in_body && event == PATH_JUMPS;
+        approach.jumps |= is_in_body && event == PATH_JUMPS;
         /* A call that never returns may end the path just at the goal. */
         is_goal |= event == PATH_CALLS && paths->pc == pc && !approach.is_reached;
         if (paths->op.kind == OP_BRANCH && paths->op.condition == CONDITION_ALWAYS && !is_goal &&
@@ -52,7 +52,7 @@ struct approach arm_approach(struct paths *paths, const struct memory *memory, u
                 paths_step(paths);
         }
     }
-    approach.is_partial |= paths->is_partial;
+    approach.is_partial = approach.jumps || paths->is_partial;
     if (has_pointer && is_dynamic)
         *row = from_pointer;
     return approach;

@@ -9,7 +9,8 @@ struct approach {
     bool has_row; /* that at the pc if it was reached, and else that of the function's body */
     bool is_reached;
     bool crosses_call; /* which may be one that never returns, at the end of another function */
-    bool is_partial;   /* it has jumped to unknown places with its frame set up, or given up paths */
+    bool jumps;        /* to unknown places, with its frame set up */
+    bool is_partial;   /* it does that, or some of its paths have been given up */
 };
 
 /* `flags` are those that the frame may have, as in a path. */

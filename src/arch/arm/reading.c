@@ -54,52 +54,86 @@ static bool throw_has_kept_caller(const struct memory *memory, const fw_register
            stored.lr == stored.pc;
 }
 
-static bool saved_link_equals(const struct memory *memory, const fw_registers *registers,
-                              const struct row *row, uint64_t link)
+/* The function before the pc, as far as it has been followed. */
+struct candidate {
+    struct approach approach;
+    uint64_t push;
+};
+
+/* That which reaches the pc, or else the nearest with a body. */
+static struct candidate find_candidate(struct paths *paths, uint64_t pc, uint16_t flags,
+                                       struct row *row)
 {
-    uint64_t base;
-    uint64_t saved;
-    return row_has(row, FW_ARM_LR, SAVED_AT_CFA) &&
-           registers_get(registers, row->cfa_register, &base) &&
-           memory_read_number(
-               memory, (uint32_t)(base + (uint64_t)(row->cfa_offset + row->operand[FW_ARM_LR])), 4,
-               &saved) &&
-           saved == link;
+    const struct memory *memory = paths->memory;
+    struct candidate best = {0};
+    struct row found;
+    uint64_t at = pc;
+    for (unsigned i = 0; i < MAX_PUSHES_TRIED && !best.approach.is_reached &&
+                         !best.approach.jumps && (at = arm_previous_push(memory, at));
+         i++) {
+        struct approach approach = arm_approach(paths, memory, at, pc, flags, &found);
+        if (approach.is_reached || (approach.has_row && !best.approach.has_row)) {
+            best = (struct candidate){approach, at};
+            *row = found;
+        }
+    }
+    return best;
 }
 
-/* Whether lr is the return address of a function that lies after the one that `push` begins, and
- * not something which that one has left there. `row` is that of its body. */
+/* 0 if it cannot be read. */
+static uint64_t saved_link(const struct memory *memory, const fw_registers *registers,
+                           const struct row *row)
+{
+    uint64_t base;
+    uint64_t saved = 0;
+    if (row_has(row, FW_ARM_LR, SAVED_AT_CFA) && registers_get(registers, row->cfa_register, &base))
+        memory_read_number(memory,
+                           (uint32_t)(base + (uint64_t)(row->cfa_offset + row->operand[FW_ARM_LR])),
+                           4, &saved);
+    return saved;
+}
+
+/* Whether lr is the return address of a function that lies after the candidate, and not something
+ * which that or its callees have left there. `row` is that of the candidate's body. */
 static bool link_is_of_later_function(const struct memory *memory, const fw_registers *registers,
-                                      uint64_t push, const struct row *row)
+                                      struct candidate candidate, const struct row *row)
 {
     uint64_t link;
     uint64_t callee;
     if (!registers_get(registers, FW_ARM_LR, &link) || !arm_follows_call(memory, link))
         return false;
-    if (arm_call_target(memory, link, &callee) && callee > push && callee <= registers->pc)
+    if (arm_call_target(memory, link, &callee) && callee > candidate.push &&
+        callee <= registers->pc)
         return true;
-    return arm_previous_push(memory, link) != push &&
-           !saved_link_equals(memory, registers, row, link);
+    uint64_t saved = saved_link(memory, registers, row);
+    return saved != link && !(candidate.approach.jumps && arm_follows_call(memory, saved)) &&
+           arm_previous_push(memory, link) != candidate.push;
 }
 
-/* Leaves `*push` at that of the function which reaches the pc, or else of the nearest with a body.
- */
-static struct approach approach_from_before(struct paths *paths, const struct memory *memory,
-                                            uint64_t pc, uint16_t flags, uint64_t *push, struct row *row)
+/* For a frame from which no return can be reached. */
+static struct code_reading read_from_before(struct paths *paths, const fw_registers *registers,
+                                            uint16_t flags, struct outlook outlook, struct row *row)
 {
-    struct approach best = {0};
-    struct row found;
-    uint64_t at = pc;
-    for (unsigned i = 0;
-         i < MAX_PUSHES_TRIED && !best.is_reached && (at = arm_previous_push(memory, at)); i++) {
-        struct approach approach = arm_approach(paths, memory, at, pc, flags, &found);
-        if (approach.is_reached || (approach.has_row && !best.has_row)) {
-            best = approach;
-            *push = at;
-            *row = found;
-        }
-    }
-    return best;
+    struct candidate candidate = find_candidate(paths, registers->pc, flags, row);
+    struct approach approach = candidate.approach;
+    bool has_frame = outlook.calls || outlook.uses_preserved;
+    bool may_hold_pc = approach.has_row && (approach.is_reached || approach.is_partial);
+    if (approach.is_reached ? !approach.has_row : outlook.leaves)
+        return (struct code_reading){CODE_UNREAD, false};
+    if (approach.is_reached && (has_frame || !approach.crosses_call))
+        return (struct code_reading){CODE_CERTAIN, false};
+    if (has_frame)
+        return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, false};
+
+    /* Only lr's value tells a function without a frame from the end of the one before it. */
+    bool is_doubtful = may_hold_pc || (approach.has_row && !outlook.jumps);
+    if (is_doubtful && !link_is_of_later_function(paths->memory, registers, candidate, row))
+        return (struct code_reading){approach.is_reached ? CODE_CERTAIN
+                                     : may_hold_pc       ? CODE_GUESSED
+                                                         : CODE_UNREAD,
+                                     true};
+    arch_arm.entry_row(row);
+    return (struct code_reading){CODE_CERTAIN, is_doubtful};
 }
 
 struct code_reading arm_row_from_code(const struct memory *memory, const fw_registers *registers,
@@ -118,28 +152,11 @@ struct code_reading arm_row_from_code(const struct memory *memory, const fw_regi
         row->cfa_offset += arm_size_before_push(memory, outlook.prologue);
         return (struct code_reading){CODE_CERTAIN, false};
     }
+    if (outlook.jumps && !outlook.calls && arm_follows_pop_of_link(memory, registers->pc)) {
+        arch_arm.entry_row(row);
+        return (struct code_reading){CODE_CERTAIN, false};
+    }
     if (is_thread_entry(memory, registers->pc))
         return (struct code_reading){CODE_OUTERMOST, false};
-
-    uint64_t push = 0;
-    struct approach approach = approach_from_before(&paths, memory, registers->pc, flags, &push, row);
-    if (approach.is_reached && !approach.has_row)
-        return (struct code_reading){CODE_UNREAD, false};
-    bool may_hold_pc = approach.has_row && (approach.is_reached || approach.is_partial);
-    if (approach.is_reached && (outlook.calls || !approach.crosses_call))
-        return (struct code_reading){CODE_CERTAIN, false};
-    if (outlook.leaves && !approach.is_reached)
-        return (struct code_reading){CODE_UNREAD, false};
-    if (outlook.calls)
-        return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, false};
-
-    /* Only lr's value tells a function without a frame from the end of the one before it. */
-    bool is_doubtful = may_hold_pc || (approach.has_row && !outlook.jumps);
-    if (is_doubtful && !link_is_of_later_function(memory, registers, push, row))
-        return (struct code_reading){approach.is_reached ? CODE_CERTAIN
-                                     : may_hold_pc       ? CODE_GUESSED
-                                                         : CODE_UNREAD,
-                                     true};
-    arch_arm.entry_row(row);
-    return (struct code_reading){CODE_CERTAIN, is_doubtful};
+    return read_from_before(&paths, registers, flags, outlook, row);
 }

@@ -1,12 +1,12 @@
 #include "arch/arm/rewind.h"
 
 enum {
-    MAX_PROLOGUE_DISTANCE = 32 << 10,
+    MAX_PROLOGUE_DISTANCE = 256 << 10,
     MAX_LITERAL_DISTANCE = 4 << 10,
     MAX_EARLY_CODE_SIZE = 96, /* what a compiler schedules before a push */
     MAX_SPILL_DISTANCE = 20,
     MAX_GUARD_DISTANCE = 24,
-    MAX_FALSE_PUSHES = 8,
+    MAX_FALSE_PUSHES = 32,
     CHUNK_BYTES = 64,
 };
 
@@ -49,7 +49,7 @@ static ALWAYS_INLINE bool is_push_of_link(const struct rewinder *code)
     uint32_t unit = code->unit;
     if (code->step == 4)
         return (unit & 0xffffe000) == 0xe92d4000 || unit == 0xe52de004 ||
- (unit & 0xfffff800) == 0xe92dd800;
+               (unit & 0xfffff800) == 0xe92dd800;
     return unit >> 8 == 0xb5 || (unit == 0xe92d && (code->next_unit & 0xe000) == 0x4000) ||
            (unit == 0xf84d && code->next_unit == 0xed04);
 }
@@ -71,6 +71,25 @@ static bool ends_function(const struct rewinder *code)
     if (code->step == 4)
         return unit >> 24 == 0xea || unit >> 4 == 0xe12fff1 || unit >> 16 == 0xe8bd;
     return unit >> 8 == 0xbd || unit >> 7 == 0x4700 >> 7 || unit >> 11 == 0x1c || unit == 0xe8bd;
+}
+
+static bool is_pop_of_link(const struct rewinder *code)
+{
+    uint32_t unit = code->unit;
+    if (code->step == 4)
+        return (unit & 0xffffe000) == 0xe8bd4000 || unit == 0xe49de004;
+    return (unit == 0xe8bd && (code->next_unit & 0xe000) == 0x4000) ||
+           (unit == 0xf85d && code->next_unit == 0xeb04);
+}
+
+bool arm_follows_pop_of_link(const struct memory *memory, uint64_t pc)
+{
+    struct rewinder code = rewinder_at(memory, pc, MAX_SPILL_DISTANCE);
+    while (rewind_one(&code)) {
+        if ((is_pop_of_link(&code) || ends_function(&code)) && !is_second_half(code))
+            return is_pop_of_link(&code);
+    }
+    return false;
 }
 
 static int32_t size_of_spill(const struct rewinder *code)
@@ -167,7 +186,8 @@ static ALWAYS_INLINE bool may_name(const struct rewinder *code, uint32_t word)
 static bool is_literal(struct rewinder code, uint32_t word, bool stops_at_push)
 {
     while (rewind_one(&code)) {
-        if (UNLIKELY(may_name(&code, word)) && literal_address(&code) == word && !is_second_half(code))
+        if (UNLIKELY(may_name(&code, word)) && literal_address(&code) == word &&
+            !is_second_half(code))
             return true;
         if (stops_at_push && is_push_of_link(&code) && code.at > code.low + MAX_EARLY_CODE_SIZE &&
             !is_second_half(code))

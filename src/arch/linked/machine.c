@@ -93,6 +93,9 @@ static void transfer(struct machine *machine, const struct isa *isa, const struc
     for (register_set left = op->list; left; left &= left - 1)
         transfer_one(machine, isa, op, (unsigned)__builtin_ctz(left), &address);
 
+    if (op->kind == OP_STORE && op->base == isa->arch->sp && op->writeback < 0)
+        machine->pushed |= operation_transfers(op) & saved_registers(isa);
+
     /* The word that it is loaded from is the only one to tell of arguments that were pushed. */
     struct value *sp = &machine->registers[isa->arch->sp];
     if (op->kind == OP_LOAD && sp->kind == VALUE_LOADED &&
@@ -177,15 +180,11 @@ bool machine_merge(struct machine *machine, const struct machine *other, const s
 {
     const struct arch *arch = isa->arch;
     const unsigned link_slot = arch->link % SLOT_COUNT;
-    if (!value_equals(machine->registers[arch->sp], other->registers[arch->sp]) ||
+    if (machine->pushed != other->pushed ||
+        !value_equals(machine->registers[arch->sp], other->registers[arch->sp]) ||
         !value_equals(machine->registers[arch->link], other->registers[arch->link]) ||
         !value_equals(machine->slots[link_slot], other->slots[link_slot]))
         return false;
-    for (unsigned i = 0; i < SLOT_COUNT && isa->saves_by_pushing; i++) {
-        if ((machine->slots[i].offset < 0 || other->slots[i].offset < 0) &&
-            !value_equals(machine->slots[i], other->slots[i]))
-            return false;
-    }
     machine->has_saved_link &= other->has_saved_link;
     for (unsigned i = 0; i < OPERAND_COUNT; i++) {
         if (!value_equals(machine->registers[i], other->registers[i]))
@@ -231,7 +230,9 @@ static struct value restored_value(const struct machine *machine, const struct i
     struct value slot = machine->slots[reg % SLOT_COUNT];
     if (!value_is_from(slot, sp) || value.kind != VALUE_LOADED || value.base == sp)
         return value;
-    return slot.offset < 0 ? value_sum(reg, 0) : isa->saves_by_pushing ? value : unknown;
+    if (machine->pushed & REGISTER_BIT(reg))
+        return value_sum(reg, 0);
+    return isa->saves_by_pushing ? value : unknown;
 }
 
 bool machine_row_at_start(const struct machine *machine, const struct isa *isa,

@@ -24,6 +24,7 @@ enum { SLOT_COUNT = 16 };
 struct machine {
     struct value registers[OPERAND_COUNT];
     struct value slots[SLOT_COUNT]; /* where each register's first value has been stored */
+    register_set pushed;            /* those of the slots that sp has moved for */
     bool has_saved_link;            /* at any time */
     bool has_loaded_sp;             /* from three words below it, as the APCS has it */
 };
@@ -80,6 +81,14 @@ static inline register_set operation_transfers(const struct operation *op)
 {
     uint64_t named = (uint64_t)1 << op->target | (uint64_t)1 << op->other;
     return op->kind == OP_LOAD || op->kind == OP_STORE ? op->list | (register_set)named : 0;
+}
+
+static inline register_set operation_writes(const struct operation *op)
+{
+    uint64_t written = op->clobbered | (op->writeback ? (uint64_t)1 << op->base : 0);
+    if (op->kind != OP_STORE)
+        written |= operation_transfers(op) | (uint64_t)1 << op->target;
+    return (register_set)written;
 }
 
 #endif

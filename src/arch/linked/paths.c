@@ -151,18 +151,10 @@ static bool follow_table(struct paths *paths, uint64_t table, unsigned size, uns
     return entry > table;
 }
 
-static register_set registers_written(const struct operation *op)
-{
-    uint64_t written = op->clobbered | (op->writeback ? (uint64_t)1 << op->base : 0);
-    if (op->kind != OP_STORE)
-        written |= operation_transfers(op) | (uint64_t)1 << op->target;
-    return (register_set)written;
-}
-
 static bool jumps(const struct isa *isa, const struct operation *op)
 {
     return isa->pc == REGISTER_PC ? op->target == REGISTER_PC
-                                  : registers_written(op) & REGISTER_BIT(isa->pc);
+                                  : operation_writes(op) & REGISTER_BIT(isa->pc);
 }
 
 static enum path_event end_with_jump(struct paths *paths)
@@ -252,7 +244,7 @@ enum path_event paths_step(struct paths *paths)
     }
     register_set vital = REGISTER_BIT(isa->arch->sp) | REGISTER_BIT(isa->arch->link);
     if (running != 0 &&
-        (op->kind >= OP_BRANCH || jumps(isa, op) || (registers_written(op) & vital))) {
+        (op->kind >= OP_BRANCH || jumps(isa, op) || (operation_writes(op) & vital))) {
         postpone(paths, paths->pc, skipping);
         paths->path.flags = running;
         return run(paths);

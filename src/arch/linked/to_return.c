@@ -20,7 +20,8 @@ static bool has_made_tail_call(const struct paths *paths)
 {
     const struct isa *isa = paths->isa;
     const struct machine *machine = &paths->machine;
-    if (machine_has_popped(machine, isa, machine->registers[isa->arch->link]))
+    if (machine_has_popped(machine, isa, machine->registers[isa->arch->link]) ||
+        (machine->has_saved_link && link_is_intact(paths)))
         return true;
     for (register_set left = isa->arch->preserved; left && link_is_intact(paths);
          left &= left - 1) {
@@ -67,20 +68,35 @@ static struct value return_address_of(struct paths *paths, struct outlook *outlo
         leave_lazy_binding(paths);
         return machine->registers[arch->link];
     }
-    if ((is_load && is_popped) || value_equals(target, value_sum(arch->link, 0)) ||
-        (op->kind == OP_ADD && op->base == arch->link))
+    if ((is_load && is_popped) || (op->kind == OP_ADD && op->base == arch->link))
         return target;
     struct value link = machine->registers[arch->link];
     if (machine_has_popped(machine, isa, link))
         return link;
+    if (value_equals(target, value_sum(arch->link, 0)))
+        return target;
     if (!link_is_intact(paths))
         return is_popped ? target : (struct value){0};
 
     struct value sp = machine->registers[arch->sp];
-    if (ends_stub(isa, op) || machine->has_saved_link || (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
+    if (ends_stub(isa, op) || machine->has_saved_link ||
+        (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
         return link;
     outlook->jumps = true;
     return (struct value){0};
+}
+
+static void note_use(const struct paths *paths, struct outlook *outlook)
+{
+    const struct arch *arch = paths->isa->arch;
+    const struct operation *op = &paths->op;
+    register_set written = operation_writes(op);
+    register_set used = written | (register_set)((uint64_t)1 << op->base);
+    /* A function that keeps its link in lr may push others, and then use them. */
+    if (!paths->machine.pushed)
+        outlook->uses_preserved |= (used & arch->preserved) || (written & REGISTER_BIT(arch->link));
+    outlook->sets_fp |=
+        !outlook->calls && op->kind == OP_ADD && op->target == arch->fp && op->base == arch->sp;
 }
 
 bool row_from_return(struct paths *paths, bool interrupted, struct row *row,
@@ -107,8 +123,7 @@ bool row_from_return(struct paths *paths, bool interrupted, struct row *row,
                 outlook->prologue = paths->pc;
                 *row = found;
             }
-            outlook->sets_fp |= !outlook->calls && paths->op.kind == OP_ADD &&
-                                paths->op.target == isa->arch->fp && paths->op.base == isa->arch->sp;
+            note_use(paths, outlook);
             enum path_event event = paths_step(paths);
             outlook->calls |= event == PATH_CALLS;
             if (event == PATH_JUMPS)

@@ -8,9 +8,10 @@
 struct outlook {
     uint64_t prologue; /* a push of the link register; then the row is as if it began a function */
     bool calls;        /* before any such push, so the link register has been saved already */
-    bool sets_fp;      /* from sp, before any call */
-    bool leaves;       /* soon, for another frame than its caller's, as longjmp does */
-    bool jumps;        /* with the frame as it is: a tail call, or else a computed goto */
+    bool uses_preserved; /* registers, or writes lr, which takes a frame too */
+    bool sets_fp;        /* from sp, before any call */
+    bool leaves;         /* soon, for another frame than its caller's, as longjmp does */
+    bool jumps;          /* with the frame as it is: a tail call, or else a computed goto */
 };
 
 /* `paths` have been started at the frame's pc. */

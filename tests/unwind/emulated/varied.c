@@ -91,7 +91,8 @@ static NOINLINE int leaf_with_many_registers(const volatile int *in)
         sink = (n) % 3 ? leaf(a + (n)) * (n) : a ^ (n) * 1000003;                                  \
         break;
 #define EIGHT_CASES(n)                                                                             \
-    CASE(n) CASE((n) + 1) CASE((n) + 2) CASE((n) + 3) CASE((n) + 4) CASE((n) + 5) CASE((n) + 6)    \
+    CASE(n)                                                                                        \
+    CASE((n) + 1) CASE((n) + 2) CASE((n) + 3) CASE((n) + 4) CASE((n) + 5) CASE((n) + 6)            \
         CASE((n) + 7)
 
 static NOINLINE int long_switch(int a)
@@ -130,6 +131,12 @@ static NOINLINE int switch_in_a_leaf(int a, int b)
     }
 }
 
+/* It returns by loading the pc, and so leaves in lr an address that follows a call. */
+static NOINLINE int two_calls(int a)
+{
+    return leaf(a) + leaf(a + 1);
+}
+
 static NOINLINE int interpret(const uint8_t *code)
 {
     static const void *const labels[] = {&&add, &&call, &&twice, &&stop};
@@ -139,7 +146,7 @@ add:
     value += sink;
     goto *labels[*code++];
 call:
-    value ^= leaf(value);
+    value ^= two_calls(value);
     goto *labels[*code++];
 twice:
     value = (value & 0xffff) * 2;
