@@ -57,9 +57,10 @@ struct arch {
     /* Whether `pc` starts the code that makecontext has a context's function return to. */
     bool (*is_context_entry)(const struct memory *memory, uint64_t pc);
 
-    /* Finds the row at the pc by reading the function's instructions. */
+    /* Finds the row at the pc by reading the function's instructions. It may spare itself the work
+     * for a row that would be trusted less than `least`. */
     struct code_reading (*row_from_code)(const struct memory *memory, const fw_registers *registers,
-                                         bool interrupted, struct row *row);
+                                         bool interrupted, enum code_trust least, struct row *row);
 
     /* The row at a function's first instruction, and that of a frame with a frame record, or NULL.
      */

@@ -102,12 +102,13 @@ static enum verdict judge(struct walk *walk, const struct row *row, struct frame
                : judge_caller(walk, caller);
 }
 
-static struct code_reading read_code(struct walk *walk, struct row *row)
+static struct code_reading read_code(struct walk *walk, enum code_trust least, struct row *row)
 {
     const struct frame *frame = &walk->frame;
     struct memory memory = walk_memory(walk);
     if (walk->place.kind != PLACE_NO_CODE)
-        return walk->arch->row_from_code(&memory, &frame->registers, frame->interrupted, row);
+        return walk->arch->row_from_code(&memory, &frame->registers, frame->interrupted, least,
+                                         row);
     walk->arch->entry_row(row); /* a call through a wild pointer */
     return (struct code_reading){CODE_CERTAIN, true};
 }
@@ -125,7 +126,8 @@ static NOINLINE void find_callers_sp(struct walk *walk, fw_registers *caller)
     if (!walk_enter_module(walk, caller->pc - 1) ||
         !(module_find_fde(&walk->module, caller->pc - 1, &fde, &table) == FDE_FOUND
               ? cfi_row_at(&walk->module.tables[table].section, &fde, caller->pc - 1, &row, &fault)
-              : arch->row_from_code(&memory, caller, false, &row).trust == CODE_RETURNS) ||
+              : arch->row_from_code(&memory, caller, false, CODE_RETURNS, &row).trust ==
+                    CODE_RETURNS) ||
         row.cfa_kind != CFA_REGISTER || row.cfa_register != arch->sp ||
         !row_has(&row, arch->fp, SAVED_AT_CFA))
         return;
@@ -137,7 +139,7 @@ static NOINLINE void find_callers_sp(struct walk *walk, fw_registers *caller)
 static enum verdict by_code(struct walk *walk, struct frame *caller, enum code_trust least)
 {
     struct row row;
-    enum code_trust trust = read_code(walk, &row).trust;
+    enum code_trust trust = read_code(walk, least, &row).trust;
     caller->found_by = FW_FOUND_BY_CODE;
     enum verdict verdict = trust == CODE_OUTERMOST ? HAS_NO_CALLER
                            : trust == CODE_LEAVING ? HAS_LOST_CALLER
@@ -246,7 +248,7 @@ fw_walk_end guess_caller_by_code(struct walk *walk, struct frame *caller, enum c
     static const fw_walk_end ends[] = {[UNREAD] = FW_END_NO_TABLE,
                                        [REJECTED] = FW_END_BAD_RETURN,
                                        [HAS_NO_CALLER] = FW_END_OUTERMOST,
-[HAS_LOST_CALLER] = FW_END_UNKNOWN_REGISTER};
+                                       [HAS_LOST_CALLER] = FW_END_UNKNOWN_REGISTER};
     enum verdict verdict = GUESSING(walk, by_code(walk, caller, least));
     /* Where code stands in for every table, it may lead to whatever a table may. */
     if (verdict == OFF_LIMITS)
@@ -264,11 +266,13 @@ struct code_reading guess_first_reading(struct walk *walk, struct row *row)
     bool has_table = walk->place.kind != PLACE_NO_TABLE;
     if (has_table && !walk->place.is_code_first)
         return (struct code_reading){CODE_UNREAD, false};
-    struct code_reading reading = GUESSING(walk, read_code(walk, row));
+    bool at_entry =
+        !has_table && is_entry_code(walk->arch, &walk->module, walk->frame.registers.pc);
+    struct code_reading reading =
+        GUESSING(walk, read_code(walk, at_entry ? CODE_RETURNS : CODE_GUESSED, row));
     if (has_table && reading.trust < CODE_CERTAIN)
         reading.trust = CODE_UNREAD;
-    if (!has_table && reading.trust < CODE_RETURNS &&
-        is_entry_code(walk->arch, &walk->module, walk->frame.registers.pc))
+    if (at_entry && reading.trust < CODE_RETURNS)
         return (struct code_reading){CODE_OUTERMOST, false};
     return reading;
 }

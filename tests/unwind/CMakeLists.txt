@@ -8,3 +8,7 @@ fw_add_python_test(signal_path LABELS unsanitized)
 
 add_executable(emulate emulated/emulate.c emulated/guest.c emulated/system_calls.c)
 target_link_libraries(emulate PRIVATE framewright-internal unicorn)
+# These take minutes with sanitizers, and the second has a core of its own. The fuzzer of walks runs
+# the same code under them.
+fw_add_python_test(emulated LABELS unsanitized)
+fw_add_python_test(qemu LABELS unsanitized)

@@ -3,6 +3,7 @@
 import unittest
 from pathlib import Path
 
+from cross import SIGNING, THUMB
 from harness import LIBDIR, SOURCE, Case, run, tool
 
 HERE = Path(__file__).parent / "situations"
@@ -12,6 +13,8 @@ class Situations:
     compiler = "gcc"
     cmake_options = None
     links = []
+    emulator = []
+    wild_rounds = 100_000
 
     @classmethod
     def setUpClass(cls):
@@ -29,6 +32,9 @@ class Situations:
         compiler = compiler or self.compiler
         return self.build(Path(source).stem, "-O2", HERE / source, *core, compiler=compiler)
 
+    def start(self, program, *arguments):
+        return run(*self.emulator, program, *arguments)
+
     def libraries(self, *flags):
         source = [HERE / "framed_call.S", "-shared", *flags]
         return [
@@ -37,13 +43,13 @@ class Situations:
         ]
 
     def test_walks_cross_signal_frames_on_any_stack_in_threads_and_children(self):
-        run(self.program("other_stacks.c"))
+        self.start(self.program("other_stacks.c"))
 
-    def test_wild_registers_end_a_walk_within_4_kb_of_stack(self):
-        print(run(self.program("wild.c"), 100_000).stdout, end=" ")
+    def test_wild_registers_end_a_walk_within_the_promised_stack(self):
+        print(self.start(self.program("wild.c"), self.wild_rounds).stdout, end=" ")
 
     def test_an_allocator_can_walk_from_its_first_call_to_a_threads_exit(self):
-        run(self.program("allocator.c"), *([] if self.links else self.libraries()))
+        self.start(self.program("allocator.c"), *([] if self.links else self.libraries()))
 
 
 class WithLibraries(Situations):
@@ -51,7 +57,7 @@ class WithLibraries(Situations):
         program = self.program("replaced.c")
         for flag in "--build-id", "--build-id=none", "--no-eh-frame-hdr":
             with self.subTest(flag):
-                run(program, *self.libraries(f"-Wl,{flag}"))
+                self.start(program, *self.libraries(f"-Wl,{flag}"))
 
 
 class WithGlibc(WithLibraries):
@@ -80,6 +86,29 @@ class Static(Situations, Case):
 class Musl(WithLibraries, Case):
     compiler = "musl-gcc"
     cmake_options = ["-DCMAKE_C_FLAGS=-Werror"]
+
+
+class Emulated(WithLibraries):
+    wild_rounds = 10_000
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.compiler = f"{cls.target.triple}-gcc"
+        cls.libdir = cls.target.libdir()
+        cls.emulator = cls.target.emulator()
+
+    @classmethod
+    def build(cls, name, *arguments, **options):
+        return super().build(name, *cls.target.flags, *arguments, **options)
+
+
+class Thumb(Emulated, Case):
+    target = THUMB
+
+
+class Aarch64(Emulated, Case):
+    target = SIGNING
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 enum { X8 = 8, X16 = 16, X17, SYSTEM_CALL_EXIT = 93, SYSTEM_CALL_EXIT_GROUP };
 
 #define NOP 0xd503201fu
+#define BTI_C 0xd503245fu
 
 static bool decode(const struct memory *memory, uint64_t pc, bool in_block, struct operation *op)
 {
@@ -82,6 +83,9 @@ static bool signal_return_row(const struct memory *memory, uint64_t pc, bool int
 /* glibc's __startcontext begins with `mov x0, x19; cbnz x0, setcontext`. */
 static bool is_context_entry(const struct memory *memory, uint64_t pc)
 {
+    uint32_t first;
+    if (memory_read(memory, pc, &first, sizeof first) && (first == NOP || first == BTI_C))
+        pc += sizeof first;
     return has_words(memory, pc, 0xaa1303e0, 0xb5000000, 0xff00001f);
 }
 
@@ -145,7 +149,7 @@ static bool follows_end_of_frame(const struct memory *memory, uint64_t pc)
 
 /* Where no return can be reached, the frame record has the last word. */
 static struct code_reading row_from_code(const struct memory *memory, const fw_registers *registers,
-                                         bool interrupted, struct row *row)
+                                         bool interrupted, enum code_trust least, struct row *row)
 {
     struct paths paths;
     struct outlook outlook;
@@ -167,7 +171,8 @@ static struct code_reading row_from_code(const struct memory *memory, const fw_r
     for (register_set left = AARCH64_PRESERVED & ~REGISTER_BIT(FW_AARCH64_FP); left;
          left &= left - 1)
         row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
-    bool has_no_record = outlook.sets_fp || (!outlook.calls && is_in_leaf(memory, registers));
+    bool has_no_record = outlook.sets_fp ||
+                         (least <= CODE_GUESSED && !outlook.calls && is_in_leaf(memory, registers));
     return (struct code_reading){has_no_record ? CODE_GUESSED : CODE_UNREAD, true};
 }
 

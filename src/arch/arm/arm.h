@@ -36,6 +36,6 @@ bool arm_follows_call(const struct memory *memory, uint64_t pc);
 bool arm_call_target(const struct memory *memory, uint64_t pc, uint64_t *target);
 
 struct code_reading arm_row_from_code(const struct memory *memory, const fw_registers *registers,
-                                      bool interrupted, struct row *row);
+                                      bool interrupted, enum code_trust least, struct row *row);
 
 #endif

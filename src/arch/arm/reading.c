@@ -137,7 +137,7 @@ static struct code_reading read_from_before(struct paths *paths, const fw_regist
 }
 
 struct code_reading arm_row_from_code(const struct memory *memory, const fw_registers *registers,
-                                      bool interrupted, struct row *row)
+                                      bool interrupted, enum code_trust least, struct row *row)
 {
     struct paths paths;
     struct outlook outlook;
@@ -158,5 +158,7 @@ struct code_reading arm_row_from_code(const struct memory *memory, const fw_regi
     }
     if (is_thread_entry(memory, registers->pc))
         return (struct code_reading){CODE_OUTERMOST, false};
+    if (least == CODE_RETURNS)
+        return (struct code_reading){CODE_UNREAD, false};
     return read_from_before(&paths, registers, flags, outlook, row);
 }

@@ -313,8 +313,9 @@ static void row_of_path(const struct path *path, struct row *row)
 }
 
 struct code_reading x86_row_from_code(const struct memory *memory, const fw_registers *registers,
-                                      bool interrupted, struct row *row)
+                                      bool interrupted, enum code_trust least, struct row *row)
 {
+    (void)least;
     struct scan scan = {.memory = memory, .budget = MAX_INSTRUCTIONS};
     bool found = false;
     for (unsigned i = 0; i < MAX_PATHS; i++) {

@@ -23,6 +23,6 @@ static const uint8_t x86_context_slot[X86_RETURN_COLUMN + 1] = {13, 12, 14, 11, 
                                                                 1,  2,  3,  4,  5, 6, 7,  16};
 
 struct code_reading x86_row_from_code(const struct memory *memory, const fw_registers *registers,
-                                      bool interrupted, struct row *row);
+                                      bool interrupted, enum code_trust least, struct row *row);
 
 #endif

@@ -17,7 +17,7 @@ static NOINLINE void walk(void)
 {
     CHECK(!is_walking);
     is_walking = true;
-    CHECK_WHOLE_THROUGH(__builtin_return_address(0));
+    CHECK_WHOLE_THROUGH(RETURN_ADDRESS());
     is_walking = false;
     walks++;
 }

@@ -20,7 +20,7 @@ static void on_signal(int number)
 
 static void *older_thread(void *unused)
 {
-    anchor = __builtin_return_address(0);
+    anchor = RETURN_ADDRESS();
     pthread_barrier_wait(&loaded);
     size_t before = mallinfo2().uordblks;
     raise(SIGUSR1);

@@ -22,14 +22,14 @@ static void on_signal(int number, siginfo_t *info, void *context)
     CHECK_WHOLE_THROUGH(anchor);
     void *pcs[MAX_FRAMES];
     int count = fw_backtrace_context(context, pcs, MAX_FRAMES);
-    CHECK((greg_t)pcs[0] == ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP]);
+    CHECK(pcs[0] == (void *)CONTEXT_PC((ucontext_t *)context));
     CHECK(has_frame(pcs, count, anchor) && errno == EDOM);
     handled++;
 }
 
 static NOINLINE void walk_from_nested_handlers(void)
 {
-    anchor = __builtin_return_address(0);
+    anchor = RETURN_ADDRESS();
     handled = 0;
     CHECK_WHOLE_THROUGH(anchor);
     raise(SIGUSR1);

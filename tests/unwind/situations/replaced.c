@@ -15,7 +15,7 @@ static void walk(void)
 
 static NOINLINE void *walk_through_library(const char *path)
 {
-    anchor = __builtin_return_address(0);
+    anchor = RETURN_ADDRESS();
     void *library = dlopen(path, RTLD_NOW);
     CHECK(library);
     void (*call_back)(void (*)(void)) = dlsym(library, "call_back");
@@ -33,7 +33,7 @@ int main(int count, char **arguments)
         replacements += address == last;
         last = address;
     }
-#ifdef __GLIBC__ /* musl never unloads */
+#if defined(__GLIBC__) && defined(__x86_64__) /* musl never unloads, and qemu moves on */
     CHECK(replacements > 500);
 #endif
     return 0;

@@ -26,7 +26,7 @@ static void install(struct sock_filter *filter, size_t size)
 static NOINLINE void walk(void)
 {
     void *pcs[MAX_FRAMES];
-    CHECK(has_frame(pcs, fw_backtrace(pcs, MAX_FRAMES), __builtin_return_address(0)));
+    CHECK(has_frame(pcs, fw_backtrace(pcs, MAX_FRAMES), RETURN_ADDRESS()));
 }
 
 int main(void)
@@ -35,7 +35,7 @@ int main(void)
         FILTER(ALLOW(rt_sigprocmask), ALLOW(gettid), ALLOW(getpid), ALLOW(mmap));
     struct sock_filter nothing[] = FILTER(ALLOW(exit));
     install(documented, sizeof documented);
-    CHECK_WHOLE_THROUGH(__builtin_return_address(0));
+    CHECK_WHOLE_THROUGH(RETURN_ADDRESS());
     walk();
     /* A warm walk through tables, on the thread's own stack, makes none at all. */
     install(nothing, sizeof nothing);

@@ -13,6 +13,22 @@
 #define CHECK(condition)                                                                           \
     ((condition) ? (void)0 : (dprintf(2, "%s:%d: %s\n", __FILE__, __LINE__, #condition), _exit(1)))
 
+#ifdef __x86_64__
+#define CONTEXT_PC(context) (context)->uc_mcontext.gregs[REG_RIP]
+#define CONTEXT_SP(context) (context)->uc_mcontext.gregs[REG_RSP]
+#define MODE_BITS 0
+#elif defined(__aarch64__)
+#define CONTEXT_PC(context) (context)->uc_mcontext.pc
+#define CONTEXT_SP(context) (context)->uc_mcontext.sp
+#define MODE_BITS 0
+#else
+#define CONTEXT_PC(context) (context)->uc_mcontext.arm_pc
+#define CONTEXT_SP(context) (context)->uc_mcontext.arm_sp
+#define MODE_BITS 1
+#endif
+
+#define RETURN_ADDRESS() ((void *)((uintptr_t)__builtin_return_address(0) & ~(uintptr_t)MODE_BITS))
+
 enum { MAX_FRAMES = 200 };
 
 static inline bool has_frame(void *const *pcs, int count, const void *pc)

@@ -92,7 +92,7 @@ timer_t rain(int number, long nanoseconds)
 
 NOINLINE void work(void (*job)(unsigned))
 {
-    anchor = __builtin_return_address(0);
+    anchor = RETURN_ADDRESS();
     timer_t timers[] = {rain(SIGUSR1, 210000), rain(SIGUSR2, 330000)};
     for (unsigned round = 0; walks < walks_per_thread; round++)
         job(round);

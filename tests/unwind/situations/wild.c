@@ -8,19 +8,32 @@
 
 #include "situation.h"
 
-enum { PAGE = 4096, STACK_PAGES = 4, PAINTED = 3 * PAGE, PAINT = 0xa5, PROMISED_STACK = 4096 };
+enum { PAGE = 4096, STACK_PAGES = 4, PAINTED = 3 * PAGE, PAINT = 0xa5 };
+
+#ifdef __x86_64__
+enum { PROMISED_STACK = 4096, CODE_STEP = 1 };
+#define GET_SP "mov %%rsp, %0"
+#else
+enum { PROMISED_STACK = 8192, CODE_STEP = MODE_BITS ? 1 : 4 };
+#define GET_SP "mov %0, sp"
+#endif
+
+/* Enough for the general registers. */
+enum {
+    WORD_COUNT = sizeof(mcontext_t) / sizeof(void *) < 40 ? sizeof(mcontext_t) / sizeof(void *) : 40
+};
 
 static struct {
     uint64_t start, size;
 } code[64];
 static size_t code_count;
-static uint64_t *stack;
+static uintptr_t *stack;
 static size_t deepest;
 
 static int note_code(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && code_count < 64) {
             code[code_count].start = info->dlpi_addr + segment->p_vaddr;
@@ -38,7 +51,8 @@ static uint64_t below(uint64_t limit)
 static uint64_t code_address(void)
 {
     size_t i = below(code_count);
-    return code[i].start + below(code[i].size);
+    uint64_t address = code[i].start + below(code[i].size);
+    return below(16) ? address / CODE_STEP * CODE_STEP : address;
 }
 
 /* Reaches into the unreadable pages on both sides. */
@@ -48,7 +62,7 @@ static uint64_t stack_address(void)
     return below(16) ? address & ~(uint64_t)7 : address;
 }
 
-static uint64_t wild_word(void)
+static uintptr_t wild_word(void)
 {
     uint64_t edges[] = {0, 8, -(uint64_t)8, 1ULL << 47, 1ULL << 63, (uintptr_t)&deepest};
     uint64_t choice = below(16);
@@ -61,7 +75,7 @@ static uint64_t wild_word(void)
 static NOINLINE int measured_walk(const ucontext_t *context, void **pcs, fw_cursor *cursor)
 {
     volatile uint8_t *sp;
-    __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+    __asm__ volatile(GET_SP : "=r"(sp));
     for (size_t i = 1; i <= PAINTED; i++)
         sp[-i] = PAINT;
     int count = fw_backtrace_context(context, pcs, MAX_FRAMES);
@@ -98,19 +112,21 @@ int main(int count, char **arguments)
     dl_iterate_phdr(note_code, NULL);
     char *pages =
         mmap(NULL, (size_t)(STACK_PAGES + 2) * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    stack = (uint64_t *)(pages + PAGE);
+    stack = (uintptr_t *)(pages + PAGE);
     CHECK(mprotect(stack, (size_t)STACK_PAGES * PAGE, PROT_READ | PROT_WRITE) == 0);
 
     unsigned long ends[FW_END_BUFFER_FULL] = {0};
     for (long round = 0; round < strtol(arguments[1], NULL, 10); round++) {
-        for (size_t i = 0; round % 256 == 0 && i < STACK_PAGES * PAGE / 8; i++)
+        for (size_t i = 0; round % 256 == 0 && i < STACK_PAGES * PAGE / sizeof *stack; i++)
             stack[i] = wild_word();
         ucontext_t context;
-        for (int i = 0; i < NGREG; i++)
-            context.uc_mcontext.gregs[i] = (greg_t)wild_word();
+        uintptr_t words[WORD_COUNT];
+        for (size_t i = 0; i < WORD_COUNT; i++)
+            words[i] = wild_word();
+        memcpy(&context.uc_mcontext, words, sizeof words);
         if (below(8)) {
-            context.uc_mcontext.gregs[REG_RIP] = (greg_t)code_address();
-            context.uc_mcontext.gregs[REG_RSP] = (greg_t)stack_address();
+            CONTEXT_PC(&context) = code_address();
+            CONTEXT_SP(&context) = stack_address();
         }
         ends[walk_from(&context, round % 8 == 0)]++;
     }
