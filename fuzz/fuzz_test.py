@@ -3,6 +3,7 @@
 import os
 import unittest
 
+from cross import TARGETS
 from fixture import FixtureCase, published_records
 from harness import BUILD, SOURCE, run
 from objects import for_macos
@@ -23,6 +24,16 @@ class Fuzz(FixtureCase):
 
     def test_walks(self):
         self.fuzz("walk", 5000, self.shapes("walk.so", *DENSE, "-s"))
+
+    def test_walks_and_checks_for_arm_and_aarch64(self):
+        source = SOURCE / "tests/unwind/emulated/varied.c"
+        for target in TARGETS:
+            library, compiled = self.folder / "foreign.so", self.folder / "foreign.o"
+            flags = [*DENSE, "-funwind-tables", "-Wl,-z,max-page-size=4096"]
+            target.compile("gcc", source, *flags, "-s", "-o", library)
+            target.compile("gcc", source, "-O2", "-funwind-tables", "-c", "-o", compiled)
+            self.fuzz("walk", 500, library)
+            self.fuzz("check", 1500, library, compiled)
 
     def test_check(self):
         compiled = self.shapes("check.o", "-O2", "-c")

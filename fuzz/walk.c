@@ -1,4 +1,5 @@
 /* Walks a target whose one module, and whose stack, are the input. */
+#include <elf.h>
 #include <stdlib.h>
 
 #include "codemap/target.h"
@@ -23,7 +24,7 @@ static bool read_input(void *context, uint64_t address, void *buffer, size_t siz
 
 static void walk_from(const fw_target *target, uint64_t pc, size_t size)
 {
-    fw_registers registers = {.pc = pc, .known = 0xffff};
+    fw_registers registers = {.pc = pc, .known = pc % 3 ? UINT32_MAX : 0x8000ffff};
     for (uint64_t i = 0; i < FW_REGISTER_COUNT; i++)
         registers.value[i] = BASE + (pc + i) * 8 % size;
     fw_cursor cursor;
@@ -54,9 +55,9 @@ static void visit_functions(const fw_target *target, const struct cfi_section *s
     for (int i = 0; i < MAX_FDES && cfi_next_fde(section, &offset, &fde, &fault); i++) {
         for (uint64_t eighth = 0; eighth < 8 && fde.size > 0; eighth++) {
             uint64_t pc = fde.start + fde.size / 8 * eighth;
-            if (fde_covers(&fde, pc))
+            if (fde_covers(&fde, pc) && target_arch(target) == &arch_x86_64)
                 compare_brief_rule(section, &fde, pc);
-            walk_from(target, pc, size);
+            walk_from(target, target_arch(target)->has_link ? pc / 4 * 4 : pc, size);
         }
     }
 }
@@ -65,6 +66,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bytes input = {data, size};
     fw_target_options options = {.size = sizeof options, .read = read_input, .context = &input};
+    const struct arch *arch =
+        size >= sizeof(Elf32_Ehdr) ? arch_by_machine(data[offsetof(Elf32_Ehdr, e_machine)]) : NULL;
+    options.arch = arch ? arch->id : FW_ARCH_NATIVE;
     fw_target *target;
     if (size == 0 || fw_target_create(&options, &target, NULL) != FW_OK)
         return 0;
@@ -72,6 +76,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct module *module = target_find_module(target, BASE);
     if (module)
         visit_functions(target, &module->tables[TABLE_EH_FRAME].section, size);
+    for (size_t i = 0;
+         module && i < MIN(module_exidx(module).bytes.size / EXIDX_ENTRY_SIZE, MAX_FDES); i++)
+        walk_from(target, exidx_entry_at(module_exidx(module), i).start + size % 64, size);
     for (size_t offset = 0; offset < size; offset += size / 16 + 1)
         walk_from(target, BASE + offset, size);
     fw_target_destroy(target);

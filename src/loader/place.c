@@ -80,16 +80,16 @@ static fw_status append_checked(struct layout *layout, const char *name, uint64_
     return FW_OK;
 }
 
-static fw_status append_sections(struct layout *layout, enum segment segment)
+static fw_status append_some(struct layout *layout, enum segment segment, bool are_zeroes)
 {
     struct link *link = layout->link;
-    link->segments[segment].start = append(layout, 0, (uint64_t)getpagesize());
     for (size_t i = 0; i < link->object.sections.count; i++) {
         const struct object_section *section = &link->object.sections.items[i];
         enum segment own = section->kind == SECTION_CODE   ? SEGMENT_CODE
                            : section->kind == SECTION_DATA ? SEGMENT_DATA
                                                            : SEGMENT_CONSTANT;
-        if (section->kind == SECTION_NOT_LOADED || own != segment)
+        if (section->kind == SECTION_NOT_LOADED || own != segment ||
+            (own == SEGMENT_DATA && section->contents.size == 0) != are_zeroes)
             continue;
         TRY(append_checked(layout, section->name, section->header, section->size,
                            section->alignment, &link->section_addresses[i]));
@@ -97,6 +97,14 @@ static fw_status append_sections(struct layout *layout, enum segment segment)
             layout->size += jitdump_gap_after((size_t)section->size);
     }
     return FW_OK;
+}
+
+/* Zeroes may be large, and go last so that short references reach the rest. */
+static fw_status append_sections(struct layout *layout, enum segment segment)
+{
+    layout->link->segments[segment].start = append(layout, 0, (uint64_t)getpagesize());
+    TRY(append_some(layout, segment, false));
+    return append_some(layout, segment, true);
 }
 
 /* The search table has one entry for each granule, so tiny functions need more granules. perf wants

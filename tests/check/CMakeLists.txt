@@ -1,1 +1,2 @@
 fw_add_python_test(check)
+fw_add_python_test(arm)

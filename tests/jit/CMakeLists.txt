@@ -9,3 +9,4 @@ fw_add_python_test(churn LABELS concurrent)
 fw_add_python_test(exceptions LABELS unsanitized)
 fw_add_python_test(stepping LABELS unsanitized)
 fw_add_python_test(tools LABELS unsanitized)
+fw_add_python_test(aarch64 LABELS unsanitized) # it has a core of its own

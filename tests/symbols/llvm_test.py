@@ -6,6 +6,7 @@ import re
 import unittest
 from pathlib import Path
 
+from cross import TARGETS
 from harness import PROGRAM, Case, run, system_file, tool
 
 HERE = Path(__file__).parent
@@ -32,9 +33,11 @@ def frame_pairs(path, count, *options):
             yield ours["Address"], *pair
 
 
-def is_explained(field, theirs):
+def is_explained(field, ours, theirs):
     """LLVM misses a file given as an implicit constant, and the symbols of a debug file."""
     if (field, theirs[field]) == ("StartAddress", "0x0"):  # to us, 0 is no address
+        return True
+    if (ours["FunctionName"], theirs["FileName"]) == ("", "crtstuff.c"):  # padding after an FDE
         return True
     return theirs[field] == "" and (field == "StartFileName" or theirs["FunctionName"] == "")
 
@@ -46,7 +49,7 @@ class Agreement(Case):
             (address, field, ours[field], theirs[field])
             for address, ours, theirs in pairs
             for field in theirs
-            if ours[field] != theirs[field] and not is_explained(field, theirs)
+            if ours[field] != theirs[field] and not is_explained(field, ours, theirs)
         ]
         self.assertEqual(different[:5], [])
         self.assertGreater(sum(ours["Line"] > 0 for _, ours, _ in pairs), len(pairs) * 0.8)
@@ -60,6 +63,14 @@ class Agreement(Case):
                 with self.subTest(compiler=compiler, flags=flags):
                     arguments = [*flags.split(), HERE / "program.cc"]
                     self.expect_same_frames(self.build("program", *arguments, compiler=compiler))
+
+    def test_files_for_arm_and_aarch64(self):
+        for target in TARGETS:
+            for compiler in "gcc", "clang":
+                with self.subTest(target=target.name, compiler=compiler):
+                    program = self.folder / "foreign"
+                    target.compile(compiler, HERE / "program.cc", "-O2", "-g", "-o", program)
+                    self.expect_same_frames(program, 2000)
 
     def test_demangled_names(self):
         program = self.build("program", "-O2", "-g", HERE / "program.cc", compiler="g++")

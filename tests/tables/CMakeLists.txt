@@ -1,4 +1,5 @@
 fw_add_c_test(cfi)
+fw_add_c_test(exidx)
 fw_add_c_test(expression)
 fw_add_c_test(program)
 
