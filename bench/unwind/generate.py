@@ -1,11 +1,14 @@
-"""Writes the functions that the benchmarks' stacks are made of: generate.py OUTPUT.c"""
+"""Writes the functions that the benchmarks' stacks are made of: generate.py OUTPUT.c [REGISTER...]
+
+The registers are those that functions save, if the architecture is not x86-64.
+"""
 
 import random
 import sys
 from pathlib import Path
 
 FUNCTION_COUNT = 5000
-PRESERVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
+PRESERVED = sys.argv[2:] or ["rbx", "rbp", "r12", "r13", "r14", "r15"]
 
 
 def function(number: int, choose: random.Random) -> str:
@@ -19,11 +22,13 @@ def function(number: int, choose: random.Random) -> str:
     else:
         local = f"local[{size}]"
     clobbers = ", ".join(f'"{name}"' for name in [*saved, "memory"])
+    filler = choose.randint(1, 120)
+    padding = f".rept {filler // 4}; nop; .endr" if sys.argv[2:] else f".nops {filler}"
     return f"""
 static void function_{number}(const uint16_t *path, struct probe *probe)
 {{
     char {local};
-    __asm__ volatile(".nops {choose.randint(1, 120)}" : : "r"(local) : {clobbers});
+    __asm__ volatile("{padding}" : : "r"(local) : {clobbers});
     functions[*path](path + 1, probe);
     __asm__ volatile("");
 }}
