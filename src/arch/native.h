@@ -5,8 +5,8 @@
  *   native_registers_of_caller    from a caller_state
  *   native_registers_of_context   from a ucontext_t
  *   native_position_of_context    its pc, sp and fp alone
- *   native_conditions             four bits of an interrupted frame's state that its rule depends
- * on native_address_mask           what is left of a return address without its signature
+ *   native_conditions             four bits of an interrupted frame that its rule depends on
+ *   native_address_mask           what is left of a return address without its signature
  *   native_constant_function      eight bytes of code that return a small number
  *   native_thread_pointer         the address of the thread's control block
  *   native_context_left_kernel    whether the thread was in a system call or fault until the signal

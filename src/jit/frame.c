@@ -116,7 +116,7 @@ static bool take_register(fw_frame *frame, size_t at, unsigned *reg)
         frame_fail(frame, at, "register %u is %s", *reg,
                    is_general ? "the stack pointer" : "not a general register");
     *reg = is_vector ? *reg - arch->first_vector : MAX(*reg, arch->vector_count);
-    return frame->status == FW_OK;
+    return *reg < FW_REGISTER_COUNT && frame->status == FW_OK;
 }
 
 static bool check_distance(fw_frame *frame, size_t at, int64_t distance)

@@ -82,7 +82,8 @@ packed_rule shape_rule_of_frame(struct walk *walk)
     struct code_reading reading = guess_first_reading(walk, &row);
     if (reading.trust == CODE_OUTERMOST)
         return rule_pack(RULE_OUTERMOST, 0, 0);
-    if (reading.varies || reading.trust == CODE_LEAVING || (reading.trust == CODE_UNREAD && !row_from_table(walk, &row)))
+    if (reading.varies || reading.trust == CODE_LEAVING ||
+        (reading.trust == CODE_UNREAD && !row_from_table(walk, &row)))
         return rule_pack(RULE_GENERAL, 0, 0);
     return rule_of_row(walk->arch, &row, reading.trust != CODE_UNREAD);
 }

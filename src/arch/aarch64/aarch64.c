@@ -4,7 +4,7 @@
 
 #include "arch/linked/to_return.h"
 
-enum { X8 = 8, X16 = 16, X17, SYSTEM_CALL_EXIT = 93, SYSTEM_CALL_EXIT_GROUP };
+enum { X8 = 8, X16 = 16, X17 = 17, SYSTEM_CALL_EXIT = 93, SYSTEM_CALL_EXIT_GROUP = 94 };
 
 #define NOP 0xd503201fu
 #define BTI_C 0xd503245fu

@@ -7,6 +7,13 @@ static bool frame_is_set_up(const struct machine *machine)
     return machine->slots[FW_ARM_LR].kind != VALUE_UNKNOWN;
 }
 
+/* As no function does before its push. */
+static bool uses_frame(const struct operation *op)
+{
+    return (operation_writes(op) & ARM_PRESERVED) ||
+           (op->base == FW_ARM_SP && op->writeback == 0 && op->kind == OP_STORE);
+}
+
 /* Thumb code has r7 for that, and ARM code r11. */
 static bool row_from_pointer(const struct paths *paths, struct row *row)
 {
@@ -32,6 +39,8 @@ struct approach arm_approach(struct paths *paths, const struct memory *memory, u
     while (!(approach.is_reached && (!has_pointer || is_dynamic)) && paths_next(paths)) {
         bool is_goal = paths->pc == pc && (paths->path.flags & flags) && !approach.is_reached;
         is_dynamic |= !value_is_from(*sp, FW_ARM_SP) && frame_is_set_up(&paths->machine);
+        if (!is_goal && uses_frame(&paths->op))
+            paths->path.calls = 0;
         enum path_event event = is_goal ? PATH_GOES_ON : paths_step(paths);
         bool is_in_body = event != PATH_GOES_ON && frame_is_set_up(&paths->machine);
         approach.jumps |= is_in_body && event == PATH_JUMPS;

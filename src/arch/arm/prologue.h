@@ -8,7 +8,7 @@
 struct approach {
     bool has_row; /* that at the pc if it was reached, and else that of the function's body */
     bool is_reached;
-    bool crosses_call; /* which may be one that never returns, at the end of another function */
+    bool crosses_call; /* just now; it may be one that never returns, and end another function */
     bool jumps;        /* to unknown places, with its frame set up */
     bool is_partial;   /* it does that, or some of its paths have been given up */
 };

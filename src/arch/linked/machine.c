@@ -217,7 +217,7 @@ static void describe(struct row *row, unsigned column, struct value value)
     else if (value.kind != VALUE_SUM || value.offset != 0 || value.base >= FW_REGISTER_COUNT)
         row_set(row, column, SAVED_UNDEFINED, 0);
     else if (value.base != column)
-        row_set(row, column, SAVED_IN_REGISTER, value.base);
+        row_set(row, column, SAVED_IN_REGISTER, (int32_t)value.base);
 }
 
 /* What the caller gets back. If that is loaded through a frame pointer, it may be what has yet to

@@ -5,7 +5,7 @@
 #include "base/writer.h"
 #include "loader/link_arch.h"
 
-enum { R_AARCH64_PLT32 = 314, R_AARCH64_GOTPCREL32, FIRST_TLS = 512, LAST_TLS = 573 };
+enum { R_AARCH64_PLT32 = 314, R_AARCH64_GOTPCREL32 = 315, FIRST_TLS = 512, LAST_TLS = 573 };
 
 /* What is computed from the symbol's address and the addend, or from the address of its slot. */
 enum origin { ABSOLUTE, FROM_PLACE, PAGE_FROM_PLACE, IN_PAGE, FROM_GOT_PAGE };

@@ -90,10 +90,8 @@ static NOINLINE int leaf_with_many_registers(const volatile int *in)
     case n:                                                                                        \
         sink = (n) % 3 ? leaf(a + (n)) * (n) : a ^ (n) * 1000003;                                  \
         break;
-#define EIGHT_CASES(n)                                                                             \
-    CASE(n)                                                                                        \
-    CASE((n) + 1) CASE((n) + 2) CASE((n) + 3) CASE((n) + 4) CASE((n) + 5) CASE((n) + 6)            \
-        CASE((n) + 7)
+#define TWO_CASES(n) CASE(n) CASE((n) + 1)
+#define EIGHT_CASES(n) TWO_CASES(n) TWO_CASES((n) + 2) TWO_CASES((n) + 4) TWO_CASES((n) + 6)
 
 static NOINLINE int long_switch(int a)
 {

@@ -125,8 +125,8 @@ int main(int count, char **arguments)
             words[i] = wild_word();
         memcpy(&context.uc_mcontext, words, sizeof words);
         if (below(8)) {
-            CONTEXT_PC(&context) = code_address();
-            CONTEXT_SP(&context) = stack_address();
+            CONTEXT_PC(&context) = (intptr_t)code_address();
+            CONTEXT_SP(&context) = (intptr_t)stack_address();
         }
         ends[walk_from(&context, round % 8 == 0)]++;
     }

@@ -127,6 +127,9 @@ static NOINLINE void tour_libc(void)
     sink += (long)strtod(text, NULL) + (long)strtod("1.2345678901234567890123456789e200", NULL) % 2;
     free(realloc(strdup(text), 300000));
 
+    /* On AArch64, this one calls a function that keeps its return address in x15. */
+    sink += sscanf(text, "%7s", text + 150);
+
     regex_t pattern;
     if (regcomp(&pattern, "[0-9]+ x", REG_EXTENDED) != 0 || regexec(&pattern, text, 0, NULL, 0))
         abort();
