@@ -23,7 +23,7 @@ class Emulated(Case):
         far = [f"-Wl,--section-start=.far={0x9000000 if target is AARCH64 else 0x2400000:#x}"]
         is_whole = "--from-start" in flags
         flags = [flag for flag in flags if flag != "--from-start"] + (far * (source is VARIED))
-        target.compile(compiler, source, *flags, "-lm", "-s", "-o", program)
+        target.compile(compiler, source, *flags, "-lm", "-o", program, *["-s"] * ("-g" not in flags))
         options = ["--from-start"] * is_whole
         first, *places = run(
             BUILD / "tests/unwind/emulate", *options, target.root, program, timeout=300
@@ -64,6 +64,8 @@ class Emulated(Case):
         cases = [
             (THUMB, "gcc", "-O2 -funwind-tables -fstack-protector-all"),
             (THUMB, "gcc", "-O3 -static -fno-pie -fstack-clash-protection"),
+            (THUMB, "gcc", "-O2 -g"),
+            (ARM, "clang", "-O2 -g"),
             (THUMB, "clang", "-Oz -funwind-tables -fstack-protector-all"),
             (ARM, "gcc", "-O1 -funwind-tables -no-pie -fno-pie -fno-omit-frame-pointer"),
             (ARM, "clang", "-O3 -funwind-tables -no-pie -fno-pie"),

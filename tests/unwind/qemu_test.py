@@ -1,9 +1,10 @@
 """The cross-built core under qemu, beside libgcc's unwinder."""
 
+import re
 import unittest
 
 from cross import AARCH64, ARM, SIGNING, THUMB
-from harness import SOURCE, Case, run
+from harness import SOURCE, Case, run, tool
 
 HERE = SOURCE / "tests/unwind/under_qemu"
 
@@ -18,6 +19,16 @@ class UnderQemu(Case):
         self.assertEqual(
             output, "libgcc: 1000 copies of the leaf\nFramewright: 6 frames, outermost frame\n"
         )
+
+    def test_the_core_and_the_agent_need_libc_alone(self):
+        for target in ARM, AARCH64:
+            for name in "libframewright.so", "framewright/libframewright-agent.so":
+                dynamic = run(tool("readelf"), "-d", target.libdir() / name).stdout
+                self.assertEqual(re.findall(r"NEEDED.*\[(.*)\]", dynamic), ["libc.so.6"])
+
+    def test_the_core_does_not_switch_branch_protection_off(self):
+        notes = run(tool("readelf"), "-n", SIGNING.libdir() / "libframewright.a").stdout
+        self.assertIn("AArch64 feature: BTI", notes)
 
     def test_samples_in_libc_and_libm_reach_main(self):
         for target in ARM, THUMB, AARCH64, SIGNING:

@@ -3,23 +3,26 @@
 import re
 import unittest
 
+from cross import AARCH64, ARM
 from harness import BUILD, SOURCE, Case, run, tool
 
 # None of these locks or allocates. `syscall` and `getauxval` are called with errno saved.
 ALLOWED = {
     *("memcmp", "bcmp", "memcpy", "memmove", "memset", "strlen", "strnlen"),
     *("syscall", "getauxval", "clock_gettime", "_dl_find_object"),
-    *("__errno_location", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"),
+    *("__errno_location", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_", "__popcountdi2"),
 }
+FROM_LIBGCC = r"__aeabi_u?[il]div|__popcount|__ctz|__aarch64_(cas|swp|ld)"
 
 
 class SignalPath(Case):
-    def reached_from(self, *roots):
+    def reached_from(self, *roots, build=BUILD, prefix=""):
         linked = self.folder / "reached.o"
         keep = [f"--require-defined={root}" for root in roots]
         archive = self.folder / "without-constructors.a"
-        run(tool("objcopy"), "-R.init_array", BUILD / "src/libframewright-internal.a", archive)
-        run(tool("ld"), "-r", "--gc-sections", *keep, "-o", linked, archive)
+        whole = build / "src/libframewright-internal.a"
+        run(tool(f"{prefix}objcopy"), "-R.init_array", whole, archive)
+        run(tool(f"{prefix}ld"), "-r", "--gc-sections", *keep, "-o", linked, archive)
         relocations = run(tool("readelf"), "-rW", linked).stdout.split()
         return set(run(tool("nm"), "-uj", linked).stdout.split()) & set(relocations)
 
@@ -28,6 +31,13 @@ class SignalPath(Case):
         roots = set(re.findall(r"\b(fw_(?:backtrace|cursor_|walk_end_)\w*)\(", header))
         self.assertGreater(len(roots), 10)
         self.assertEqual(self.reached_from(*roots) - ALLOWED, set())
+
+    def test_so_do_those_on_arm_and_aarch64(self):
+        roots = "fw_backtrace", "fw_backtrace_context", "fw_cursor_init", "fw_cursor_step"
+        for target in ARM, AARCH64:
+            options = {"build": target.libdir().parent, "prefix": f"{target.triple}-"}
+            reached = self.reached_from(*roots, **options) - ALLOWED
+            self.assertEqual({name for name in reached if not re.match(FROM_LIBGCC, name)}, set())
 
     def test_naming_generated_code_calls_only_allowed_functions(self):
         self.assertEqual(self.reached_from("fw_jit_lookup") - ALLOWED, set())

@@ -56,4 +56,12 @@ native_signal_return:
 	svc	#0
 	end	native_signal_return
 
+/* The assembler has each table refer to these, only so that an unwinder gets linked. Unwinders call
+ * their own, and the core is to need libc alone. */
+	.globl	__aeabi_unwind_cpp_pr0, __aeabi_unwind_cpp_pr1
+	.hidden	__aeabi_unwind_cpp_pr0, __aeabi_unwind_cpp_pr1
+__aeabi_unwind_cpp_pr0:
+__aeabi_unwind_cpp_pr1:
+	udf	#0
+
 	.section .note.GNU-stack, "", %progbits
