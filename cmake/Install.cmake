@@ -16,7 +16,10 @@ foreach(name ${libraries})
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()
 
-install(DIRECTORY include/framewright TYPE INCLUDE)
+if(FRAMEWRIGHT_CORE_ONLY)
+  set(without_symbols PATTERN symbols.h EXCLUDE)
+endif()
+install(DIRECTORY include/framewright TYPE INCLUDE ${without_symbols})
 install(EXPORT FramewrightTargets NAMESPACE Framewright:: FILE FramewrightConfig.cmake
   DESTINATION ${package_dir})
 write_basic_package_version_file(FramewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

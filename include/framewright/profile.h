@@ -2,7 +2,7 @@
  *
  * The result is a raw profile, the stream of records that `framewright report` reads. The sampler
  * uses signal 32, which libc keeps from programs, so their handlers and masks are left alone. A
- * sample takes one signal frame, about 4 KB, of the thread's stack or alternate stack. */
+ * sample takes one signal frame, 4 or 5 KB, of the thread's stack or alternate stack. */
 #ifndef FRAMEWRIGHT_PROFILE_H
 #define FRAMEWRIGHT_PROFILE_H
 

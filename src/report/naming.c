@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "codemap/description.h"
 #include "symbols/names.h"
+#include "symbols/symbols.h"
 
 struct visit {
     uint64_t address;
@@ -30,10 +31,7 @@ static bool add_frame(struct profile *profile, struct profile_function function,
 /* All addresses of one unwind entry get the same name, so a stripped function is still one box. */
 static uint32_t name_by_offset(struct profile *profile, fw_symbols *symbols, struct visit visit)
 {
-    uint64_t start;
-    uint64_t end;
-    if (!symbols || !fw_symbols_unwind_entry(symbols, visit.address, &start, &end))
-        start = visit.address;
+    uint64_t start = symbols ? symbols_function_start(symbols, visit.address) : visit.address;
     char name[NAME_MAX + 32];
     snprintf(name, sizeof name, "%.*s+0x%" PRIx64, NAME_MAX,
              profile_text(profile, profile->modules.items[visit.module].name), start);

@@ -211,9 +211,12 @@ static struct tick perf_tick(struct thread_clocks *clocks, const struct clock_se
 /* At most `limit` of the thread's system time that no sample has covered. */
 static uint64_t claim_system_time(struct thread_clocks *clocks, uint64_t limit, uint64_t least)
 {
-    struct rusage usage = {0};
+    /* The kernel's times are of longs, whatever libc's are. */
+    struct {
+        long user[2], system[2], counts[14];
+    } usage = {0};
     KERNEL(SYS_getrusage, RUSAGE_THREAD, &usage);
-    uint64_t used = nanoseconds_of(usage.ru_stime);
+    uint64_t used = nanoseconds_of((struct timeval){usage.system[0], usage.system[1]});
     uint64_t claim =
         used > clocks->system_time_due ? MIN(used - clocks->system_time_due, limit) : 0;
     if (claim < least)

@@ -1,6 +1,7 @@
 /* Joins what DWARF, symbol tables and unwind entries say of an address. */
 #include <stdio.h>
 
+#include "arch/arm/rewind.h"
 #include "base/error.h"
 #include "symbols/names.h"
 #include "symbols/symbols.h"
@@ -14,6 +15,33 @@ bool fw_symbols_unwind_entry(fw_symbols *symbols, uint64_t address, uint64_t *st
     *start = fde.start;
     *end = fde.start + fde.size;
     return true;
+}
+
+static bool read_image(void *image, uint64_t address, void *buffer, size_t size)
+{
+    struct bytes bytes = elf_bytes_at(image, address);
+    return bytes.size >= size && memcpy(buffer, bytes.data, size);
+}
+
+/* On ARM no table tells functions apart, but most begin with a push. A leaf is then taken for a
+ * part of the function before it, back to the end of a symbol. */
+uint64_t symbols_function_start(fw_symbols *symbols, uint64_t address)
+{
+    struct elf_image *image = &symbols->unwind.module.image;
+    struct memory memory = {read_image, image};
+    uint64_t start;
+    uint64_t end;
+    if (fw_symbols_unwind_entry(symbols, address, &start, &end))
+        return start;
+    if (image->machine != EM_ARM)
+        return address;
+    start = MAX(arm_previous_push(&memory, (address + 4) & ~(uint64_t)3),
+                arm_previous_push(&memory, (address + 2) | 1) & ~(uint64_t)1);
+    const struct range_map *named = &symbols->first.map;
+    size_t count = vector_upper_bound(&named->ranges, start, address);
+    if (count > 0 && named->ranges.items[count - 1].end <= address)
+        start = MAX(start, named->ranges.items[count - 1].end);
+    return start ?: address;
 }
 
 /* Unwind entries show where a symbol without a size ends. Where they say nothing it reaches the

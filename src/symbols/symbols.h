@@ -22,4 +22,7 @@ struct fw_symbols {
 /* The symbol that outranks DWARF at an address, or NULL. Fails only if memory ran out. */
 fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol);
 
+/* Where the function around an address starts, as far as anything but symbols tells. */
+uint64_t symbols_function_start(fw_symbols *symbols, uint64_t address);
+
 #endif

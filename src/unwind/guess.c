@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "tables/program.h"
 #include "unwind/apply.h"
+#include "unwind/readings.h"
 
 enum {
     MAX_ENTRY_CODE_SIZE = 128, /* of `_start` */
@@ -104,11 +105,8 @@ static enum verdict judge(struct walk *walk, const struct row *row, struct frame
 
 static struct code_reading read_code(struct walk *walk, enum code_trust least, struct row *row)
 {
-    const struct frame *frame = &walk->frame;
-    struct memory memory = walk_memory(walk);
     if (walk->place.kind != PLACE_NO_CODE)
-        return walk->arch->row_from_code(&memory, &frame->registers, frame->interrupted, least,
-                                         row);
+        return reading_of_frame(walk, least, row);
     walk->arch->entry_row(row); /* a call through a wild pointer */
     return (struct code_reading){CODE_CERTAIN, true};
 }

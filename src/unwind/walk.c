@@ -204,14 +204,23 @@ static NOINLINE fw_walk_end leave_by_code_or_table(struct walk *walk, struct fra
 {
     bool has_exidx = walk->place.kind == PLACE_EXIDX;
     if (walk->place.is_code_first) {
-        /* ARM's guess is the row of a function's body, which a table knows better. */
-        bool is_arm = walk->arch->id == FW_ARCH_ARM;
-        fw_walk_end end = guess_caller_by_code(walk, caller, is_arm ? CODE_CERTAIN : CODE_GUESSED);
+        fw_walk_end end = guess_caller_by_code(walk, caller, CODE_CERTAIN);
         if (end != FW_END_NO_TABLE && (end != FW_END_BAD_RETURN || has_exidx))
             return end;
         walk_enter_module(walk, walk_lookup_address(walk));
     }
-    return has_exidx ? leave_by_exidx(walk, caller, kind) : leave_by_table(walk, caller, kind);
+    if (has_exidx)
+        return leave_by_exidx(walk, caller, kind);
+    fw_walk_end end = leave_by_table(walk, caller, kind);
+    /* Before the end of its prologue, a loose table says that there is no frame. */
+    unsigned sp = walk->arch->sp;
+    if (end != FW_END_NONE || !walk->place.is_code_first || !walk->arch->record_hides_sp ||
+        caller->registers.value[sp] != walk->frame.registers.value[sp])
+        return end;
+    struct frame guessed;
+    if (guess_caller_by_code(walk, &guessed, CODE_GUESSED) == FW_END_NONE)
+        *caller = guessed;
+    return FW_END_NONE;
 }
 
 static fw_walk_end find_caller(struct walk *walk, struct frame *caller, enum step_kind *kind)

@@ -71,8 +71,8 @@ class Programs(ObjectCase):
     def test_this_projects_table_reader_as_one_object(self):
         sources = [SOURCE / "tests/tables/print_rows.c"]
         sources += [SOURCE / f"src/codemap/{name}.c" for name in ("module", "file_module")]
-        for folder in "base", "arch", "arch/x86_64", "object", "tables":
-            sources += (SOURCE / "src" / folder).glob("*.c")
+        for folder in "base", "arch", "object", "tables":
+            sources += (SOURCE / "src" / folder).rglob("*.c")
         folders = [f"-I{SOURCE}/{name}" for name in ("include", "src", "tests")]
         library = system_file("libc.so.6")
         listing = run(tool("readelf"), "--debug-dump=no-follow-links,frames", library).stdout

@@ -1,5 +1,6 @@
 """The cross-built agent and sampler under qemu, reported by this host."""
 
+import re
 import unittest
 from pathlib import Path
 
@@ -29,9 +30,14 @@ class UnderQemu(ProfileCase):
                 source = SOURCE / "examples/self_profile.c"
                 target.compile("gcc", source, "-O2", "-g", *target.with_core(), "-o", program)
                 raw.write_bytes(run(*target.emulator(), program, text=False, errors=None).stdout)
-                profile = self.report(raw)
+                profile = self.report(raw, "--debug-dir", target.root / "lib")
                 self.assertGreaterEqual(profile.complete, 99)
                 self.assertGreater(profile.time_in(";main;shuffle_and_sort;.*;compare"), 20)
+                # qsort's nameless merge is one function, wherever a sample finds it.
+                callers = re.findall(r"([^;]+);compare$", "\n".join(profile.stacks), re.M)
+                leaves = [stack.split(";")[-1] for stack in profile.stacks]
+                self.assertEqual(len(set(callers)), 1)
+                self.assertIn(callers[0], leaves)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import unittest
 from pathlib import Path
 
-from cross import SIGNING, THUMB
+from cross import ARM, SIGNING, THUMB
 from harness import LIBDIR, SOURCE, Case, run, tool
 
 HERE = Path(__file__).parent / "situations"
@@ -105,6 +105,10 @@ class Emulated(WithLibraries):
 
 class Thumb(Emulated, Case):
     target = THUMB
+
+
+class Arm(Emulated, Case):
+    target = ARM
 
 
 class Aarch64(Emulated, Case):

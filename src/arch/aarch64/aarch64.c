@@ -122,6 +122,27 @@ static bool is_in_leaf(const struct memory *memory, const fw_registers *register
     return true;
 }
 
+/* In a function that has saved lr, it still holds that, or else follows one of its own calls. */
+static bool link_is_of_caller(const struct memory *memory, const fw_registers *registers)
+{
+    const uint64_t max_function_size = 32 << 10;
+    uint64_t link;
+    uint64_t fp;
+    uint64_t recorded;
+    struct operation op;
+    if (!registers_get(registers, FW_AARCH64_LR, &link) || !follows_call(memory, link) ||
+        !registers_get(registers, FW_AARCH64_FP, &fp) ||
+        !memory_read_number(memory, fp + 8, 8, &recorded) || (uint32_t)recorded == (uint32_t)link)
+        return false;
+    uint64_t at = MIN(link, registers->pc);
+    uint64_t end = MAX(link, registers->pc);
+    for (; end - at < max_function_size && at < end && decode(memory, at, false, &op); at += 4) {
+        if (op.kind == OP_STORE && op.target == FW_AARCH64_FP && op.other == FW_AARCH64_LR)
+            return true;
+    }
+    return at < end;
+}
+
 /* The first entry of a PLT pushes x16 and lr, and jumps four instructions later. */
 static bool follows_push_for_binding(const struct memory *memory, uint64_t pc)
 {
@@ -171,8 +192,10 @@ static struct code_reading row_from_code(const struct memory *memory, const fw_r
     for (register_set left = AARCH64_PRESERVED & ~REGISTER_BIT(FW_AARCH64_FP); left;
          left &= left - 1)
         row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
-    bool has_no_record = outlook.sets_fp ||
-                         (least <= CODE_GUESSED && !outlook.calls && is_in_leaf(memory, registers));
+    bool has_no_record =
+        outlook.sets_fp || (least <= CODE_GUESSED && !outlook.calls &&
+                            (is_in_leaf(memory, registers) ||
+                             (!outlook.uses_preserved && link_is_of_caller(memory, registers))));
     return (struct code_reading){has_no_record ? CODE_GUESSED : CODE_UNREAD, true};
 }
 

@@ -50,23 +50,32 @@ static inline void native_registers_of_caller(const struct caller_state *caller,
     registers_set(registers, FW_ARM_SP, caller_state_sp(caller));
 }
 
+/* getcontext leaves the CPSR alone. It stores lr, with its state bit, as the pc too. Where a signal
+ * finds the two equal, that state is right as well, and no flags outlast the call. */
+static inline uint32_t context_status(const ucontext_t *context)
+{
+    const mcontext_t *saved = &context->uc_mcontext;
+    return saved->arm_pc == saved->arm_lr ? saved->arm_pc % 2 << ARM_CPSR_THUMB_BIT
+                                          : saved->arm_cpsr;
+}
+
 static inline void native_position_of_context(const ucontext_t *context, uint64_t *pc, uint64_t *sp,
                                               uint64_t *fp)
 {
-    *pc = context->uc_mcontext.arm_pc | (context->uc_mcontext.arm_cpsr >> ARM_CPSR_THUMB_BIT & 1);
+    *pc = context->uc_mcontext.arm_pc | (context_status(context) >> ARM_CPSR_THUMB_BIT & 1);
     *sp = context->uc_mcontext.arm_sp;
     *fp = context->uc_mcontext.arm_fp;
 }
 
-/* getcontext leaves the CPSR alone, and has the state in the pc. */
 static inline void native_registers_of_context(const ucontext_t *context, fw_registers *registers)
 {
-    uint32_t words[FW_ARM_CPSR + 1];
+    uint32_t words[FW_ARM_CPSR];
     memcpy(words, (const uint8_t *)context + ARM_CONTEXT_REGISTERS, sizeof words);
-    for (unsigned number = 0; number <= FW_ARM_CPSR; number++)
+    for (unsigned number = 0; number < FW_ARM_CPSR; number++)
         registers->value[number] = words[number];
+    registers->value[FW_ARM_CPSR] = context_status(context);
     registers->known = ARM_GENERAL;
-    registers->pc = words[FW_ARM_PC] | (words[FW_ARM_CPSR] >> ARM_CPSR_THUMB_BIT & 1);
+    registers->pc = words[FW_ARM_PC] | (context_status(context) >> ARM_CPSR_THUMB_BIT & 1);
 }
 
 /* What a frame's rule may depend on beside its pc: the flags. */

@@ -110,6 +110,20 @@ static bool link_is_of_later_function(const struct memory *memory, const fw_regi
            arm_previous_push(memory, link) != candidate.push;
 }
 
+/* A function that calls nothing may still have a frame, and jump within itself. */
+static bool row_of_framed_leaf(struct paths *paths, uint64_t low, uint64_t pc, uint16_t flags,
+                               struct row *row)
+{
+    struct row found;
+    uint64_t start = arm_previous_leaf_prologue(paths->memory, low, pc);
+    struct approach approach =
+        start ? arm_approach(paths, paths->memory, start, pc, flags, &found) : (struct approach){0};
+    if (!approach.has_row || (!approach.is_reached && !approach.jumps))
+        return false;
+    *row = found;
+    return true;
+}
+
 /* For a frame from which no return can be reached. */
 static struct code_reading read_from_before(struct paths *paths, const fw_registers *registers,
                                             uint16_t flags, struct outlook outlook, struct row *row)
@@ -122,6 +136,10 @@ static struct code_reading read_from_before(struct paths *paths, const fw_regist
         return (struct code_reading){CODE_UNREAD, false};
     if (approach.is_reached && (has_frame || !approach.crosses_call))
         return (struct code_reading){CODE_CERTAIN, false};
+    if (!outlook.calls && outlook.jumps &&
+        (!may_hold_pc || link_is_of_later_function(paths->memory, registers, candidate, row)) &&
+        row_of_framed_leaf(paths, candidate.push, registers->pc, flags, row))
+        return (struct code_reading){CODE_CERTAIN, may_hold_pc};
     if (has_frame)
         return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, false};
 

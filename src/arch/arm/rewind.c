@@ -5,6 +5,7 @@ enum {
     MAX_LITERAL_DISTANCE = 4 << 10,
     MAX_EARLY_CODE_SIZE = 96, /* what a compiler schedules before a push */
     MAX_SPILL_DISTANCE = 20,
+    MAX_LEAF_SIZE = 32 << 10,
     MAX_GUARD_DISTANCE = 24,
     MAX_FALSE_PUSHES = 32,
     CHUNK_BYTES = 64,
@@ -182,14 +183,22 @@ static ALWAYS_INLINE bool may_name(const struct rewinder *code, uint32_t word)
            (second == (uint8_t)distance) | (low == (0xd0 | distance % 16));
 }
 
-/* With `stops_at_push` the search ends at what looks like the start of the function. */
-static bool is_literal(struct rewinder code, uint32_t word, bool stops_at_push)
+/* A word of a pool can look like a load from any place. Most such words are small offsets. */
+static bool is_like_data(const struct rewinder *code)
+{
+    return taken_address(code) != 0 || (code->step == 2 && code->at % 4 == 0 &&
+                                        !thumb_is_wide(code->unit) && code->next_unit < 0x100);
+}
+
+/* After a call, the search ends at what looks like the start of the function. A push is seldom
+ * data, and so takes a more certain load. */
+static bool is_literal(struct rewinder code, uint32_t word, bool is_after_call)
 {
     while (rewind_one(&code)) {
         if (UNLIKELY(may_name(&code, word)) && literal_address(&code) == word &&
-            !is_second_half(code))
+            (is_after_call || !is_like_data(&code)) && !is_second_half(code))
             return true;
-        if (stops_at_push && is_push_of_link(&code) && code.at > code.low + MAX_EARLY_CODE_SIZE &&
+        if (is_after_call && is_push_of_link(&code) && code.at > code.low + MAX_EARLY_CODE_SIZE &&
             !is_second_half(code))
             code.low = code.at - MAX_EARLY_CODE_SIZE;
     }
@@ -239,6 +248,34 @@ uint64_t arm_previous_push(const struct memory *memory, uint64_t pc)
         refused++;
     }
     return 0;
+}
+
+static bool lowers_sp(const struct rewinder *code)
+{
+    uint32_t unit = code->unit;
+    if (code->step == 4)
+        return unit >> 16 == 0xe92d || (unit & 0xffff0fff) == 0xe52d0004 || unit >> 12 == 0xe24dd;
+    return unit >> 8 == 0xb4 || unit >> 7 == 0xb080 >> 7 || unit == 0xe92d ||
+           (unit == 0xf84d && (code->next_unit & 0xfff) == 0xd04) ||
+           (((unit & 0xfbff) == 0xf1ad || (unit & 0xfbff) == 0xf2ad) &&
+            (code->next_unit & 0x8f00) == 0xd00);
+}
+
+uint64_t arm_previous_leaf_prologue(const struct memory *memory, uint64_t low, uint64_t pc)
+{
+    struct rewinder code = rewinder_at(memory, pc, (uint32_t)MIN(pc - low + 4, MAX_LEAF_SIZE));
+    uint32_t found = 0;
+    while (rewind_one(&code) && (found == 0 || found - code.at <= MAX_EARLY_CODE_SIZE)) {
+        if (!(is_push_of_link(&code) || lowers_sp(&code) || ends_function(&code)) ||
+            is_second_half(code))
+            continue;
+        if (is_push_of_link(&code))
+            return 0;
+        if (ends_function(&code) && found != 0)
+            break;
+        found = ends_function(&code) ? 0 : code.at;
+    }
+    return found ? found | is_thumb(pc) : 0;
 }
 
 /* The register that is compared with `*number`, or the pc. */

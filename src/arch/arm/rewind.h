@@ -7,6 +7,9 @@
 /* The nearest push of lr before `pc`, in the same instruction set, or 0. */
 uint64_t arm_previous_push(const struct memory *memory, uint64_t pc);
 
+/* The start of the nearest prologue between `low` and `pc` that leaves lr where it is, or 0. */
+uint64_t arm_previous_leaf_prologue(const struct memory *memory, uint64_t low, uint64_t pc);
+
 /* How much a function has put on the stack before that push: its arguments, if it is variadic. */
 int32_t arm_size_before_push(const struct memory *memory, uint64_t push);
 

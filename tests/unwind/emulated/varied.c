@@ -153,6 +153,28 @@ stop:
     return value;
 }
 
+static NOINLINE int interpret_in_a_leaf(const uint8_t *code)
+{
+    static const void *const labels[] = {&&push, &&add, &&add, &&stop};
+    volatile int stack[8];
+    int depth = 0;
+    goto *labels[*code++];
+push:
+    stack[depth++] = sink;
+    goto *labels[*code++];
+add:
+    stack[depth] = stack[0] + 1;
+    goto *labels[*code++];
+stop:
+    return stack[0];
+}
+
+/* It has no frame, and is reached by a tail call. */
+static NOINLINE int threaded_tail_call(int a)
+{
+    return indirect_tail_call(a ^ (sink & 1));
+}
+
 static NOINLINE double variadic(int count, ...)
 {
     va_list arguments;
@@ -231,6 +253,7 @@ static NOINLINE void round_of(int a)
     static const uint8_t code[] = {0, 1, 2, 2, 1, 0, 3};
     int sum = indirect_tail_call(a) + indirect_tail_call_after_a_frame(a) + shrink_wrapped(a % 5);
     sum += conditional(a % 11, 7) + long_switch(a) % 16 + switch_in_a_leaf(a, 5) + interpret(code);
+    sum += interpret_in_a_leaf(code) + threaded_tail_call(a);
     sum += (int)variadic(4, a, 1.5, 3, 2.5) + split_argument(a, (struct wide){{a}});
     sum += (int)floating(a, 2) % 16 + dynamic((size_t)a) + leaf_with_many_registers(&sink);
     sum += small_frame(a) + large_frame(a) + huge_frame(a) + realigned_frame(a);

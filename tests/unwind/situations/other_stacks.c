@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
@@ -65,8 +66,21 @@ static void in_context(void)
     KEEP_FRAME();
 }
 
+/* getcontext fills only a part of it. */
+static NOINLINE void from_own_context(void)
+{
+    for (int filler = 0; filler <= 0xff; filler += 0xff) {
+        ucontext_t context;
+        void *pcs[MAX_FRAMES];
+        memset(&context, filler, sizeof context);
+        CHECK(getcontext(&context) == 0);
+        CHECK(fw_backtrace_context(&context, pcs, MAX_FRAMES) > 2 && pcs[1] == RETURN_ADDRESS());
+    }
+}
+
 static void in_a_context(void)
 {
+    from_own_context();
     static char stack[STACK_SIZE];
     ucontext_t home;
     ucontext_t away;
