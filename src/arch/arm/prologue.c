@@ -6,7 +6,7 @@ static bool frame_is_set_up(const struct machine *machine)
 {
     struct value sp = machine->registers[FW_ARM_SP];
     return machine->slots[FW_ARM_LR].kind != VALUE_UNKNOWN ||
-           (!machine->has_saved_link && !value_equals(sp, value_sum(FW_ARM_SP, 0)));
+           (!machine->has_saved_link && (!value_is_from(sp, FW_ARM_SP) || sp.offset < 0));
 }
 
 /* As no function does before its push. */

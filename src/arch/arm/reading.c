@@ -7,6 +7,8 @@
 /* The nearest may be data, or a later part of the function. */
 enum { MAX_PUSHES_TRIED = 3 };
 
+enum { MAX_DISTANCE_FROM_CALL = 96 };
+
 static void start(struct paths *paths, const struct memory *memory, const fw_registers *registers,
                   bool interrupted)
 {
@@ -93,6 +95,26 @@ static uint64_t saved_link(const struct memory *memory, const fw_registers *regi
     return saved;
 }
 
+/* Whether the instructions around the pc lead up to a jump as a whole function would that has no
+ * frame. Those before an interpreter's jump need its frame or its registers. */
+static bool is_in_thunk(const struct memory *memory, uint64_t pc)
+{
+    const unsigned least_length = 3;
+    const unsigned most_length = 48;
+    struct operation op;
+    uint64_t at = arm_block_start(memory, pc);
+    for (unsigned length = 1;
+         at != 0 && length < most_length && isa_arm.decode(memory, at, false, &op);
+         length++, at += op.length) {
+        register_set used = operation_writes(&op) | (register_set)((uint64_t)1 << op.base);
+        if (used & (ARM_PRESERVED | REGISTER_BIT(FW_ARM_SP) | REGISTER_BIT(FW_ARM_LR)))
+            return false;
+        if (op.target == FW_ARM_PC && at >= pc)
+            return length >= least_length;
+    }
+    return false;
+}
+
 /* Whether lr is the return address of a function that lies after the candidate, and not something
  * which that or its callees have left there. `row` is that of the candidate's body. */
 static bool link_is_of_later_function(const struct memory *memory, const fw_registers *registers,
@@ -105,9 +127,14 @@ static bool link_is_of_later_function(const struct memory *memory, const fw_regi
     if (arm_call_target(memory, link, &callee) && callee > candidate.push &&
         callee <= registers->pc)
         return true;
+    /* If the candidate had gone on from its last call, lr would not be from another of its own. */
+    bool is_not_of_last_call =
+        candidate.approach.crosses_call && registers->pc - link > MAX_DISTANCE_FROM_CALL;
     uint64_t saved = saved_link(memory, registers, row);
-    return saved != link && !(candidate.approach.jumps && arm_follows_call(memory, saved)) &&
-           arm_previous_push(memory, link) != candidate.push;
+    return saved != link &&
+           !(candidate.approach.jumps && arm_follows_call(memory, saved) &&
+             !is_in_thunk(memory, registers->pc)) &&
+           (is_not_of_last_call || arm_previous_push(memory, link) != candidate.push);
 }
 
 /* A function that calls nothing may still have a frame, and jump within itself. */

@@ -93,6 +93,16 @@ bool arm_follows_pop_of_link(const struct memory *memory, uint64_t pc)
     return false;
 }
 
+uint64_t arm_block_start(const struct memory *memory, uint64_t pc)
+{
+    struct rewinder code = rewinder_at(memory, pc, MAX_EARLY_CODE_SIZE);
+    while (rewind_one(&code)) {
+        if (ends_function(&code) && !is_second_half(code))
+            return (code.at + (thumb_is_wide(code.unit) ? 4 : code.step)) | is_thumb(pc);
+    }
+    return 0;
+}
+
 static int32_t size_of_spill(const struct rewinder *code)
 {
     const uint32_t endings_at_r3 = 1 << 0x8 | 1 << 0xc | 1 << 0xe | 1 << 0xf;
@@ -104,20 +114,6 @@ static int32_t size_of_spill(const struct rewinder *code)
         return 4;
     uint32_t size = is_arm ? unit - 0xe24dd000 : 4 * (unit - 0xb080);
     return size <= 16 ? (int32_t)size : 0;
-}
-
-int32_t arm_size_before_push(const struct memory *memory, uint64_t push)
-{
-    struct rewinder code = rewinder_at(memory, push, MAX_SPILL_DISTANCE);
-    int32_t size = 0;
-    while (size < 16 && rewind_one(&code)) {
-        if ((ends_function(&code) || size_of_spill(&code) > 0) && !is_second_half(code)) {
-            if (ends_function(&code))
-                break;
-            size += size_of_spill(&code);
-        }
-    }
-    return size;
 }
 
 /* 0 unless the code takes an address that follows it. */
@@ -205,6 +201,25 @@ static bool is_literal(struct rewinder code, uint32_t word, bool is_after_call)
     return false;
 }
 
+static bool is_in_pool(const struct memory *memory, uint64_t pc)
+{
+    return is_literal(rewinder_at(memory, pc, MAX_LITERAL_DISTANCE), (uint32_t)pc & ~3u, false);
+}
+
+int32_t arm_size_before_push(const struct memory *memory, uint64_t push)
+{
+    struct rewinder code = rewinder_at(memory, push, MAX_SPILL_DISTANCE);
+    int32_t size = 0;
+    while (size < 16 && rewind_one(&code)) {
+        if ((ends_function(&code) || size_of_spill(&code) > 0) && !is_second_half(code)) {
+            if (ends_function(&code) || is_in_pool(memory, code.at | is_thumb(push)))
+                break;
+            size += size_of_spill(&code);
+        }
+    }
+    return size;
+}
+
 bool arm_literal_is_at(const struct memory *memory, uint64_t pc)
 {
     uint32_t pool = pool_start(memory, pc);
@@ -242,8 +257,7 @@ uint64_t arm_previous_push(const struct memory *memory, uint64_t pc)
         if (!is_push_of_link(&code) || is_second_half(code))
             continue;
         uint64_t push = code.at | is_thumb(pc);
-        if (!is_in_other_set(memory, push) &&
-            !is_literal(rewinder_at(memory, push, MAX_LITERAL_DISTANCE), code.at & ~3u, false))
+        if (!is_in_other_set(memory, push) && !is_in_pool(memory, push))
             return push;
         refused++;
     }
@@ -275,7 +289,7 @@ uint64_t arm_previous_leaf_prologue(const struct memory *memory, uint64_t low, u
             break;
         found = ends_function(&code) ? 0 : code.at;
     }
-    return found ? found | is_thumb(pc) : 0;
+    return found && !is_in_other_set(memory, found | is_thumb(pc)) ? found | is_thumb(pc) : 0;
 }
 
 /* The register that is compared with `*number`, or the pc. */

@@ -16,6 +16,9 @@ int32_t arm_size_before_push(const struct memory *memory, uint64_t push);
 /* Whether one of the last few instructions has popped lr, as before a tail call. */
 bool arm_follows_pop_of_link(const struct memory *memory, uint64_t pc);
 
+/* The end of the last return or branch shortly before `pc`, or 0. */
+uint64_t arm_block_start(const struct memory *memory, uint64_t pc);
+
 /* Whether a load before `pc` takes its literal from there. */
 bool arm_literal_is_at(const struct memory *memory, uint64_t pc);
 

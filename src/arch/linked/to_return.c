@@ -80,7 +80,7 @@ static struct value return_address_of(struct paths *paths, struct outlook *outlo
 
     struct value sp = machine->registers[arch->sp];
     if (ends_stub(isa, op) || machine->has_saved_link ||
-        (sp.kind == VALUE_SUM && !value_equals(sp, value_sum(arch->sp, 0))))
+        (sp.kind == VALUE_SUM && (sp.base != arch->sp || sp.offset > 0)))
         return link;
     outlook->jumps = true;
     return (struct value){0};
