@@ -60,8 +60,7 @@ typedef enum fw_aarch64_register {
 } fw_aarch64_register;
 
 /* rN is N. DWARF has no number for the CPSR, which gives a target's state, flags and IT block.
- * Without it, the pc of Thumb code is to be given as an odd address. No pc that a walk yields is.
- */
+ * Without it, give the pc of Thumb code as an odd address. A walk yields even ones. */
 typedef enum fw_arm_register { FW_ARM_SP = 13, FW_ARM_LR, FW_ARM_PC, FW_ARM_CPSR } fw_arm_register;
 
 /* How a frame was found from the one that it called. */

@@ -7,8 +7,7 @@
 #include "base/memory.h"
 #include "base/reader.h"
 
-/* How far a row that was read from instructions can be trusted; each kind outranks the one before.
- */
+/* How far a row that was read from instructions can be trusted. */
 struct code_reading {
     enum code_trust {
         CODE_UNREAD,    /* there is no row */
@@ -62,8 +61,7 @@ struct arch {
     struct code_reading (*row_from_code)(const struct memory *memory, const fw_registers *registers,
                                          bool interrupted, enum code_trust least, struct row *row);
 
-    /* The row at a function's first instruction, and that of a frame with a frame record, or NULL.
-     */
+    /* The row at a function's first instruction, and that of a frame record, if there are any. */
     void (*entry_row)(struct row *row);
     void (*frame_record_row)(struct row *row);
 

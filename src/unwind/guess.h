@@ -9,8 +9,7 @@
 fw_walk_end guess_caller(struct walk *walk, struct frame *caller);
 
 /* For a frame that has a table: the same, only by reading the instructions. The result is
- * FW_END_NO_TABLE if they give less than that trust, and FW_END_BAD_RETURN if the caller is none.
- */
+ * FW_END_NO_TABLE if they give less than that trust, and FW_END_BAD_RETURN for no caller. */
 fw_walk_end guess_caller_by_code(struct walk *walk, struct frame *caller, enum code_trust least);
 
 /* Whether a call returns to that frame. */

@@ -1,6 +1,5 @@
 /* What has been read from this process's code for 32-bit ARM. A cursor needs whole rows, and to
- * read one takes a hundred times as long as a table does. Signal-safe, and shared without a lock.
- */
+ * read one takes a hundred times as long as a table does. Signal-safe, and lock-free. */
 #ifndef UNWIND_READINGS_H
 #define UNWIND_READINGS_H
 

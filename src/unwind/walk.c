@@ -115,8 +115,7 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
     if (found == FDE_FOUND && walk->arch->id == FW_ARCH_AARCH64 && !walk->module.is_generated)
         judge_table(walk, address, interrupted, place);
     /* A return address just past a function follows a call that never returns, or else it is the
-     * start of the next function. With a link register, stale ones abound and the check is cheap.
-     */
+     * start of the next function. With a link register, stale ones abound. */
     if (found != FDE_FOUND || !fde_covers(&place->fde, pc) || walk->arch->has_link)
         place->kind = classify_code(walk, pc, interrupted, place->kind);
 }

@@ -141,14 +141,10 @@ static bool link_is_of_later_function(const struct memory *memory, const fw_regi
 static bool row_of_framed_leaf(struct paths *paths, uint64_t low, uint64_t pc, uint16_t flags,
                                struct row *row)
 {
-    struct row found;
     uint64_t start = arm_previous_leaf_prologue(paths->memory, low, pc);
     struct approach approach =
-        start ? arm_approach(paths, paths->memory, start, pc, flags, &found) : (struct approach){0};
-    if (!approach.has_row || (!approach.is_reached && !approach.jumps))
-        return false;
-    *row = found;
-    return true;
+        start ? arm_approach(paths, paths->memory, start, pc, flags, row) : (struct approach){0};
+    return approach.has_row && (approach.is_reached || approach.jumps);
 }
 
 /* For a frame from which no return can be reached. */
@@ -163,12 +159,16 @@ static struct code_reading read_from_before(struct paths *paths, const fw_regist
         return (struct code_reading){CODE_UNREAD, false};
     if (approach.is_reached && (has_frame || !approach.crosses_call))
         return (struct code_reading){CODE_CERTAIN, false};
-    if (!outlook.calls && outlook.jumps &&
-        (!may_hold_pc || link_is_of_later_function(paths->memory, registers, candidate, row)) &&
-        row_of_framed_leaf(paths, candidate.push, registers->pc, flags, row))
+    struct row leaf;
+    bool has_leaf = !outlook.calls && outlook.jumps &&
+                    row_of_framed_leaf(paths, candidate.push, registers->pc, flags, &leaf);
+    if (has_leaf &&
+        (!may_hold_pc || link_is_of_later_function(paths->memory, registers, candidate, row))) {
+        *row = leaf;
         return (struct code_reading){CODE_CERTAIN, may_hold_pc};
+    }
     if (has_frame)
-        return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, false};
+        return (struct code_reading){may_hold_pc ? CODE_GUESSED : CODE_UNREAD, has_leaf};
 
     /* Only lr's value tells a function without a frame from the end of the one before it. */
     bool is_doubtful = may_hold_pc || (approach.has_row && !outlook.jumps);

@@ -97,8 +97,7 @@ static void follow(const fw_registers *now)
     }
 }
 
-/* The CPSR's bits for the IT block that holds `pc`. Unicorn reports no instruction that is skipped.
- */
+/* The CPSR's bits for the IT block that holds `pc`. Unicorn reports no skipped instruction. */
 static uint64_t block_state(uint64_t pc)
 {
     static uint64_t at;
