@@ -78,10 +78,10 @@ static void unpack(const struct arch *arch, union packed_reading packed, struct 
 /* 0 if nothing can be kept for the frame. */
 static uint64_t key_of(const struct walk *walk, enum code_trust least)
 {
-    const struct frame *frame = &walk->frame;
     if (KEPT_COUNT == 1 || walk->target || !walk->local.entry.is_permanent ||
         !module_contains(&walk->module, walk_lookup_address(walk)))
         return 0;
+    const struct frame *frame = &walk->frame;
     uint64_t variant = frame->interrupted ? 1 | native_conditions(&frame->registers) << 1 : 0;
     uint64_t key = frame->registers.pc | variant << 32 | (uint64_t)(least == CODE_RETURNS) << 40;
     return key * 0x9e3779b97f4a7c15; /* so that two keys do not differ as two readings do */
