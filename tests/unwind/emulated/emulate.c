@@ -217,8 +217,8 @@ int main(int count, char **arguments)
     if (count < 3 + is_comparing)
         errx(2, "usage: emulate [--from-start] ROOT PROGRAM [ARG...]");
     guest_load(&guest, arguments[1 + is_comparing], arguments + 2 + is_comparing);
-    sp_number = guest.is_arm ? FW_ARM_SP : FW_AARCH64_SP;
-    link_number = guest.is_arm ? FW_ARM_LR : FW_AARCH64_LR;
+    sp_number = guest.is_arm ? (unsigned)FW_ARM_SP : FW_AARCH64_SP;
+    link_number = guest.is_arm ? (unsigned)FW_ARM_LR : FW_AARCH64_LR;
     preserved = guest.is_arm ? 0xff0 : 0x3ff80000;
     uc_hook_add(guest.engine, &hook, UC_HOOK_CODE, at_instruction, NULL, 1, 0);
     guest_run(&guest);

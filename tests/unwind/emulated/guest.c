@@ -103,7 +103,7 @@ static void start_engine(struct guest *guest)
         uc_hook_add(guest->engine, &hook, UC_HOOK_INTR, guest_system_call, guest, 1, 0))
         errx(1, "cannot start Unicorn");
     /* Floating point is off at reset. */
-    set_register(guest, guest->is_arm ? UC_ARM_REG_C1_C0_2 : UC_ARM64_REG_CPACR_EL1, 0xf00000);
+    set_register(guest, guest->is_arm ? (int)UC_ARM_REG_C1_C0_2 : UC_ARM64_REG_CPACR_EL1, 0xf00000);
     if (guest->is_arm)
         set_register(guest, UC_ARM_REG_FPEXC, 1 << 30);
 }
@@ -154,7 +154,7 @@ void guest_load(struct guest *guest, const char *root, char *const *command)
     uint8_t *word = write_command(guest, command, image.address_size);
     for (size_t i = 0; i < 2 * COUNT_OF(auxiliary); i++)
         word = mempcpy(word, &auxiliary[i / 2][i % 2], image.address_size);
-    set_register(guest, guest->is_arm ? UC_ARM_REG_SP : UC_ARM64_REG_SP, STACK_TOP);
+    set_register(guest, guest->is_arm ? (int)UC_ARM_REG_SP : UC_ARM64_REG_SP, STACK_TOP);
 }
 
 void guest_run(struct guest *guest)
@@ -170,11 +170,11 @@ void guest_registers(struct guest *guest, fw_registers *registers)
     static const int last_of_arm[] = {UC_ARM_REG_SP, UC_ARM_REG_LR, UC_ARM_REG_PC, UC_ARM_REG_CPSR};
     static const int last_of_aarch64[] = {UC_ARM64_REG_X29, UC_ARM64_REG_X30, UC_ARM64_REG_SP};
     int count = guest->is_arm ? FW_ARM_CPSR + 1 : FW_REGISTER_COUNT;
-    int first_named = guest->is_arm ? FW_ARM_SP : FW_AARCH64_FP;
+    int first_named = guest->is_arm ? (int)FW_ARM_SP : FW_AARCH64_FP;
     *registers = (fw_registers){.known = ((uint64_t)1 << count) - 1};
     for (int i = 0; i < count; i++) {
         int name = i < first_named
-                       ? (guest->is_arm ? UC_ARM_REG_R0 : UC_ARM64_REG_X0) + i
+                       ? (guest->is_arm ? (int)UC_ARM_REG_R0 : UC_ARM64_REG_X0) + i
                        : (guest->is_arm ? last_of_arm : last_of_aarch64)[i - first_named];
         uc_reg_read(guest->engine, name, &registers->value[i]);
     }

@@ -121,5 +121,5 @@ void guest_system_call(uc_engine *engine, uint32_t interrupt, void *context)
                           : calls[i].aarch64 == (int64_t)registers.value[8])
             result = calls[i].run ? calls[i].run(guest, registers.value) : 0;
     }
-    uc_reg_write(engine, guest->is_arm ? UC_ARM_REG_R0 : UC_ARM64_REG_X0, &result);
+    uc_reg_write(engine, guest->is_arm ? (int)UC_ARM_REG_R0 : UC_ARM64_REG_X0, &result);
 }
