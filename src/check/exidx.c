@@ -24,14 +24,6 @@ static struct bytes data_at(const struct object *object, uint64_t address)
     return rest;
 }
 
-/* Its end counts too: there a linker puts the entry that ends the last function's. */
-static const struct part *code_around(const struct object *object, uint64_t address)
-{
-    size_t count = vector_upper_bound(&object->code, address, address);
-    const struct part *code = count > 0 ? &object->code.items[count - 1] : NULL;
-    return code && address - code->address <= code->size ? code : NULL;
-}
-
 static enum exidx_verdict judge(const struct object *object, const struct exidx_entry *entry,
                                 const char **cause)
 {
@@ -39,7 +31,8 @@ static enum exidx_verdict judge(const struct object *object, const struct exidx_
     struct exidx_program program;
     *cause = exidx_open(entry, data, &program);
     uint64_t routine = exidx_personality(entry, data);
-    if (!*cause && routine && object->file.header.e_type != ET_REL && !code_around(object, routine))
+    if (!*cause && routine && object->file.header.e_type != ET_REL &&
+        !object_code_around(object, routine))
         *cause = "its personality routine lies outside the code";
     return *cause ? EXIDX_CORRUPT : exidx_judge(program, cause);
 }
@@ -54,7 +47,7 @@ bool check_exidx(struct object *object, const struct part *part)
     for (size_t i = 0; i < count; i++) {
         size_t offset = i * EXIDX_ENTRY_SIZE;
         struct exidx_entry entry = exidx_entry_at(table, i);
-        const struct part *code = code_around(object, entry.start);
+        const struct part *code = object_code_around(object, entry.start);
         const char *cause;
         enum exidx_verdict verdict = judge(object, &entry, &cause);
         if (part->bytes.data[offset + 3] & 0x80)

@@ -23,3 +23,10 @@ void object_fault(struct object *object, const struct part *part, uint64_t offse
     object->totals->faults++;
     object->listener->fault(object->listener->context, message);
 }
+
+const struct part *object_code_around(const struct object *object, uint64_t address)
+{
+    size_t count = vector_upper_bound(&object->code, address, address);
+    const struct part *code = count > 0 ? &object->code.items[count - 1] : NULL;
+    return code && address - code->address <= code->size ? code : NULL;
+}

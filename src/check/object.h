@@ -39,6 +39,10 @@ PRINTF_LIKE(4, 5)
 void object_fault(struct object *object, const struct part *part, uint64_t offset,
                   const char *format, ...);
 
+/* The code that holds the address, or NULL. Its end counts too: there a linker puts the entry that
+ * ends the last function's. */
+const struct part *object_code_around(const struct object *object, uint64_t address);
+
 /* Each returns false if memory ran out. */
 
 /* Checks the records of a table, adds them to `covered`, and lists its FDEs by offset. */

@@ -51,11 +51,8 @@ static bool check_cies(struct table_check *check, uint64_t *end)
 
 static bool lies_in_code(const struct object *object, uint64_t start, uint64_t size)
 {
-    size_t count = vector_upper_bound(&object->code, address, start);
-    if (count == 0)
-        return false;
-    const struct part *code = &object->code.items[count - 1];
-    return start - code->address <= code->size && size <= code->size - (start - code->address);
+    const struct part *code = object_code_around(object, start);
+    return code && size <= code->size - (start - code->address);
 }
 
 /* A linker leaves the entry of a function that it has dropped at or near 0, or at -1. */

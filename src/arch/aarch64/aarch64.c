@@ -95,12 +95,18 @@ static void entry_row(struct row *row)
     row_set_cfa(row, FW_AARCH64_SP, 0);
 }
 
+static void lose_all_but_fp(struct row *row)
+{
+    for (register_set left = AARCH64_PRESERVED & ~REGISTER_BIT(FW_AARCH64_FP); left;
+         left &= left - 1)
+        row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
+}
+
 static void frame_record_row(struct row *row)
 {
     row_init(row, FW_AARCH64_LR);
     row_set_cfa(row, FW_AARCH64_FP, 16);
-    for (register_set left = AARCH64_PRESERVED; left; left &= left - 1)
-        row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
+    lose_all_but_fp(row);
     row_set(row, FW_AARCH64_FP, SAVED_AT_CFA, -16);
     row_set(row, FW_AARCH64_LR, SAVED_AT_CFA, -8);
 }
@@ -189,9 +195,7 @@ static struct code_reading row_from_code(const struct memory *memory, const fw_r
     entry_row(row);
     if (outlook.jumps && interrupted && follows_end_of_frame(memory, registers->pc))
         return (struct code_reading){CODE_CERTAIN, false};
-    for (register_set left = AARCH64_PRESERVED & ~REGISTER_BIT(FW_AARCH64_FP); left;
-         left &= left - 1)
-        row_set(row, (unsigned)__builtin_ctz(left), SAVED_UNDEFINED, 0);
+    lose_all_but_fp(row);
     bool has_no_record =
         outlook.sets_fp || (least <= CODE_GUESSED && !outlook.calls &&
                             (is_in_leaf(memory, registers) ||

@@ -106,7 +106,7 @@ static bool is_in_thunk(const struct memory *memory, uint64_t pc)
     for (unsigned length = 1;
          at != 0 && length < most_length && isa_arm.decode(memory, at, false, &op);
          length++, at += op.length) {
-        register_set used = operation_writes(&op) | (register_set)((uint64_t)1 << op.base);
+        register_set used = operation_uses(&op);
         if (used & (ARM_PRESERVED | REGISTER_BIT(FW_ARM_SP) | REGISTER_BIT(FW_ARM_LR)))
             return false;
         if (op.target == FW_ARM_PC && at >= pc)

@@ -91,4 +91,10 @@ static inline register_set operation_writes(const struct operation *op)
     return (register_set)written;
 }
 
+/* What it writes, and its base. */
+static inline register_set operation_uses(const struct operation *op)
+{
+    return operation_writes(op) | (register_set)((uint64_t)1 << op->base);
+}
+
 #endif

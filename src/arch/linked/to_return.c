@@ -91,7 +91,7 @@ static void note_use(const struct paths *paths, struct outlook *outlook)
     const struct arch *arch = paths->isa->arch;
     const struct operation *op = &paths->op;
     register_set written = operation_writes(op);
-    register_set used = written | (register_set)((uint64_t)1 << op->base);
+    register_set used = operation_uses(op);
     /* A function that keeps its link in lr may push others, and then use them. */
     if (!paths->machine.pushed)
         outlook->uses_preserved |= (used & arch->preserved) || (written & REGISTER_BIT(arch->link));
