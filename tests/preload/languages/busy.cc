@@ -16,7 +16,8 @@ template <typename Number> __attribute__((noinline)) void fail(Number /*unused*/
 int main()
 {
     int caught = 0;
-    while (thread_milliseconds() < 400) {
+    // Nearly 2% of the samples fall in a throw's last step, and a share that small needs many.
+    while (thread_milliseconds() < 2500) {
         try {
             for (int i = 0; i < 100; i++)
                 busy::fail(i);
