@@ -109,7 +109,7 @@ static int record_to_spool(const struct recording_options *recording, struct rep
                     strsignal(result.signal));
     if (result.write_error != 0) /* NOLINTBEGIN(*.NullDereference): there is always an output */
         cli_message("sampling stopped early: writing beside %s: %s",
-                    reporting->outputs.items[0].name, strerror(result.write_error));
+                    reporting->outputs.items[0].file.name, strerror(result.write_error));
     /* NOLINTEND(*.NullDereference) */
     int status = report_spool(reporting, recording->spool);
     return result.exit_status ?: result.write_error ? EXIT_BAD_INPUT : status;
@@ -126,7 +126,8 @@ static int run(int argc, char **argv)
     if (status == WANTS_HELP) {
         status = cli_help(&record_command);
     } else if (status == EXIT_SUCCESS) {
-        status = output_open_scratch(&reporting.outputs.items[0], &recording.spool, &error) == FW_OK
+        status = output_file_open_scratch(&reporting.outputs.items[0].file, &recording.spool,
+                                          &error) == FW_OK
                      ? record_to_spool(&recording, &reporting)
                      : cli_fail(&error);
     }

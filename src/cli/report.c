@@ -12,7 +12,7 @@ static int map_stdin(const struct reporting *reporting, struct raw_profile *raw)
 {
     FILE *copy;
     fw_error error;
-    if (output_open_scratch(&reporting->outputs.items[0], &copy, &error) != FW_OK)
+    if (output_file_open_scratch(&reporting->outputs.items[0].file, &copy, &error) != FW_OK)
         return cli_fail(&error);
     char chunk[1 << 16];
     for (size_t size; !ferror(copy) && (size = fread(chunk, 1, sizeof chunk, stdin)) > 0;)

@@ -16,7 +16,7 @@ int reporting_add_output(struct reporting *reporting, const struct command *comm
     const struct format *format = format_of_name(name);
     if (!format)
         return cli_bad_usage(command, "%s: the name of an output ends in " OUTPUT_ENDINGS, name);
-    return vector_push(&reporting->outputs, (struct output){.name = name, .format = format})
+    return vector_push(&reporting->outputs, (struct output){.file.name = name, .format = format})
                ? EXIT_SUCCESS
                : cli_out_of_memory();
 }
@@ -34,7 +34,7 @@ int reporting_prepare(struct reporting *reporting, const struct command *command
         return EXIT_BAD_INPUT;
     for (size_t i = 0; i < reporting->outputs.count; i++) {
         fw_error error;
-        if (output_prepare(&reporting->outputs.items[i], &error) != FW_OK)
+        if (output_file_prepare(&reporting->outputs.items[i].file, &error) != FW_OK)
             return cli_fail(&error);
     }
     return vector_push(&reporting->debug_dirs, NULL) ? EXIT_SUCCESS : cli_out_of_memory();
@@ -54,7 +54,7 @@ static int write_outputs(struct reporting *reporting, const struct profile *prof
             status = cli_fail(&error);
             continue;
         }
-        cli_message("wrote %s", output->name);
+        cli_message("wrote %s", output->file.name);
         reporting->has_saved_raw |= profile == NULL;
     }
     return status;

@@ -1,10 +1,8 @@
-/* Output files. The ending of a name picks the format, and a file appears whole or not at all. */
+/* The outputs of a profile. The ending of a name picks the format. */
 #ifndef REPORT_OUTPUT_H
 #define REPORT_OUTPUT_H
 
-#include <limits.h>
-#include <stdio.h>
-
+#include "base/output_file.h"
 #include "report/profile.h"
 
 #define OUTPUT_ENDINGS ".html, .json, .pb.gz, .folded or .fwp"
@@ -16,19 +14,12 @@ struct format {
 };
 
 struct output {
-    const char *name; /* as the user gave it */
+    struct output_file file;
     const struct format *format;
-    char path[PATH_MAX]; /* absolute, and past any symbolic link */
 };
 
 /* NULL if the ending is none of OUTPUT_ENDINGS, in any letter case. */
 const struct format *format_of_name(const char *name);
-
-/* Sets the path from the name, and makes sure that a file can be written there. */
-fw_status output_prepare(struct output *output, fw_error *error);
-
-/* A file without a name in the output's folder. */
-fw_status output_open_scratch(const struct output *output, FILE **file, fw_error *error);
 
 /* `profile` may be NULL for the raw format. */
 fw_status output_write(const struct output *output, const struct profile *profile, struct bytes raw,

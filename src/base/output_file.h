@@ -1,0 +1,30 @@
+/* A file that appears whole or not at all. */
+#ifndef BASE_OUTPUT_FILE_H
+#define BASE_OUTPUT_FILE_H
+
+#include <framewright/status.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/reader.h"
+
+struct output_file {
+    const char *name;    /* as the user gave it */
+    char path[PATH_MAX]; /* absolute, and past any symbolic link */
+};
+
+/* False if memory ran out. */
+typedef bool output_filler(const void *context, FILE *file);
+
+/* Sets the path from the name, and makes sure that a file can be written there. */
+fw_status output_file_prepare(struct output_file *output, fw_error *error);
+
+/* A file without a name in the output's folder. */
+fw_status output_file_open_scratch(const struct output_file *output, FILE **file, fw_error *error);
+
+fw_status output_file_write(const struct output_file *output, output_filler *fill,
+                            const void *context, fw_error *error);
+fw_status output_file_write_bytes(const struct output_file *output, struct bytes bytes,
+                                  fw_error *error);
+
+#endif
