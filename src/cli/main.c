@@ -8,7 +8,7 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    &record_command, &report_command, &symbolize_command, &check_command, NULL,
+    &record_command, &report_command, &symbolize_command, &check_command, &profgen_command, NULL,
 };
 
 static void print_overview(FILE *out)
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
 {
     opterr = 0;
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* there is one thread */
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* one thread writes to it */
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_message("standard output: %s", strerror(errno));

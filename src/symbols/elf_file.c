@@ -65,12 +65,20 @@ fw_status elf_file_open_copy(struct elf_file *file, const char *name, struct byt
 
 void elf_file_close(struct elf_file *file)
 {
-    if (file->elf && !file->image)
+    if (file->elf && !file->image && file->fd >= 0)
         close(file->fd);
     elf_end(file->elf);
     free(file->image);
     free(file->name);
     *file = (struct elf_file){0};
+}
+
+void elf_file_drop_descriptor(struct elf_file *file)
+{
+    if (!file->image && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
+        close(file->fd);
+        file->fd = -1;
+    }
 }
 
 struct bytes elf_file_bytes(const struct elf_file *file)

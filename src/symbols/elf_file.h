@@ -13,13 +13,16 @@ struct elf_file {
     GElf_Ehdr header;
     char *name;
     void *image; /* if it is in memory */
-    int fd;      /* otherwise */
+    int fd;      /* otherwise; -1 once it is dropped */
 };
 
 fw_status elf_file_open(struct elf_file *file, const char *path, fw_error *error);
 fw_status elf_file_open_copy(struct elf_file *file, const char *name, struct bytes image,
                              fw_error *error);
 void elf_file_close(struct elf_file *file);
+
+/* The file stays readable. For those who keep more files open than a process has descriptors. */
+void elf_file_drop_descriptor(struct elf_file *file);
 
 struct bytes elf_file_bytes(const struct elf_file *file);
 

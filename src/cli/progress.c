@@ -1,0 +1,44 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "base/file.h"
+#include "base/kernel.h"
+#include "base/text.h"
+
+enum { BAR_WIDTH = 30, NAME_WIDTH = 24, MEGABYTE = 1000000 };
+
+static uint64_t last_time;
+static atomic_bool is_shown;
+
+void progress_show(const char *name, uint64_t done, uint64_t size)
+{
+    uint64_t now = clock_now(CLOCK_MONOTONIC);
+    if (now - last_time < NS_PER_SECOND / 10)
+        return;
+    last_time = now;
+    char short_name[NAME_WIDTH + 1];
+    snprintf(short_name, sizeof short_name, "%s", path_base_name(name));
+    flockfile(stderr);
+    fputs("\r\033[K", stderr);
+    text_print(stderr, short_name);
+    if (size > 0) {
+        fputs(" [", stderr);
+        for (uint64_t i = 0; i < BAR_WIDTH; i++)
+            fputc(i * size < done * BAR_WIDTH ? '#' : ' ', stderr);
+        fprintf(stderr, "] %" PRIu64 "%%", 100 * MIN(done, size) / size);
+    }
+    fprintf(stderr, " %" PRIu64 " MB", done / MEGABYTE);
+    fflush(stderr);
+    is_shown = true;
+    funlockfile(stderr);
+}
+
+void progress_clear(void)
+{
+    if (atomic_exchange(&is_shown, false)) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+}

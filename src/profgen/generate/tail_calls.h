@@ -1,0 +1,39 @@
+/* Finds the frames that tail calls have taken off a stack: if the sampled tail calls give just one
+ * way from a call's target to the function of the next frame, the program went that way. */
+#ifndef PROFGEN_GENERATE_TAIL_CALLS_H
+#define PROFGEN_GENERATE_TAIL_CALLS_H
+
+#include "profgen/input/counters.h"
+
+struct edge {
+    uint32_t owner; /* of a call its place, and of a tail call its function */
+    place from;
+    name_id target;
+};
+
+typedef VECTOR(struct edge) edge_list;
+
+struct visit {
+    uint32_t search;
+    uint32_t ways; /* 0 while it is under way; 2 stands for more */
+    const struct edge *way;
+};
+
+/* All zeroes finds nothing. */
+struct tail_calls {
+    const struct binary *binary;
+    edge_list calls, jumps; /* sorted and distinct */
+    bool *is_jumped_to;     /* by function */
+    struct visit *visits;   /* by function */
+    uint32_t search;
+    struct table answers; /* by call and next frame: where in `paths` it starts, and its length */
+    id_list paths;
+};
+
+void tail_calls_init(struct tail_calls *tail_calls, const struct counters *counters);
+void tail_calls_deinit(struct tail_calls *tail_calls);
+
+/* Appends the places of the tail calls between `call` and the frame at `next`, from the last. */
+void tail_calls_between(struct tail_calls *tail_calls, place call, place next, id_list *places);
+
+#endif

@@ -1,0 +1,11 @@
+/* From the stacks of a replay to the contexts of a profile. */
+#ifndef PROFGEN_INPUT_ATTRIBUTE_H
+#define PROFGEN_INPUT_ATTRIBUTE_H
+
+#include "profgen/input/counters.h"
+#include "profgen/input/replay.h"
+
+/* Adds the replay's steps to the counters. One thread does so at a time. */
+void attribute_steps(struct counters *counters, const struct replay *replay, bool has_contexts);
+
+#endif
