@@ -22,6 +22,7 @@ struct decoding {
     struct reader reader;
     struct table guids; /* an entry's count is the symbol's address */
     uint64_t address;
+    bool is_absolute; /* before LLVM 16, one function's addresses went on from the last one's */
 };
 
 static void list_wanted(struct decoding *decoding, name_id function)
@@ -72,6 +73,7 @@ static void read_probe(struct decoding *decoding, uint32_t owner)
     decoding->address =
         flags & IS_DELTA ? decoding->address + (uint64_t)read_sleb(reader) : read_u64(reader);
     uint32_t discriminator = flags & HAS_DISCRIMINATOR ? (uint32_t)read_uleb(reader) : 0;
+    decoding->is_absolute |= !(flags & (IS_DELTA | IS_SENTINEL));
     if (owner == NO_INDEX)
         return;
     if (flags & IS_SENTINEL) {
@@ -128,7 +130,7 @@ static fw_status read_bodies(struct decoding *decoding, fw_error *error)
         size_t offset = reader->offset;
         struct probe_owner owner = {.guid = read_u64(reader), .caller = NO_INDEX};
         const struct entry *known = table_find(&decoding->guids, key_of_wide(owner.guid, 0, 0));
-        if (known && (known->flags & HAS_START))
+        if (known && (known->flags & HAS_START) && !decoding->is_absolute)
             decoding->address = known->count;
         read_body(decoding, owner, known && (known->flags & IS_WANTED), 1);
         if (reader->failed)

@@ -3,8 +3,23 @@
 #include "profgen/generate/coverage.h"
 #include "profgen/generate/generate.h"
 
+/* Folding recursion can give one context to a copy that was inlined and to one that was called. */
+struct copies {
+    uint64_t inlined, called;
+};
+
+static void weigh(const struct source *source, const struct instruction *instruction,
+                  uint64_t count, struct copies *copies)
+{
+    if (instruction)
+        count_add(source->scopes.items[instruction->scope].caller == NO_INDEX ? &copies->called
+                                                                              : &copies->inlined,
+                  count);
+}
+
 /* A total counts the instructions that ran. */
-static void count_lines(struct generation *generation, struct samples *samples, struct count run)
+static void count_lines(struct generation *generation, struct samples *samples, struct count run,
+                        struct copies *copies)
 {
     const struct code *code = &generation->binary->code;
     const struct instruction *previous = NULL;
@@ -15,8 +30,32 @@ static void count_lines(struct generation *generation, struct samples *samples, 
         if (!previous || previous->line != instruction->line)
             generation_count_line(generation, samples, instruction->line, run.count);
         count_add(&samples->total, run.count);
+        weigh(generation->source, instruction, run.count, copies);
         previous = instruction;
     }
+}
+
+/* llvm-profgen's unsymbolized format does not say what was inlined, and one such file gives what it
+ * gives there. Several give what their captures would. */
+static bool marks_inlining(const struct profgen_options *options)
+{
+    return options->inputs.count != 1 || options->inputs.items[0].kind != INPUT_UNSYMBOLIZED;
+}
+
+static void count_ranges(struct generation *generation, const struct context *context,
+                         struct coverage *coverage, struct samples *samples)
+{
+    struct copies copies = {0};
+    coverage_find(coverage, &context->ranges);
+    FOR_EACH (run, &coverage->runs) {
+        if (run->count > 0)
+            count_lines(generation, samples, *run, &copies);
+    }
+    for (size_t i = 0; context->ranges.count == 0 && i < context->branches.count; i++)
+        weigh(generation->source, source_at(generation->source, context->branches.items[i].from),
+              context->branches.items[i].count, &copies);
+    if (copies.inlined > copies.called && marks_inlining(generation->binary->options))
+        samples->attributes |= WAS_INLINED;
 }
 
 /* As in llvm-profgen, the head count goes to a callee at the whole discriminator, while ranges go
@@ -59,14 +98,8 @@ void generate_line_contexts(struct generation *generation)
         const struct context *context = &counters->contexts.items[i];
         id_list sites = counters_frames(counters, i);
         struct node *node = tree_path(tree, &sites);
-        if (i != EMPTY_CONTEXT) {
-            tree_samples(tree, node)->attributes |= context->was_inlined ? WAS_INLINED : 0;
-            coverage_find(&coverage, &context->ranges);
-            FOR_EACH (run, &coverage.runs) {
-                if (run->count > 0)
-                    count_lines(generation, node->samples, *run);
-            }
-        }
+        if (i != EMPTY_CONTEXT)
+            count_ranges(generation, context, &coverage, tree_samples(tree, node));
         FOR_EACH (branch, &context->branches)
             count_call(generation, node, *branch);
     }

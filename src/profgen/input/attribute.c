@@ -71,9 +71,7 @@ static uint32_t make_context(struct attribution *attribution, uint32_t stack, ui
     context_shorten(&attribution->frames, binary->options);
     if (!binary->has_probes)
         PUSH(&attribution->frames, names_site(&binary->names, leaf.function, 0));
-    uint32_t context = counters_context(attribution->counters, &attribution->frames);
-    attribution->counters->contexts.items[context].was_inlined |= leaf.caller != NO_INDEX;
-    return context;
+    return counters_context(attribution->counters, &attribution->frames);
 }
 
 /* For probes, `scope` is 0. */

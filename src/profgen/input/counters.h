@@ -34,7 +34,6 @@ struct count_list {
 
 struct context {
     struct count_list ranges, branches; /* once the counters are finished; in no order */
-    bool was_inlined;                   /* its last function was, in this binary */
 };
 
 struct counters {

@@ -19,6 +19,7 @@ static const char *const descriptions[ADDRESS_FITS] = {
     [FAULT_BACKWARD_RANGE] = "ranges dropped: they run backward",
     [FAULT_RANGE_OVER_JUMP] = "ranges dropped: they cross a jump, call or return",
     [FAULT_RANGE_LEAVES] = "ranges dropped: one end is outside the binary",
+    [FAULT_COUNT_OUTSIDE] = "counts dropped: not in the binary's code",
     [FAULT_STACK_DISAGREES] = "places where a call stack disagrees with its branches",
     [FAULT_NO_CALL] = "call stacks cut at a return address that follows no call",
     [FAULT_DEEP_STACK] = "stacks cut at the limit of depth",

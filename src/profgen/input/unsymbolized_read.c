@@ -51,14 +51,10 @@ static fw_status fail(const struct parser *parser, const char *expected)
                 parser->start);
 }
 
-static place place_in_file(const struct parser *parser, uint64_t address)
-{
-    return code_place(&parser->binary->code, address + unsymbolized_base(parser->binary));
-}
-
 /* OUTSIDE if no instruction starts there. */
-static place checked(struct parser *parser, place at)
+static place checked(struct parser *parser, uint64_t address)
 {
+    place at = code_place(&parser->binary->code, address + unsymbolized_base(parser->binary));
     uint8_t fact = code_fact(&parser->binary->code, at);
     if (fact != FACT_FOREIGN)
         tally_add(parser->tally, fact & FACT_START ? ADDRESS_FITS : FAULT_BETWEEN_INSTRUCTIONS, 1,
@@ -98,7 +94,7 @@ static fw_status read_frame(struct parser *parser, const char *start, const char
         return fail(
             parser,
             "a context of addresses, as a profile of probes has (see --use-dwarf-correlation)");
-    PUSH(&parser->frames, checked(parser, place_in_file(parser, address)));
+    PUSH(&parser->frames, checked(parser, address));
     return FW_OK;
 }
 
@@ -116,35 +112,32 @@ static fw_status read_context(struct parser *parser)
     return FW_OK;
 }
 
-/* The format does not say which functions were inlined, so llvm-profgen forgets it. Several files
- * are to give what their captures give together, so for those the code is asked. */
-static void note_inlining(struct parser *parser, uint32_t context, place at)
+/* Cuts a range to the span of the code. It is from OUTSIDE if nothing is left. */
+static struct count within_code(const struct parser *parser, uint64_t from, uint64_t to,
+                                uint64_t count)
 {
-    if (context == EMPTY_CONTEXT || parser->binary->has_probes ||
-        parser->binary->options->inputs.count < 2)
-        return;
-    struct source *source = parser->counters->source;
-    const struct instruction *instruction = source_at(source, at);
-    if (instruction && source->scopes.items[instruction->scope].caller != NO_INDEX)
-        parser->counters->contexts.items[context].was_inlined = true;
+    const struct code *code = &parser->binary->code;
+    uint64_t base = unsymbolized_base(parser->binary);
+    uint64_t first = MAX(from + base, code->origin + 1);
+    uint64_t last = MIN(to + base, code->origin + code->end - 1);
+    return (struct count){first <= last ? code_place(code, first) : OUTSIDE, code_place(code, last),
+                          count};
 }
 
-static void add_count(struct parser *parser, uint32_t context, enum counted what,
-                      struct count count)
+static void add_count(struct parser *parser, uint32_t context, enum counted what, uint64_t from,
+                      uint64_t to, uint64_t times)
 {
-    place from = checked(parser, count.from);
-    place to = checked(parser, count.to);
-    if (what == COUNTED_BRANCH)
-        count = (struct count){from, to, count.count};
-    parser->has_branches_or_long_ranges |= what == COUNTED_BRANCH || count.from != count.to;
-    if (count.to == OUTSIDE || (what == COUNTED_RANGE && count.from == OUTSIDE)) {
-        tally_add(parser->tally, FAULT_RANGE_LEAVES, 1, parser->line);
-    } else if (what == COUNTED_RANGE && count.from > count.to) {
+    struct count count = {checked(parser, from), checked(parser, to), times};
+    if (what == COUNTED_RANGE)
+        count = within_code(parser, from, to, times);
+    parser->has_branches_or_long_ranges |= what == COUNTED_BRANCH || from != to;
+    if (what == COUNTED_RANGE && from > to) {
         tally_add(parser->tally, FAULT_BACKWARD_RANGE, 1, parser->line);
+    } else if ((what == COUNTED_RANGE ? count.from : count.to) == OUTSIDE) {
+        tally_add(parser->tally, FAULT_COUNT_OUTSIDE, 1, parser->line);
     } else {
         tally_add(parser->tally, COUNTS_READ, 1, parser->line);
         counters_add(parser->counters, context, what, count);
-        note_inlining(parser, context, from);
     }
 }
 
@@ -165,8 +158,7 @@ static fw_status read_counts(struct parser *parser, uint32_t context, enum count
                                          : "a branch, as SOURCE->TARGET:COUNT");
         if (parser->is_unfinished)
             tally_add(parser->tally, FAULT_CUT_LINE, 1, parser->line);
-        add_count(parser, context, what,
-                  (struct count){place_in_file(parser, from), place_in_file(parser, to), count});
+        add_count(parser, context, what, from, to, count);
     }
     return FW_OK;
 }

@@ -11,6 +11,7 @@ struct preinliner {
     struct tree *tree;
     struct sizes sizes;
     uint64_t cold, hottest;
+    bool folds_recursion;
     samples_list *contexts; /* by function, from the shallowest */
     candidate_heap candidates;
 };
@@ -43,19 +44,28 @@ static void merge_subtree(struct tree *tree, struct node *from, struct node *par
     from->children.count = 0;
 }
 
-/* Merges the function's contexts that nobody has inlined into its own profile. NULL if it has none.
- */
+/* A recursive context that stays in the tree while it merges is merged into, and loses what it
+ * gets. If recursion is folded, that is a few head counts, and we keep to llvm-profgen. If not, it
+ * is whole contexts, and llvm-profgen crashes. */
+static void promote(struct preinliner *preinliner, struct node *node)
+{
+    struct tree *tree = preinliner->tree;
+    bool leaves_first =
+        !preinliner->folds_recursion || !tree_find(tree, &tree->root, 0, node->function);
+    if (leaves_first)
+        node_remove_child(node->parent, node->order);
+    merge_subtree(tree, node, &tree->root);
+    if (!leaves_first)
+        node_remove_child(node->parent, node->order);
+}
+
+/* Merges the function's contexts that nobody has inlined into its own profile, if it has any. */
 static struct samples *gather(struct preinliner *preinliner, name_id function)
 {
     struct tree *tree = preinliner->tree;
     FOR_EACH (each, &preinliner->contexts[function]) {
-        struct node *node = (*each)->node;
-        struct node *parent = node->parent;
-        uint64_t order = node->order;
-        if ((*each)->is_inlined || (*each)->is_merged || parent == &tree->root)
-            continue;
-        merge_subtree(tree, node, &tree->root);
-        node_remove_child(parent, order);
+        if (!(*each)->is_inlined && !(*each)->is_merged && (*each)->node->parent != &tree->root)
+            promote(preinliner, (*each)->node);
     }
     struct node *own = tree_find(tree, &tree->root, 0, function);
     return own ? own->samples : NULL;
@@ -135,6 +145,7 @@ void preinline(struct generation *generation, uint64_t cold, uint64_t hottest)
                                     .tree = tree,
                                     .cold = cold,
                                     .hottest = hottest};
+    preinliner.folds_recursion = generation->binary->options->max_recursion_period == NOT_SET;
     if (preinliner.options->uses_code_size)
         sizes_init(&preinliner.sizes, generation);
     preinliner.contexts = NEW_ARRAY(samples_list, tree->names->texts.keys.count);
