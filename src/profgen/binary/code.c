@@ -165,6 +165,9 @@ place code_previous(const struct code *code, place at)
 
 place code_call_before(const struct code *code, place at)
 {
+    enum { USUAL_SIZE = 5, USUAL_CALL = FACT_START | FLOW_CALL << FACT_FLOW_SHIFT | USUAL_SIZE };
+    if (at > USUAL_SIZE && code_fact(code, at - USUAL_SIZE) == USUAL_CALL)
+        return at - USUAL_SIZE;
     place previous = code_previous(code, at);
     return code_flow(code, previous) == FLOW_CALL ? previous : OUTSIDE;
 }

@@ -97,8 +97,7 @@ static void read_branches(struct chunk_reader *reader, const struct script_line 
         end_plain_sample(reader);
     } else {
         sample->position = reader->position;
-        if (!script_line_branches(line->branches, end, may_be_cut, &sample->branches) &&
-            !may_be_cut)
+        if (!branch_list_read(&sample->branches, line->branches, end, may_be_cut) && !may_be_cut)
             tally_add(&reader->counter.tally, FAULT_UNREADABLE_BRANCH, sample->weight,
                       sample->position);
         if (line->has_address)
@@ -146,17 +145,39 @@ static void read_line(struct chunk_reader *reader, const char *start, const char
     }
 }
 
+/* Takes the callers that follow a frame, as read_line would, while they are just as perf writes
+ * them. Returns the start of the next line. */
+static const char *read_usual_callers(struct chunk_reader *reader, const char *start,
+                                      const char *limit)
+{
+    struct sample *sample = &reader->sample;
+    if (sample->frames.count == 0 || reader->blanks > 0 || reader->last_is_inlined)
+        return start;
+    size_t count = sample->frames.count;
+    size_t room = MIN(sample->frames.capacity, MAX_CONTEXT_DEPTH);
+    struct frame frame = {.may_be_offset = true};
+    for (const char *end;
+         count < room && (end = script_line_usual_frame(start, &frame.address)) && end + 1 < limit;
+         start = end + 1)
+        sample->frames.items[count++] = frame;
+    reader->position += count - sample->frames.count;
+    sample->frames.count = count;
+    return start;
+}
+
 uint32_t chunk_reader_run(struct chunk_reader *reader)
 {
     const char *limit = reader->chunk.text + reader->chunk.size;
     reader->position = position_of(reader->chunk.number, 0);
     apply_events(reader);
-    for (const char *start = reader->chunk.text, *end; start < limit; start = end + 1) {
+    for (const char *start = reader->chunk.text, *end; start < limit;
+         start = read_usual_callers(reader, end + 1, limit)) {
         reader->position++;
         read_line(reader, start, end = rawmemchr(start, '\n'));
     }
     end_plain_sample(reader);
     start_sample(reader);
+    replay_finish(&reader->counter.replay);
     apply_events(reader);
     reader->events.count = reader->applied = 0;
     return (uint32_t)reader->position;

@@ -4,12 +4,13 @@
 #ifndef PROFGEN_INPUT_CHUNKS_H
 #define PROFGEN_INPUT_CHUNKS_H
 
+#include "profgen/input/branch_list.h"
 #include "profgen/input/counters.h"
 #include "profgen/input/events.h"
 #include "profgen/input/tally.h"
 
 /* It stays in the processor's cache, and is also the limit of a line. */
-enum { CHUNK_SIZE = 1 << 19, CHUNK_ROOM = CHUNK_SIZE + 64 };
+enum { CHUNK_SIZE = 1 << 19, CHUNK_ROOM = CHUNK_SIZE + 1 + LINE_OVERHANG };
 
 struct chunk {
     char *text; /* CHUNK_ROOM bytes, the caller's; whole lines */

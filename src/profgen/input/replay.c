@@ -12,6 +12,8 @@ void replay_init(struct replay *replay, const struct code *code, struct tally *t
 
 void replay_deinit(struct replay *replay)
 {
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        vector_deinit(&replay->lanes[i].branches);
     vector_deinit(&replay->stacks);
     table_deinit(&replay->stack_numbers);
     table_deinit(&replay->steps);
@@ -46,15 +48,12 @@ static enum flow flow_of(const struct code *code, struct branch branch)
     return code_call_before(code, branch.target) != OUTSIDE ? FLOW_RETURN : FLOW_CALL;
 }
 
-static NOINLINE void work_out(struct replay *replay, struct entry *step, uint64_t position)
+static NOINLINE void work_out(struct replay *replay, struct entry *step)
 {
     uint32_t stack = step->key.a;
     struct branch branch = {step->key.b, step->key.c};
     step->flags = (uint16_t)judge_range(replay->code, branch.target, step->key.d);
-    enum outcome fault = step->flags >> STEP_FAULT_SHIFT;
-    if (fault)
-        tally_add(replay->tally, fault, 0, position);
-    step->link = fault ? LOST_STACK : stack;
+    step->link = step->flags >> STEP_FAULT_SHIFT ? LOST_STACK : stack;
     enum flow flow = step->link == LOST_STACK ? FLOW_ONWARD : flow_of(replay->code, branch);
     if (flow == FLOW_RETURN) {
         step->link = replay_push(replay, stack, code_call_before(replay->code, branch.target));
@@ -62,34 +61,78 @@ static NOINLINE void work_out(struct replay *replay, struct entry *step, uint64_
         step->link = replay->stacks.items[stack].outer;
     } else if (flow == FLOW_CALL && stack != EMPTY_STACK) {
         step->flags |= STEP_DISAGREES;
-        tally_add(replay->tally, FAULT_STACK_DISAGREES, 0, position);
     }
 }
 
-void replay_sample(struct replay *replay, const struct replayed_sample *sample)
+static NOINLINE void tally_faults(const struct replay *replay, const struct entry *step,
+                                  const struct lane *lane)
 {
-    uint32_t stack = sample->stack;
-    place end = NO_END;
-    for (size_t i = 0; i < sample->branch_count; i++) {
-        struct branch branch = sample->branches[i];
-        struct entry *step =
-            table_get(&replay->steps, (struct key){stack, branch.source, branch.target, end});
-        if (UNLIKELY(step->link == NO_INDEX))
-            work_out(replay, step, sample->position);
-        count_add(&step->count, sample->weight);
-        stack = step->link;
-        end = branch.source;
+    enum outcome fault =
+        step->flags & STEP_DISAGREES ? FAULT_STACK_DISAGREES : step->flags >> STEP_FAULT_SHIFT;
+    tally_add(replay->tally, fault, lane->weight, lane->position);
+}
+
+/* The step that a lane takes next. */
+struct turn {
+    struct key key;
+    size_t hash;
+    const struct branch *next, *end;
+    const struct lane *lane;
+};
+
+static ALWAYS_INLINE void prepare(const struct replay *replay, struct turn *turn, uint32_t stack,
+                                  place end)
+{
+    turn->key = (struct key){stack, turn->next->source, turn->next->target, end};
+    turn->hash = table_prefetch(&replay->steps, turn->key);
+    turn->next++;
+}
+
+/* False after the lane's last. */
+static ALWAYS_INLINE bool take_turn(struct replay *replay, struct turn *turn)
+{
+    struct entry *step = table_get_hashed(&replay->steps, turn->key, turn->hash);
+    if (UNLIKELY(step->link == NO_INDEX))
+        work_out(replay, step);
+    if (UNLIKELY(step->flags > STEP_HAS_RANGE))
+        tally_faults(replay, step, turn->lane);
+    count_add(&step->count, turn->lane->weight);
+    if (UNLIKELY(turn->next == turn->end))
+        return false;
+    prepare(replay, turn, step->link, turn->key.b);
+    return true;
+}
+
+void replay_finish(struct replay *replay)
+{
+    struct turn turns[LANE_COUNT];
+    size_t count = replay->busy_lanes;
+    table_reserve(&replay->steps, LANE_COUNT);
+    for (size_t i = 0; i < count; i++) {
+        const struct lane *lane = &replay->lanes[i];
+        turns[i] = (struct turn){.next = lane->branches.items,
+                                 .end = lane->branches.items + lane->branches.count,
+                                 .lane = lane};
+        prepare(replay, &turns[i], lane->stack, NO_END);
     }
+    while (count > 0) {
+        table_reserve(&replay->steps, LANE_COUNT);
+        for (size_t i = count; i-- > 0;) {
+            if (!take_turn(replay, &turns[i]))
+                turns[i] = turns[--count];
+        }
+    }
+    replay->busy_lanes = 0;
+}
+
+void replay_submit(struct replay *replay)
+{
+    if (++replay->busy_lanes == LANE_COUNT)
+        replay_finish(replay);
 }
 
 void replay_clear(struct replay *replay)
 {
-    FOR_EACH_ENTRY (step, &replay->steps) {
-        if (step->flags >> STEP_FAULT_SHIFT)
-            tally_add(replay->tally, step->flags >> STEP_FAULT_SHIFT, step->count, 0);
-        if (step->flags & STEP_DISAGREES)
-            tally_add(replay->tally, FAULT_STACK_DISAGREES, step->count, 0);
-    }
     replay->stacks.count = LOST_STACK + 1;
     table_clear(&replay->stack_numbers);
     table_clear(&replay->steps);

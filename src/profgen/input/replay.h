@@ -33,11 +33,22 @@ enum {
     STEP_FAULT_SHIFT = 2, /* above them, the outcome of a bad range, or 0 */
 };
 
+/* Each lookup of a sample waits for the one before, so several samples take turns. */
+enum { LANE_COUNT = 8 };
+
+struct lane {
+    VECTOR(struct branch) branches; /* from the newest; at least one */
+    uint32_t stack;                 /* without its leaf; LOST_STACK for a flat profile */
+    uint64_t weight, position;
+};
+
 struct replay {
     const struct code *code;
     struct tally *tally;
     VECTOR(struct stack) stacks;
     struct table stack_numbers, steps;
+    struct lane lanes[LANE_COUNT];
+    size_t busy_lanes;
 };
 
 void replay_init(struct replay *replay, const struct code *code, struct tally *tally);
@@ -45,16 +56,18 @@ void replay_deinit(struct replay *replay);
 
 uint32_t replay_push(struct replay *replay, uint32_t outer, place call);
 
-struct replayed_sample {
-    uint32_t stack;                /* without its leaf; LOST_STACK for a flat profile */
-    const struct branch *branches; /* from the newest */
-    size_t branch_count;
-    uint64_t weight, position;
-};
+/* To replay a sample, fill the free lane and submit it. */
+static inline struct lane *replay_free_lane(struct replay *replay)
+{
+    return &replay->lanes[replay->busy_lanes];
+}
 
-void replay_sample(struct replay *replay, const struct replayed_sample *sample);
+void replay_submit(struct replay *replay);
 
-/* Adds the steps' faults to the tally, and forgets all steps and stacks. */
+/* Afterwards the steps have all that has been submitted. */
+void replay_finish(struct replay *replay);
+
+/* Forgets all steps and stacks. */
 void replay_clear(struct replay *replay);
 
 #endif

@@ -11,7 +11,6 @@ void sample_counter_deinit(struct sample_counter *counter)
 {
     mappings_deinit(&counter->mappings);
     replay_deinit(&counter->replay);
-    vector_deinit(&counter->branches);
     vector_deinit(&counter->calls);
     table_deinit(&counter->plain_counts);
 }
@@ -103,25 +102,24 @@ void count_plain_sample(struct sample_counter *counter, const struct sample *sam
         tally_add(&counter->plain_tally, ADDRESS_IS_FILE_OFFSET, sample->weight, sample->position);
 }
 
-static void place_branches(struct sample_counter *counter, const struct sample *sample,
-                           struct view *view)
+static void place_branches(struct lane *lane, const struct sample *sample, struct view *view)
 {
-    need(vector_reserve(&counter->branches, sample->branches.count / 2));
+    need(vector_reserve(&lane->branches, sample->branches.count / 2));
     struct view own = *view; /* so that it stays in registers */
-    struct branch *next = counter->branches.items;
+    struct branch *next = lane->branches.items;
     for (size_t i = 0; i < sample->branches.count; i += 2) {
         next->source = place_of(&own, sample->branches.items[i]);
         next->target = place_of(&own, sample->branches.items[i + 1]);
         next += next->source != OUTSIDE || next->target != OUTSIDE;
     }
-    counter->branches.count = (size_t)(next - counter->branches.items);
+    lane->branches.count = (size_t)(next - lane->branches.items);
     *view = own;
 }
 
 /* The leaf lies on the straight path from the newest branch, unless the two were read apart. */
-static void check_leaf(struct sample_counter *counter, const struct sample *sample, place leaf)
+static void check_leaf(struct sample_counter *counter, const struct sample *sample, place leaf,
+                       place target)
 {
-    place target = counter->branches.items[0].target;
     bool agrees = leaf == OUTSIDE || target == OUTSIDE
                       ? leaf == target
                       : code_is_straight(&counter->binary->code, target, leaf);
@@ -157,24 +155,26 @@ static uint32_t stack_of(struct sample_counter *counter, const struct sample *sa
 }
 
 /* Given the period, a sample stands for that many events, spread over its ranges. */
-static uint64_t scaled_weight(const struct sample_counter *counter, const struct sample *sample)
+static uint64_t scaled_weight(const struct sample_counter *counter, const struct lane *lane)
 {
     int64_t period = counter->binary->options->sample_period;
     if (period == NOT_SET)
-        return sample->weight;
-    return count_product(sample->weight, (uint64_t)period) / MAX(counter->branches.count - 1, 1);
+        return lane->weight;
+    return count_product(lane->weight, (uint64_t)period) / MAX(lane->branches.count - 1, 1);
 }
 
 static enum outcome replay_branches(struct sample_counter *counter, const struct sample *sample,
                                     struct view *view, enum sample_kind kind)
 {
-    place_branches(counter, sample, view);
-    if (counter->branches.count == 0)
+    struct lane *lane = replay_free_lane(&counter->replay);
+    place_branches(lane, sample, view);
+    if (lane->branches.count == 0)
         return DROPPED_ELSEWHERE;
-    struct replayed_sample replayed = {LOST_STACK, counter->branches.items, counter->branches.count,
-                                       sample->weight, sample->position};
+    lane->stack = LOST_STACK;
+    lane->weight = sample->weight;
+    lane->position = sample->position;
     if (kind == SAMPLES_BRANCHES) {
-        replayed.weight = scaled_weight(counter, sample);
+        lane->weight = scaled_weight(counter, lane);
     } else {
         if (sample->frames.count == 0)
             return DROPPED_WITHOUT_STACK;
@@ -182,11 +182,11 @@ static enum outcome replay_branches(struct sample_counter *counter, const struct
         if (leaf != OUTSIDE && binary_is_in_prologue_or_epilogue(counter->binary, leaf))
             return DROPPED_IN_PROLOGUE;
         if (!counter->binary->options->ignores_stacks) {
-            check_leaf(counter, sample, leaf);
-            replayed.stack = stack_of(counter, sample, view, leaf);
+            check_leaf(counter, sample, leaf, lane->branches.items[0].target);
+            lane->stack = stack_of(counter, sample, view, leaf);
         }
     }
-    replay_sample(&counter->replay, &replayed);
+    replay_submit(&counter->replay);
     return SAMPLE_USED;
 }
 

@@ -2,6 +2,7 @@
 #ifndef PROFGEN_INPUT_SAMPLE_H
 #define PROFGEN_INPUT_SAMPLE_H
 
+#include "profgen/input/branch_list.h"
 #include "profgen/input/counters.h"
 #include "profgen/input/mappings.h"
 #include "profgen/input/replay.h"
@@ -29,7 +30,6 @@ struct sample_counter {
     struct mappings mappings;
     struct replay replay;
     struct tally tally;
-    VECTOR(struct branch) branches;
     id_list calls;
 
     /* Samples without branches are kept apart until it is known that no others have any. */

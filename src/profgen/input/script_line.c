@@ -1,11 +1,9 @@
 #include "profgen/input/script_line.h"
 
-#include "profgen/common/need.h"
-
 /* perf pads an address to this width, and a process's ID to at least the other. */
 enum { ADDRESS_WIDTH = 16, PID_WIDTH = 5 };
 
-enum { MAX_WORDS = 32, SHORTEST_BRANCH = sizeof "0x0/0" };
+enum { MAX_WORDS = 32 };
 
 struct word {
     const char *gap, *start, *end;
@@ -138,9 +136,8 @@ static bool parse_usual(const char *start, const char *first, struct script_line
         line->has_address = next != end;
         return true;
     }
-    bool is_decimal = *next == '\n' && scan_decimal(first, &line->count) == end;
-    if (is_decimal && *end == ' ' && !line->is_frame && end - start >= PID_WIDTH &&
-        end - start < ADDRESS_WIDTH)
+    bool is_decimal = *next == '\n' && !line->is_frame && scan_decimal(first, &line->count) == end;
+    if (is_decimal && *end == ' ' && end - start >= PID_WIDTH && end - start < ADDRESS_WIDTH)
         return false;
     if (is_decimal && first == start)
         line->kind = LINE_COUNT;
@@ -162,34 +159,4 @@ void script_line_parse(const char *start, const char *end, struct script_line *l
         line->kind = LINE_EVENT;
     else
         parse_columns(start, end, line);
-}
-
-/* With `dso` among its fields, perf puts a file in brackets after each address. */
-static ALWAYS_INLINE const char *skip_file(const char *at)
-{
-    if (LIKELY(!at || *at != '('))
-        return at;
-    while (*at != '\n' && (at[0] != ')' || at[1] != '/'))
-        at++;
-    return scan_text(at, ")");
-}
-
-bool script_line_branches(const char *at, const char *end, bool may_be_cut,
-                          branch_addresses *addresses)
-{
-    need(vector_reserve(addresses, 2 * ((size_t)(end - at) / SHORTEST_BRANCH + 2)));
-    uint64_t *next = addresses->items;
-    while (at != end && has_hex_prefix(at)) {
-        at = skip_file(scan_hex(at, &next[0]));
-        at = skip_file(scan_hex(at && *at == '/' ? at + 1 : NULL, &next[1]));
-        if (UNLIKELY(!at || *at != '/') &&
-            (!at || skip_word(at) != at || (may_be_cut && at == end))) {
-            at = NULL;
-            break;
-        }
-        next += 2;
-        at = skip_blanks(skip_word(at));
-    }
-    addresses->count = (size_t)(next - addresses->items);
-    return at == end;
 }

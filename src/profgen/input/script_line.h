@@ -7,8 +7,8 @@
 #ifndef PROFGEN_INPUT_SCRIPT_LINE_H
 #define PROFGEN_INPUT_SCRIPT_LINE_H
 
-#include "base/vector.h"
 #include "profgen/input/scan.h"
+#include "profgen/input/wide_scan.h"
 
 enum line_kind {
     LINE_BLANK,
@@ -34,12 +34,18 @@ struct script_line {
 /* `end` is at the line's '\n'. */
 void script_line_parse(const char *start, const char *end, struct script_line *line);
 
-/* The source and the target of each, from the newest. */
-typedef VECTOR(uint64_t) branch_addresses;
-
-/* Replaces the contents of `addresses`. False if it stops at one that is unreadable, or, if
- * `may_be_cut`, at a last one that lacks its flags. */
-bool script_line_branches(const char *at, const char *end, bool may_be_cut,
-                          branch_addresses *addresses);
+/* The end of a line that is a frame just as perf writes it, or NULL. It reads 18 characters. */
+static ALWAYS_INLINE const char *script_line_usual_frame(const char *start, uint64_t *address)
+{
+    if (start[0] != '\t' || start[1 + WIDE_SIZE] != '\n')
+        return NULL;
+    uint32_t digits;
+    wide text = wide_at(start + 1);
+    *address = wide_hex(text, &digits);
+    uint32_t padding = wide_bits(text == ' ');
+    return digits != 0 && (digits | padding) == UINT16_MAX && (padding & (padding + 1)) == 0
+               ? start + 1 + WIDE_SIZE
+               : NULL;
+}
 
 #endif

@@ -46,7 +46,8 @@ static inline void tally_add(struct tally *tally, enum outcome outcome, uint64_t
                              uint64_t position)
 {
     count_add(&tally->of[outcome].count, count);
-    tally->of[outcome].first = tally->of[outcome].first ?: position;
+    if (position - 1 < tally->of[outcome].first - 1) /* so that 0 is the latest */
+        tally->of[outcome].first = position;
 }
 
 /* Adds the tally of the same file, or of a later one. */
