@@ -105,9 +105,9 @@ static void judge_density(const struct profgen_request *request, double density)
 
 static int convert(const struct profgen_request *request, const struct destination *destination)
 {
-    struct profgen_result result;
+    static struct profgen result; /* never freed: that would add a tenth to the time */
     fw_error error;
-    fw_status status = profgen_run(&request->options, &result, &error);
+    fw_status status = profgen_run(&result, &request->options, &error);
     progress_clear();
     tally_print(&result.inputs.tally, stderr);
     status = status ?: deliver(destination, writer_bytes(&result.file), &error);
@@ -117,7 +117,6 @@ static int convert(const struct profgen_request *request, const struct destinati
     } else if (result.density >= 0) {
         judge_density(request, result.density);
     }
-    profgen_result_deinit(&result);
     return status == FW_OK ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 

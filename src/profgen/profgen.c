@@ -92,56 +92,43 @@ static fw_status write_profile(struct generation *generation, const node_list *l
     return FW_OK;
 }
 
-static fw_status symbolize(const struct counters *counters, struct profgen_result *result,
+static fw_status symbolize(struct profgen *run, const struct profgen_options *options,
                            fw_error *error)
 {
-    const struct profgen_options *options = counters->source->binary->options;
-    struct generation generation;
-    fw_status status = generation_init(&generation, counters, error);
-    if (status == FW_OK) {
-        (generation.profile.has_contexts ? make_with_contexts : make_flat)(&generation, options);
-        profile_drop_ambiguous(&generation.profile);
-        node_list listed = profile_finish(&generation.profile);
-        result->density = profile_density(&generation.profile, &listed, options->density_cutoff);
-        status = write_profile(&generation, &listed, &result->file, error);
-        vector_deinit(&listed);
-    }
-    generation_deinit(&generation);
+    struct profile *profile = &run->generation.profile;
+    TRY(generation_init(&run->generation, &run->counters, error));
+    (profile->has_contexts ? make_with_contexts : make_flat)(&run->generation, options);
+    profile_drop_ambiguous(profile);
+    node_list listed = profile_finish(profile);
+    run->density = profile_density(profile, &listed, options->density_cutoff);
+    fw_status status = write_profile(&run->generation, &listed, &run->file, error);
+    vector_deinit(&listed);
     return status;
 }
 
-static fw_status convert(struct binary *binary, struct profgen_result *result, fw_error *error)
+fw_status profgen_run(struct profgen *run, const struct profgen_options *options, fw_error *error)
 {
-    struct source source;
-    struct counters counters;
-    source_init(&source, binary);
-    counters_init(&counters, &source);
-    fw_status status = inputs_read(&counters, &result->inputs, error);
-    if (status == FW_OK) {
-        counters_finish(&counters);
-        if (binary->options->skips_symbolization)
-            unsymbolized_write(&counters, &result->file);
-        else
-            status = symbolize(&counters, result, error);
-    }
-    counters_deinit(&counters);
-    source_deinit(&source);
-    return status;
+    *run = (struct profgen){.file = writer_growing(), .density = -1};
+    TRY(binary_open(&run->binary, options, error));
+    source_init(&run->source, &run->binary);
+    counters_init(&run->counters, &run->source);
+    TRY(inputs_read(&run->counters, &run->inputs, error));
+    counters_finish(&run->counters);
+    if (options->skips_symbolization)
+        unsymbolized_write(&run->counters, &run->file);
+    else
+        TRY(symbolize(run, options, error));
+    need(!run->file.failed);
+    return FW_OK;
 }
 
-fw_status profgen_run(const struct profgen_options *options, struct profgen_result *result,
-                      fw_error *error)
+void profgen_deinit(struct profgen *run)
 {
-    *result = (struct profgen_result){.file = writer_growing(), .density = -1};
-    struct binary binary = {0};
-    fw_status status = binary_open(&binary, options, error) ?: convert(&binary, result, error);
-    binary_close(&binary);
-    need(!result->file.failed);
-    return status;
-}
-
-void profgen_result_deinit(struct profgen_result *result)
-{
-    interner_deinit(&result->inputs.other_files);
-    writer_deinit(&result->file);
+    generation_deinit(&run->generation);
+    counters_deinit(&run->counters);
+    if (run->source.binary)
+        source_deinit(&run->source);
+    binary_close(&run->binary);
+    interner_deinit(&run->inputs.other_files);
+    writer_deinit(&run->file);
 }

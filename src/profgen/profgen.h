@@ -3,17 +3,25 @@
 #define PROFGEN_PROFGEN_H
 
 #include "base/writer.h"
+#include "profgen/generate/generate.h"
 #include "profgen/input/inputs.h"
 
-struct profgen_result {
+/* One run, with all that it has built. It must not move. */
+struct profgen {
     struct input_report inputs; /* after a failure too */
     struct writer file;
     double density; /* negative for an unsymbolized profile */
+
+    struct binary binary;
+    struct source source;
+    struct counters counters;
+    struct generation generation;
 };
 
-/* The result must be deinitialized, whatever the status. `error` is not NULL. */
-fw_status profgen_run(const struct profgen_options *options, struct profgen_result *result,
-                      fw_error *error);
-void profgen_result_deinit(struct profgen_result *result);
+/* `error` is not NULL. */
+fw_status profgen_run(struct profgen *run, const struct profgen_options *options, fw_error *error);
+
+/* After a run, whatever its status. */
+void profgen_deinit(struct profgen *run);
 
 #endif

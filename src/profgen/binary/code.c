@@ -1,6 +1,7 @@
 #include "profgen/binary/code.h"
 
 #include "base/error.h"
+#include "profgen/common/sort.h"
 #include "symbols/elf_entries.h"
 
 /* A place, and one instruction more, must fit its type. */
@@ -34,12 +35,6 @@ static fw_status find_span(struct code *code, const struct elf_file *file, fw_er
     return FW_OK;
 }
 
-static int compare_sections(const void *a, const void *b)
-{
-    return THREE_WAY(((const struct code_section *)a)->start,
-                     ((const struct code_section *)b)->start);
-}
-
 fw_status code_open(struct code *code, const struct elf_file *file, fw_error *error)
 {
     code->decode = decoder_for(file->header.e_machine);
@@ -58,7 +53,7 @@ fw_status code_open(struct code *code, const struct elf_file *file, fw_error *er
         place start = code_place(code, header.sh_addr);
         PUSH(&code->sections, (struct code_section){start, start + (place)bytes.size, bytes.data});
     }
-    vector_sort(&code->sections, compare_sections);
+    SORT_BY_FIRST_FIELD(&code->sections);
     for (size_t i = 1; i < code->sections.count; i++) {
         if (code->sections.items[i].start < code->sections.items[i - 1].end)
             return FAIL(error, FW_ERROR_FORMAT, "%s: two sections of code overlap", file->name);
@@ -81,15 +76,9 @@ void code_add_symbols(struct code *code, const struct elf_file *file)
     }
 }
 
-static int compare_symbols(const void *a, const void *b)
-{
-    return THREE_WAY(((const struct code_symbol *)a)->start,
-                     ((const struct code_symbol *)b)->start);
-}
-
 void code_sort_symbols(struct code *code)
 {
-    vector_sort(&code->symbols, compare_symbols);
+    SORT_BY_FIRST_FIELD(&code->symbols);
 }
 
 void code_close(struct code *code)

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "profgen/common/parallel.h"
+#include "profgen/common/sort.h"
 #include "profgen/dwarf/ranges.h"
 
 struct claim {
@@ -61,18 +62,11 @@ static void search_unit(void *context, size_t index)
     vector_deinit(&ranges);
 }
 
-static int compare_parts(const void *left, const void *right)
-{
-    const struct part *a = left;
-    const struct part *b = right;
-    return THREE_WAY(a->start, b->start) ?: THREE_WAY(a->unit, b->unit) ?: THREE_WAY(a->entry, b->entry);
-}
-
 /* The first claim to a start names the part. Its source comes from the last claim of that unit, or
  * of the split unit whose skeleton that is. */
 static void merge_claims(struct functions *functions, const struct dwarf *dwarf)
 {
-    vector_sort(&functions->parts, compare_parts);
+    SORT_BY_FIRST_FIELD(&functions->parts);
     size_t count = 0;
     FOR_EACH (part, &functions->parts) {
         struct part *kept = count > 0 ? &functions->parts.items[count - 1] : NULL;

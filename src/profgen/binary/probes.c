@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "profgen/common/sort.h"
 
 /* In the byte after a probe's index. */
 enum {
@@ -85,8 +86,7 @@ static void read_probe(struct decoding *decoding, uint32_t owner)
     }
     struct probes *probes = decoding->probes;
     struct probe probe = {code_place(&decoding->binary->code, decoding->address), owner,
-                          location_of(index, discriminator), (uint32_t)probes->by_place.count,
-                          (flags & TYPE_MASK) != TYPE_BLOCK};
+                          location_of(index, discriminator), (flags & TYPE_MASK) != TYPE_BLOCK};
     PUSH(&probes->locations, probe.at);
     if (code_is_instruction(&decoding->binary->code, probe.start))
         PUSH(&probes->by_place, probe);
@@ -183,13 +183,6 @@ static fw_status name_owners(struct probes *probes, struct binary *binary, fw_er
     return status;
 }
 
-static int compare_probes(const void *left, const void *right)
-{
-    const struct probe *a = left;
-    const struct probe *b = right;
-    return THREE_WAY(a->start, b->start) ?: THREE_WAY(a->number, b->number);
-}
-
 fw_status probes_read(struct probes *probes, struct binary *binary, const id_list *functions,
                       fw_error *error)
 {
@@ -198,7 +191,7 @@ fw_status probes_read(struct probes *probes, struct binary *binary, const id_lis
         list_wanted(&decoding, *function);
     fw_status status = read_bodies(&decoding, error);
     table_deinit(&decoding.guids);
-    vector_sort(&probes->by_place, compare_probes);
+    SORT_BY_FIRST_FIELD(&probes->by_place);
     return status ?: name_owners(probes, binary, error);
 }
 

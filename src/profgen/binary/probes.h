@@ -20,7 +20,6 @@ struct probe {
     place start;
     uint32_t owner;
     location at;
-    uint32_t number; /* in the section's order */
     bool is_call;
 };
 

@@ -190,7 +190,8 @@ struct listing source_of_part(struct source *source, const struct part *part)
         struct reading reading = {
             source, part, list_instructions(&source->binary->code, part), {0}};
         read_scopes(&reading);
-        read_lines(&reading);
+        if (!source->skips_lines)
+            read_lines(&reading);
         vector_deinit(&reading.ranges);
         *listing = reading.listing;
     }

@@ -31,6 +31,7 @@ struct unit_lines {
 
 struct source {
     struct binary *binary;
+    bool skips_lines;         /* for those who want only scopes */
     struct listing *listings; /* by part */
     struct unit_lines *lines; /* by unit */
     VECTOR(struct scope) scopes;

@@ -1,21 +1,18 @@
 #include "profgen/generate/coverage.h"
 
+#include "profgen/common/sort.h"
+
 void coverage_add(struct coverage *coverage, struct count range)
 {
     PUSH(&coverage->boundaries, (struct boundary){range.from, false, range.count});
     PUSH(&coverage->boundaries, (struct boundary){range.to + 1, true, range.count});
 }
 
-static int compare_boundaries(const void *a, const void *b)
-{
-    return THREE_WAY(((const struct boundary *)a)->at, ((const struct boundary *)b)->at);
-}
-
 void coverage_find(struct coverage *coverage, const struct count_list *ranges)
 {
     FOR_EACH (range, ranges)
         coverage_add(coverage, *range);
-    vector_sort(&coverage->boundaries, compare_boundaries);
+    SORT_BY_FIRST_FIELD(&coverage->boundaries);
     coverage->runs.count = 0;
     unsigned __int128 sum = 0;
     size_t open = 0;

@@ -56,6 +56,7 @@ fw_status generation_init(struct generation *generation, const struct counters *
     /* Few plain samples hit the very instruction that has a probe. */
     profile->has_probes = binary->has_probes &&
                           (counters->kind != SAMPLES_PLAIN || binary->options->ignores_branches);
+    generation->source->skips_lines = profile->has_probes;
     list_functions(generation);
     return profile->has_probes
                ? probes_read(&generation->probes, binary, &generation->functions, error)

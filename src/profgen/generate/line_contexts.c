@@ -94,16 +94,18 @@ void generate_line_contexts(struct generation *generation)
     const struct counters *counters = generation->counters;
     struct tree *tree = &generation->profile.tree;
     struct coverage coverage = {0};
+    node_list trail = {0};
     for (uint32_t i = 0; i < counters->contexts.count; i++) {
         const struct context *context = &counters->contexts.items[i];
         id_list sites = counters_frames(counters, i);
-        struct node *node = tree_path(tree, &sites);
+        struct node *node = tree_path(tree, &sites, &trail);
         if (i != EMPTY_CONTEXT)
             count_ranges(generation, context, &coverage, tree_samples(tree, node));
         FOR_EACH (branch, &context->branches)
             count_call(generation, node, *branch);
     }
     coverage_deinit(&coverage);
+    vector_deinit(&trail);
     infer_calls(tree, &tree->root);
     FOR_EACH (samples, &tree->samples) {
         if (generation->binary->options->recomputes_totals)

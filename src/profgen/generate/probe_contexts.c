@@ -18,11 +18,14 @@ struct builder {
     struct tail_calls tail_calls;
     struct placed_owner *owners;
     struct table call_probes; /* by place: the index of its probe, plus 1 */
+    struct table hops; /* by a call and the next frame: where its sites start, and how many */
+    id_list hop_sites;
 
     uint32_t context;
     id_list calls;   /* its frames */
-    id_list callers; /* the sites of those, from the innermost */
+    id_list callers; /* the sites of all but the last of those, from the innermost */
     id_list sites, places;
+    node_list trail;
 };
 
 static const struct probe *call_probe(struct builder *builder, place at)
@@ -58,42 +61,54 @@ static bool add_calls(struct builder *builder, id_list *sites)
         const struct probe_owner *owner = &builder->probes->owners.items[probe->owner];
         PUSH(sites, names_site(builder->tree->names, owner->function,
                                location_of(location_line(probe->at), 0)));
-        if (!add_inliners(builder, owner, sites) || sites->count > 2 * (size_t)MAX_CONTEXT_DEPTH)
+        if (!add_inliners(builder, owner, sites))
             return false;
     }
     return true;
+}
+
+/* Those of a call, and of the tail calls from there to the frame at `next`. */
+static bool add_hop(struct builder *builder, place call, place next, id_list *sites)
+{
+    struct entry *hop = table_get(&builder->hops, (struct key){call, next, 0, 0});
+    if (hop->link == NO_INDEX) {
+        builder->places.count = 0;
+        tail_calls_between(&builder->tail_calls, call, next, &builder->places);
+        PUSH(&builder->places, call);
+        hop->link = (uint32_t)builder->hop_sites.count;
+        hop->flags = add_calls(builder, &builder->hop_sites);
+        hop->count = builder->hop_sites.count - hop->link;
+    }
+    for (size_t i = 0; i < hop->count; i++)
+        PUSH(sites, builder->hop_sites.items[hop->link + i]);
+    return hop->flags && sites->count < 2 * (size_t)MAX_CONTEXT_DEPTH;
 }
 
 static void enter_context(struct builder *builder, uint32_t context)
 {
     builder->context = context;
     builder->calls = counters_frames(builder->generation->counters, context);
-    builder->places.count = builder->callers.count = 0;
-    for (size_t i = builder->calls.count; i-- > 0;) {
-        PUSH(&builder->places, builder->calls.items[i]);
-        if (i > 0)
-            tail_calls_between(&builder->tail_calls, builder->calls.items[i - 1],
-                               builder->calls.items[i], &builder->places);
-    }
-    add_calls(builder, &builder->callers);
+    builder->callers.count = 0;
+    const place *calls = builder->calls.items;
+    for (size_t i = builder->calls.count;
+         i > 1 && add_hop(builder, calls[i - 2], calls[i - 1], &builder->callers);)
+        i--;
 }
 
 static struct node *make_node(struct builder *builder, const struct probe *probe)
 {
     const struct probe_owner *owner = &builder->probes->owners.items[probe->owner];
     id_list *sites = &builder->sites;
-    sites->count = builder->places.count = 0;
-    if (builder->calls.count > 0)
-        tail_calls_between(&builder->tail_calls, LAST(&builder->calls), probe->start,
-                           &builder->places);
-    if (add_inliners(builder, owner, sites) && add_calls(builder, sites)) {
+    sites->count = 0;
+    if (add_inliners(builder, owner, sites) && builder->calls.count > 0 &&
+        add_hop(builder, LAST(&builder->calls), probe->start, sites)) {
         FOR_EACH (site, &builder->callers)
             PUSH(sites, *site);
     }
     context_reverse_from(sites, 0);
     context_shorten(sites, builder->generation->binary->options);
     PUSH(sites, names_site(builder->tree->names, owner->function, 0));
-    struct node *node = tree_path(builder->tree, sites);
+    struct node *node = tree_path(builder->tree, sites, &builder->trail);
     tree_samples(builder->tree, node)->checksum = owner->checksum;
     node->samples->attributes |= owner->caller != NO_INDEX ? WAS_INLINED : 0;
     return node;
@@ -181,6 +196,9 @@ void generate_probe_contexts(struct generation *generation)
     coverage_deinit(&coverage);
     tail_calls_deinit(&builder.tail_calls);
     table_deinit(&builder.call_probes);
+    table_deinit(&builder.hops);
+    vector_deinit(&builder.hop_sites);
+    vector_deinit(&builder.trail);
     free(builder.owners);
     vector_deinit(&builder.callers);
     vector_deinit(&builder.sites);

@@ -54,8 +54,6 @@ void tail_calls_deinit(struct tail_calls *tail_calls)
     vector_deinit(&tail_calls->jumps);
     free(tail_calls->is_jumped_to);
     free(tail_calls->visits);
-    table_deinit(&tail_calls->answers);
-    vector_deinit(&tail_calls->paths);
 }
 
 static edge_list edges_of(const edge_list *all, uint32_t owner)
@@ -96,38 +94,26 @@ static uint32_t ways_from(struct tail_calls *tail_calls, name_id function, name_
     return visit->ways;
 }
 
-/* Adds the path to the others, and returns its length. */
-static size_t search(struct tail_calls *tail_calls, place call, name_id goal)
+void tail_calls_between(struct tail_calls *tail_calls, place call, place next, id_list *places)
 {
+    name_id goal = tail_calls->jumps.count > 0
+                       ? functions_name_at(&tail_calls->binary->functions, next)
+                       : NO_INDEX;
+    if (goal == NO_INDEX || !tail_calls->is_jumped_to[goal])
+        return;
     edge_list targets = edges_of(&tail_calls->calls, call);
     FOR_EACH (edge, &targets) {
         if (edge->target == goal)
-            return 0;
+            return;
     }
     tail_calls->search++;
     struct visit start =
         ways_along(tail_calls, targets, goal,
                    MIN((uint64_t)tail_calls->binary->options->max_tail_calls, MAX_TAIL_CALLS));
-    size_t first = tail_calls->paths.count;
+    size_t first = places->count;
     for (const struct edge *edge = start.way; start.ways == 1 && edge->target != goal;) {
         edge = tail_calls->visits[edge->target].way;
-        PUSH(&tail_calls->paths, edge->from);
+        PUSH(places, edge->from);
     }
-    context_reverse_from(&tail_calls->paths, first);
-    return tail_calls->paths.count - first;
-}
-
-void tail_calls_between(struct tail_calls *tail_calls, place call, place next, id_list *places)
-{
-    if (tail_calls->jumps.count == 0)
-        return;
-    struct entry *answer = table_get(&tail_calls->answers, (struct key){call, next, 0, 0});
-    if (answer->link == NO_INDEX) {
-        name_id goal = functions_name_at(&tail_calls->binary->functions, next);
-        answer->link = (uint32_t)tail_calls->paths.count;
-        answer->count =
-            goal != NO_INDEX && tail_calls->is_jumped_to[goal] ? search(tail_calls, call, goal) : 0;
-    }
-    for (size_t i = 0; i < answer->count; i++)
-        PUSH(places, tail_calls->paths.items[answer->link + i]);
+    context_reverse_from(places, first);
 }

@@ -26,8 +26,6 @@ struct tail_calls {
     bool *is_jumped_to;     /* by function */
     struct visit *visits;   /* by function */
     uint32_t search;
-    struct table answers; /* by call and next frame: where in `paths` it starts, and its length */
-    id_list paths;
 };
 
 void tail_calls_init(struct tail_calls *tail_calls, const struct counters *counters);

@@ -12,8 +12,9 @@ struct attribution {
     struct counters *counters;
     struct source *source;
     const struct replay *replay;
-    struct table contexts; /* by stack and scope */
-    struct table splits;   /* by a range's ends: its first piece */
+    uint32_t *probe_contexts;   /* by stack: its number, plus 1 */
+    struct table line_contexts; /* by stack and scope */
+    struct table splits;        /* by a range's ends: its first piece */
     VECTOR(struct piece) pieces;
     id_list frames;
 };
@@ -74,12 +75,18 @@ static uint32_t make_context(struct attribution *attribution, uint32_t stack, ui
     return counters_context(attribution->counters, &attribution->frames);
 }
 
-/* For probes, `scope` is 0. */
-static uint32_t context_of(struct attribution *attribution, uint32_t stack, uint32_t scope)
+static uint32_t probe_context_of(struct attribution *attribution, uint32_t stack)
+{
+    uint32_t *known = &attribution->probe_contexts[stack];
+    *known = *known ?: make_context(attribution, stack, NO_INDEX) + 1;
+    return *known - 1;
+}
+
+static uint32_t line_context_of(struct attribution *attribution, uint32_t stack, uint32_t scope)
 {
     if (scope == NO_INDEX)
         return EMPTY_CONTEXT;
-    struct entry *known = table_get(&attribution->contexts, (struct key){stack, scope, 0, 0});
+    struct entry *known = table_get(&attribution->line_contexts, (struct key){stack, scope, 0, 0});
     if (known->link == NO_INDEX)
         known->link = make_context(attribution, stack, scope);
     return known->link;
@@ -115,12 +122,12 @@ static void attribute_range(struct attribution *attribution, uint32_t stack, str
 {
     struct counters *counters = attribution->counters;
     if (attribution->source->binary->has_probes) {
-        counters_add(counters, context_of(attribution, stack, 0), COUNTED_RANGE, range);
+        counters_add(counters, probe_context_of(attribution, stack), COUNTED_RANGE, range);
         return;
     }
     for (uint32_t i = split_range(attribution, range.from, range.to);; i++) {
         struct piece piece = attribution->pieces.items[i];
-        counters_add(counters, context_of(attribution, stack, piece.scope), COUNTED_RANGE,
+        counters_add(counters, line_context_of(attribution, stack, piece.scope), COUNTED_RANGE,
                      (struct count){piece.first, piece.last, range.count});
         if (piece.last == range.to)
             return;
@@ -132,15 +139,17 @@ static uint32_t context_of_branch(struct attribution *attribution, uint32_t stac
     if (source == OUTSIDE)
         return EMPTY_CONTEXT;
     if (attribution->source->binary->has_probes)
-        return context_of(attribution, stack, 0);
+        return probe_context_of(attribution, stack);
     uint32_t piece = split_range(attribution, source, source);
-    return context_of(attribution, stack, attribution->pieces.items[piece].scope);
+    return line_context_of(attribution, stack, attribution->pieces.items[piece].scope);
 }
 
 void attribute_steps(struct counters *counters, const struct replay *replay, bool has_contexts)
 {
-    struct attribution attribution = {
-        .counters = counters, .source = counters->source, .replay = replay};
+    struct attribution attribution = {.counters = counters,
+                                      .source = counters->source,
+                                      .replay = replay,
+                                      .probe_contexts = NEW_ARRAY(uint32_t, replay->stacks.count)};
     FOR_EACH_ENTRY (step, &replay->steps) {
         struct count branch = {step->key.b, step->key.c, step->count};
         struct count range = {step->key.c, step->key.d, step->count};
@@ -154,7 +163,8 @@ void attribute_steps(struct counters *counters, const struct replay *replay, boo
                                       : EMPTY_CONTEXT,
                          COUNTED_BRANCH, branch);
     }
-    table_deinit(&attribution.contexts);
+    free(attribution.probe_contexts);
+    table_deinit(&attribution.line_contexts);
     table_deinit(&attribution.splits);
     vector_deinit(&attribution.pieces);
     vector_deinit(&attribution.frames);

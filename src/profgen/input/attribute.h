@@ -5,7 +5,7 @@
 #include "profgen/input/counters.h"
 #include "profgen/input/replay.h"
 
-/* Adds the replay's steps to the counters. One thread does so at a time. */
+/* Adds the replay's steps to the counters. For contexts of lines it uses their source. */
 void attribute_steps(struct counters *counters, const struct replay *replay, bool has_contexts);
 
 #endif

@@ -36,6 +36,25 @@ uint32_t counters_context(struct counters *counters, const id_list *frames)
     return context;
 }
 
+void counters_absorb(struct counters *counters, struct counters *other)
+{
+    if (counters->table.count < other->table.count) {
+        struct counters smaller = *counters;
+        *counters = *other;
+        counters->kind = smaller.kind;
+        *other = smaller;
+    }
+    uint32_t *numbers = NEW_ARRAY(uint32_t, other->contexts.count);
+    for (uint32_t i = 0; i < other->contexts.count; i++) {
+        id_list frames = counters_frames(other, i);
+        numbers[i] = counters_context(counters, &frames);
+    }
+    FOR_EACH_ENTRY (entry, &other->table)
+        counters_add(counters, numbers[entry->key.a], entry->key.b,
+                     (struct count){entry->key.c, entry->key.d, entry->count});
+    free(numbers);
+}
+
 static struct count_list *list_of(const struct counters *counters, struct key key)
 {
     struct context *context = &counters->contexts.items[key.a];

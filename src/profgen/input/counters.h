@@ -62,6 +62,9 @@ static inline void counters_add(struct counters *counters, uint32_t context, enu
         count.count);
 }
 
+/* Leaves `other` fit only to be deinitialized. */
+void counters_absorb(struct counters *counters, struct counters *other);
+
 /* Hands each context its counts. None may be added afterwards. */
 void counters_finish(struct counters *counters);
 

@@ -14,6 +14,7 @@ enum { LEAST_STEP_LIMIT = 150000 };
 struct reading {
     struct chunks chunks;
     pthread_mutex_t chunks_lock;
+    struct source *source;
     struct counters *counters;
     pthread_mutex_t counters_lock;
     struct chunk_reader *readers;
@@ -35,15 +36,24 @@ static bool take_chunk(struct reading *reading, struct chunk_reader *reader, uin
     return has_chunk;
 }
 
-/* Returns the number of counts. */
+/* Only contexts of lines need the source, which one thread uses at a time. Others are worked out
+ * apart. Returns the number of counts. */
 static size_t empty_replay(struct reading *reading, struct chunk_reader *reader)
 {
     bool has_contexts = reader->chunk.kind == SAMPLES_WITH_STACKS &&
                         !reader->counter.binary->options->ignores_stacks;
+    bool needs_source = has_contexts && !reader->counter.binary->has_probes;
+    struct counters own;
+    counters_init(&own, reading->source);
+    if (!needs_source)
+        attribute_steps(&own, &reader->counter.replay, has_contexts);
     pthread_mutex_lock(&reading->counters_lock);
-    attribute_steps(reading->counters, &reader->counter.replay, has_contexts);
+    if (needs_source)
+        attribute_steps(reading->counters, &reader->counter.replay, has_contexts);
+    counters_absorb(reading->counters, &own);
     size_t count = reading->counters->table.count;
     pthread_mutex_unlock(&reading->counters_lock);
+    counters_deinit(&own);
     replay_clear(&reader->counter.replay);
     return count;
 }
@@ -106,6 +116,7 @@ fw_status script_read(int fd, const char *name, struct events *events, struct co
 {
     size_t count = (size_t)events->binary->options->threads;
     struct reading reading = {.chunks_lock = PTHREAD_MUTEX_INITIALIZER,
+                              .source = counters->source,
                               .counters = counters,
                               .counters_lock = PTHREAD_MUTEX_INITIALIZER,
                               .readers = NEW_ARRAY(struct chunk_reader, count),

@@ -79,13 +79,18 @@ struct samples *tree_samples(struct tree *tree, struct node *node)
     return node->samples;
 }
 
-struct node *tree_path(struct tree *tree, const id_list *sites)
+struct node *tree_path(struct tree *tree, const id_list *sites, node_list *trail)
 {
     struct node *node = &tree->root;
     location call = 0;
-    FOR_EACH (number, sites) {
-        struct site site = tree->names->sites.items[*number];
-        node = tree_child(tree, node, call, site.function);
+    for (size_t i = 0; i < sites->count; i++) {
+        struct site site = tree->names->sites.items[sites->items[i]];
+        if (i >= trail->count || trail->items[i]->function != site.function ||
+            trail->items[i]->call != call) {
+            trail->count = i;
+            PUSH(trail, tree_child(tree, node, call, site.function));
+        }
+        node = trail->items[i];
         call = site.at;
     }
     return node;

@@ -41,8 +41,9 @@ struct node *tree_find(struct tree *tree, struct node *parent, location call, na
 struct node *tree_child(struct tree *tree, struct node *parent, location call, name_id function);
 struct samples *tree_samples(struct tree *tree, struct node *node);
 
-/* `sites` are from the outermost; the last one's location does not count. */
-struct node *tree_path(struct tree *tree, const id_list *sites);
+/* `sites` are from the outermost; the last one's location does not count. `trail` keeps the nodes
+ * on the way, since the next path shares many. */
+struct node *tree_path(struct tree *tree, const id_list *sites, node_list *trail);
 
 /* Makes the node a child of `parent`, which has none like it. Its old parent still lists it. */
 void tree_adopt(struct tree *tree, struct node *parent, location call, struct node *node);
