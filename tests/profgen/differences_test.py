@@ -1,0 +1,119 @@
+"""Each test shows what llvm-profgen does, and why we do not. docs/profgen.md lists them."""
+
+import random
+import re
+import shutil
+import unittest
+
+from comparing import MODES, STEPS_OFF, ProfgenCase, moved, split_capture, totals
+from cross import AARCH64
+from harness import run
+from subjects import compile_subject, record
+
+
+def sum_of_totals(profile):
+    return sum(total for total, _ in totals(profile).values())
+
+
+class Differences(ProfgenCase):
+    def test_a_pipe_is_read_whole(self):
+        program, capture = self.recorded(stacks=False)
+        text = capture.read_text()
+        expected = self.llvm(program, capture).stdout
+        self.assertEqual(self.llvm(program, "/dev/stdin", input=text).stdout, "")
+        for name in "-", "/dev/stdin":
+            self.assert_same_text(self.ours(program, name, input=text), expected)
+
+    def test_a_renamed_binary_is_an_error(self):
+        program, capture = self.recorded()
+        renamed = shutil.copy(program, self.folder / "renamed")
+        self.assertEqual(self.llvm(renamed, capture).stdout, "")
+        message = self.attempt(renamed, capture, status=1).stderr
+        self.assertIn("no mmap event names the binary", message)
+        self.assertRegex(message, rf"names these binaries:\n(  .*\n)*  {program}\n  .*/libc.so.6\n")
+
+    def test_processes_at_different_addresses_all_count(self):
+        for kind, stacks in MODES:
+            with self.subTest(kind=kind, stacks=stacks):
+                program, capture = self.recorded(kind, stacks)
+                events, samples = split_capture(capture)
+                both = events + moved(events, 0x1234567000, 77)
+                both += "".join(each + moved(each, 0x1234567000, 77) for each in samples)
+                twice = self.llvm(program, self.save("twice", events + "".join(samples) * 2)).stdout
+                self.assertLess(sum_of_totals(self.llvm(program, self.save("both", both)).stdout),
+                                0.6 * sum_of_totals(twice))
+                self.assert_same_text(self.ours(program, self.folder / "both"), twice)
+
+    def test_unsymbolized_contexts_of_probes_are_read(self):
+        program, capture = self.recorded("probes")
+        raw = self.save("raw", self.llvm(program, capture, "--skip-symbolization").stdout)
+        self.assertLess(self.llvm(program, None, "--up", raw, status=None).returncode, 0)
+        self.assert_same_text(self.ours(program, None, "--up", raw),
+                              self.llvm(program, capture).stdout)
+
+    def test_the_preinliner_keeps_recursion_that_is_not_folded(self):
+        recording = self.recorded("probes")
+        flags = ["--compress-recursion=0", "--gen-cs-nested-profile=0", "--infer-missing-frames=0"]
+        whole = sum_of_totals(self.llvm(*recording, *STEPS_OFF).stdout)
+        self.assertNotEqual(sum_of_totals(self.llvm(*recording, *flags, status=None).stdout), whole)
+        self.assertEqual(sum_of_totals(self.ours(*recording, *flags)), whole)
+
+    def test_the_mark_of_inlining_does_not_depend_on_the_order_of_samples(self):
+        """With no callers, a function's inlined and called copies share one context."""
+        program, capture = self.recorded(source="subject.cc")
+        events, samples = split_capture(capture)
+        flags = [*STEPS_OFF, "--csprof-max-context-depth=0"]
+        ours, theirs = set(), set()
+        for seed in range(6):
+            random.Random(seed).shuffle(samples)
+            shuffled = self.save("shuffled", events + "".join(samples))
+            ours.add(self.ours(program, shuffled, *flags))
+            theirs.add(self.llvm(program, shuffled, *flags).stdout)
+        self.assertGreater(len(theirs), 1)
+        self.assertEqual(len(ours), 1)
+        self.assertEqual(len({text.replace(" !Attributes: 1\n", "") for text in ours | theirs}), 1)
+
+    def test_a_stripped_binary_takes_its_symbols_from_the_debug_file(self):
+        program, capture = self.recorded()
+        (self.folder / "stripped").mkdir()
+        stripped = self.folder / "stripped" / program.name
+        run("objcopy", "--strip-all", program, stripped)
+        self.assertEqual(self.llvm(stripped, capture, "--debug-binary", program).stdout, "")
+        self.assert_same_text(self.ours(stripped, capture, "--debug-binary", program),
+                              self.llvm(program, capture).stdout)
+
+    def test_instructions_of_later_aarch64_count(self):
+        program = compile_subject("subject.c", "lines", self.folder / "atomics", "-fuse-ld=lld",
+                                  f"--target={AARCH64.triple}", "-march=armv8.1-a")
+        emulator = [*AARCH64.emulator(), "-cpu", "max"]
+        capture = record([program, 300], self.folder / "atomics.txt", emulator, period=300)
+        theirs = self.llvm(program, capture)
+        self.assertRegex(theirs.stderr, r"Found \d+ invalid instructions")
+        self.assertGreater(totals(self.ours(program, capture))["count_visit"],
+                           totals(theirs.stdout)["count_visit"])
+
+    def test_frames_that_perf_prints_as_offsets_keep_their_contexts(self):
+        program, capture = self.recorded()
+        events, samples = split_capture(capture)
+        maps = re.findall(r"\[(\w+)\((\w+)\) @ (\w+) .* r-xp (.*)", events)
+
+        def as_offset(match, has_file):
+            address = int(match[1], 16)
+            for start, size, offset, path in maps:
+                if 0 <= address - int(start, 16) < int(size, 16):
+                    column = f" ({path})" if has_file else ""
+                    return f"\t{address - int(start, 16) + int(offset, 16):16x}{column}"
+            raise AssertionError(match[0])
+
+        def printed(has_file):
+            return self.save("offsets", events + re.sub(
+                r"\t +(\w+)", lambda match: as_offset(match, has_file), "".join(samples)))
+
+        expected = self.llvm(program, capture).stdout
+        self.assertNotEqual(self.llvm(program, printed(False)).stdout, expected)
+        self.assertIn("give perf script the field dso", self.attempt(program, printed(False)).stderr)
+        self.assert_same_text(self.ours(program, printed(True)), expected)
+
+
+if __name__ == "__main__":
+    unittest.main()
