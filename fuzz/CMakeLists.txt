@@ -9,6 +9,8 @@ fw_add_fuzzer(table)
 fw_add_fuzzer(check fw_check_objects)
 fw_add_fuzzer(symbols framewright-symbols-internal)
 fw_add_fuzzer(profile fw_report_objects)
+fw_add_fuzzer(capture fw_profgen_objects)
+fw_add_fuzzer(profiled fw_profgen_objects)
 fw_add_fuzzer(lines)
 target_sources(lines_fuzzer PRIVATE ../src/cli/query.c ../src/launch/perf_map.c)
 

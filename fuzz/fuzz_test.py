@@ -1,12 +1,14 @@
 """Short, seeded runs of each fuzz target. FUZZ_SEED and FUZZ_SCALE give other and longer ones."""
 
 import os
+import re
 import unittest
 
 from cross import TARGETS
 from fixture import FixtureCase, published_records
-from harness import BUILD, SOURCE, run
+from harness import BUILD, SOURCE, framewright, run
 from objects import for_macos
+from subjects import compile_subject, record
 
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 
@@ -15,9 +17,10 @@ DENSE = ["-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,nore
 
 
 class Fuzz(FixtureCase):
-    def fuzz(self, target, rounds, *files):
+    def fuzz(self, target, rounds, *files, **settings):
         seed = os.environ.get("FUZZ_SEED", "1")
-        run(BUILD / f"fuzz/{target}_fuzzer", seed, rounds * SCALE, *files, timeout=120 * SCALE)
+        run(BUILD / f"fuzz/{target}_fuzzer", seed, rounds * SCALE, *files, timeout=120 * SCALE,
+            env=os.environ | settings)
 
     def shapes(self, name, *flags):
         return self.build(name, *flags, SOURCE / "tests/unwind/stepping/shapes.c")
@@ -72,6 +75,35 @@ class Fuzz(FixtureCase):
         table = self.folder / "eh_frame"
         run("objcopy", "-Obinary", "-j.eh_frame", self.shapes("table.so", *DENSE), table)
         self.fuzz("table", 20000, table)
+
+    def profiled(self, name, *flags):
+        """A program at a fixed address, and a few of its samples without events."""
+        program = compile_subject("subject.c", "probes", self.folder / name, "-no-pie",
+                                  "-fuse-ld=lld", *flags)
+        capture = record([program, 20], self.folder / f"{name}.txt", stacks=1, period=900)
+        whole = capture.read_text()
+        samples = [each for each in whole.split("\n\n\n") if "PERF" not in each]
+        capture.write_text("\n\n".join(samples[-30:]))
+        return program, capture, "".join(re.findall(r"PERF.*\n", whole))
+
+    def test_captures(self):
+        program, capture, events = self.profiled("sampled")
+        header = "PERF_RECORD_FORK(7:7):(4242:4242)\n2\nwork 7 [001] 1.5: 9 cycles:u: \n"
+        seeds = [self.folder / name for name in ("script", "probes.raw", "lines.raw")]
+        seeds[0].write_text(events + header + capture.read_text()[:6000])
+        for seed, flags in zip(seeds[1:], ([], ["--use-dwarf-correlation"])):
+            framewright("profgen", "--binary", program, "--ps", seeds[0], "--skip-symbolization",
+                        *flags, "-o", seed)
+        self.fuzz("capture", 700, *seeds, FUZZ_BINARY=str(program))
+
+    def test_profiled_programs(self):
+        for flags in [], ["-gdwarf-4"]:
+            program, capture, _ = self.profiled("whole", *flags)
+            self.fuzz("profiled", 1000, program, FUZZ_CAPTURE=str(capture))
+        program, capture, _ = self.profiled("split", "-gsplit-dwarf")
+        run("llvm-dwp-19", "-e", program, "-o", self.folder / "package")
+        self.fuzz("profiled", 1000, self.folder / "package", FUZZ_CAPTURE=str(capture),
+                  FUZZ_BINARY=str(program))
 
     def test_lines_of_text(self):
         (self.folder / "map").write_text("7f00 1c first name\n0x8000 0x20 second\r\n")

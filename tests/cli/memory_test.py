@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fixture import FixtureCase
 from harness import framewright
+from subjects import compile_subject, record
 
 MARK = "[an allocation failed]\n"
 
@@ -40,6 +41,13 @@ class Memory(FixtureCase):
     def test_symbolize(self):
         self.fail_each("symbolize", "-e", self.program, "--output-style=JSON",
                        *range(0x1130, 0x1170, 16))
+
+    def test_profgen(self):
+        program = compile_subject("subject.c", "probes", self.folder / "subject")
+        capture = record([program, 2], self.folder / "capture", stacks=1, period=3000)
+        output = self.folder / "out.prof"
+        self.fail_each("profgen", "--binary", program, "--perfscript", capture, "--threads=1",
+                       "-o", output, output=output)
 
     def test_report(self):
         for ending in "html", "json", "pb.gz", "folded":

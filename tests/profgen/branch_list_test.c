@@ -5,18 +5,21 @@
 #include <stdio.h>
 
 #include "profgen/input/script_line.h"
+#include "support/random.h"
 #include "support/test.h"
 
 enum { ROUNDS = 20000, MAX_BRANCHES = 40, LINE_SIZE = MAX_BRANCHES * 100 + LINE_OVERHANG };
 
+static uint64_t seed = 1;
+
 static size_t below(size_t limit)
 {
-    return (size_t)random() % limit;
+    return random_below(&seed, (uint32_t)limit);
 }
 
 static uint64_t any_address(void)
 {
-    return ((uint64_t)random() << 33 ^ (uint64_t)random() << 2 ^ (uint64_t)random()) >> below(64);
+    return (below(UINT32_MAX) << 32 | below(UINT32_MAX)) >> below(64);
 }
 
 static void reads_what_was_printed(void **state)
@@ -75,7 +78,7 @@ static void takes_a_usual_frame_only_if_it_is_one(void **state)
         char line[32];
         sprintf(line, "\t%16" PRIx64 "\n", any_address());
         if (round % 2)
-            line[1 + below(16)] = (char)random();
+            line[1 + below(16)] = (char)below(256);
         const char *digits = line + 1 + strspn(line + 1, " ");
         bool is_frame =
             digits < line + 17 && digits + strspn(digits, "0123456789abcdef") == line + 17;

@@ -19,7 +19,7 @@ BUILDS = {
     "DWARF 4": ["-gdwarf-4"],
     "DWARF 64": ["-gdwarf64"],
     "compressed": ["-gz"],
-    "line tables only": ["-gline-tables-only"],
+    "line tables only": ["-gline-tables-only", "-fdebug-info-for-profiling"],
     "flow-sensitive": ["-mllvm", "-enable-fs-discriminator"],
     "split functions": [LLD, "-fbasic-block-sections=all"],
     "split DWARF 4": [SPLIT, "-gdwarf-4"],
@@ -36,7 +36,7 @@ class Builds(ProfgenCase):
         return capture
 
     def apart(self, name):
-        folder = self.folder / name.replace(" ", "-")
+        folder = self.folder / re.sub(r"\W", "-", name)
         folder.mkdir()
         return folder / "subject"
 
@@ -110,21 +110,21 @@ class Builds(ProfgenCase):
                 self.check(self.build(library.with_name("host"), library), binary=library)
 
     def test_several_executable_segments(self):
-        script = self.save("far.ld", "SECTIONS { .far 0x5000000 : { *(.text.last_stop* "
-                           ".text.fibonacci*) } } INSERT AFTER .bss;")
+        script = self.save("far.ld", "SECTIONS { .far 0x5000000 : { *(.text.*last_stop* "
+                           ".text.*fibonacci*) } } INSERT AFTER .bss;")
         for kind in "lines", "probes":
             with self.subTest(kind):
                 program = compile_subject("subject.c", kind, self.apart(f"far-{kind}"),
                                           "-ffunction-sections", f"-Wl,-T,{script}")
                 capture = self.check(program)
                 self.assertEqual(capture.read_text().count(f"r-xp {program}\n"), 2)
-                self.assertIn("\nfibonacci", "\n" + self.ours(program, capture, "--ignore-stack-samples"))
+                self.assertRegex(self.ours(program, capture), r"fibonacci\S*:[1-9]")
 
     def test_aarch64(self):
         for source, kind in [("subject.c", "lines"), ("subject.c", "probes"), ("subject.cc", "lines")]:
             with self.subTest(source=source, kind=kind):
                 program = compile_subject(source, kind, self.apart(f"arm-{source}-{kind}"), LLD,
-                                          f"--target={AARCH64.triple}", "-mbranch-protection=standard")
+                                          f"--target={AARCH64.triple}", "-mbranch-protection=standard", "-mno-outline-atomics")
                 self.check(program, emulator=AARCH64.emulator(), rounds=30)
 
     def test_instructions_are_those_that_llvm_finds(self):

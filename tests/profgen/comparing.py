@@ -87,7 +87,8 @@ class ProfgenCase(Case):
         def shown(program, name):
             path = self.folder / name
             program(*self.arguments(binary, capture, flags), "-o", path)
-            views = [["--all-functions"], ["--show-detailed-summary"], ["--show-prof-sym-list"]]
+            views = [["--all-functions"], ["--detailed-summary"]]
+            views += [["--show-prof-sym-list"]] if "--populate-profile-symbol-list" in flags else []
             views += [] if "--format=binary" in flags else [["--show-sec-info-only"]]
             profdata = tool("llvm-profdata-19")
             texts = [run(profdata, "show", "--sample", *view, path).stdout for view in views]

@@ -18,7 +18,8 @@ def sum_of_totals(profile):
 class Differences(ProfgenCase):
     def test_a_pipe_is_read_whole(self):
         program, capture = self.recorded(stacks=False)
-        text = capture.read_text()
+        events, samples = split_capture(capture)
+        text = events + "".join(samples)
         expected = self.llvm(program, capture).stdout
         self.assertEqual(self.llvm(program, "/dev/stdin", input=text).stdout, "")
         for name in "-", "/dev/stdin":
@@ -30,7 +31,8 @@ class Differences(ProfgenCase):
         self.assertEqual(self.llvm(renamed, capture).stdout, "")
         message = self.attempt(renamed, capture, status=1).stderr
         self.assertIn("no mmap event names the binary", message)
-        self.assertRegex(message, rf"names these binaries:\n(  .*\n)*  {program}\n  .*/libc.so.6\n")
+        self.assertRegex(message, rf"names these binaries:\n(  .*\n)*  {program}\n")
+        self.assertIn("/libc.so.6\n", message)
 
     def test_processes_at_different_addresses_all_count(self):
         for kind, stacks in MODES:
@@ -58,20 +60,21 @@ class Differences(ProfgenCase):
         self.assertNotEqual(sum_of_totals(self.llvm(*recording, *flags, status=None).stdout), whole)
         self.assertEqual(sum_of_totals(self.ours(*recording, *flags)), whole)
 
-    def test_the_mark_of_inlining_does_not_depend_on_the_order_of_samples(self):
-        """With no callers, a function's inlined and called copies share one context."""
-        program, capture = self.recorded(source="subject.cc")
+    def test_a_context_is_marked_as_inlined_if_it_mostly_was(self):
+        """With no callers, a function's inlined and called copies share one context. llvm-profgen
+        asks whichever sample its hash table lists first."""
+        program, capture = self.recorded()
         events, samples = split_capture(capture)
         flags = [*STEPS_OFF, "--csprof-max-context-depth=0"]
+        mark = " !Attributes: 1\n"
         ours, theirs = set(), set()
-        for seed in range(6):
-            random.Random(seed).shuffle(samples)
-            shuffled = self.save("shuffled", events + "".join(samples))
-            ours.add(self.ours(program, shuffled, *flags))
-            theirs.add(self.llvm(program, shuffled, *flags).stdout)
-        self.assertGreater(len(theirs), 1)
-        self.assertEqual(len(ours), 1)
-        self.assertEqual(len({text.replace(" !Attributes: 1\n", "") for text in ours | theirs}), 1)
+        for seed in range(24):
+            part = self.save("part", events + "".join(random.Random(seed).sample(samples, 900)))
+            profiles = self.ours(program, part, *flags), self.llvm(program, part, *flags).stdout
+            self.assert_same_text(*(each.replace(mark, "") for each in profiles))
+            for answers, profile in zip((ours, theirs), profiles):
+                answers.add(mark in re.search(r"(?m)^\[level2\].*\n( .*\n)*", profile)[0])
+        self.assertEqual((ours, theirs), ({True}, {True, False}))
 
     def test_a_stripped_binary_takes_its_symbols_from_the_debug_file(self):
         program, capture = self.recorded()

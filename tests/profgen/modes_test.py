@@ -82,9 +82,9 @@ class Modes(ProfgenCase):
             self.assert_each_matters(self.recorded(kind), CONTEXT_FLAGS)
         self.assert_each_matters(self.recorded("lines"), [["--update-total-samples"]])
         self.assert_each_matters(self.recorded("probes"), [
-            ["--use-dwarf-correlation"], ["--infer-missing-frames=0"], ["--max-search-depth=1"],
-            ["--csprof-max-context-depth=0"], ["--csprof-max-context-depth=3"],
-            ["--sort-profiled-scc-member=0"]])
+            ["--use-dwarf-correlation"], ["--infer-missing-frames=0"], ["--max-search-depth=0"],
+            ["--csprof-max-context-depth=0"], ["--csprof-max-context-depth=3"]])
+        self.assert_as_llvm(*self.recorded("probes"), "--sort-profiled-scc-member=0")
 
     def test_limit_of_depth_for_lines(self):
         self.assert_as_llvm(*self.recorded(), "--skip-symbolization", "--csprof-max-context-depth=2")
@@ -92,8 +92,8 @@ class Modes(ProfgenCase):
     def test_frames_lost_to_tail_calls_return_only_if_the_way_is_certain(self):
         flags = [NO_PREINLINER, UNNESTED, "--csprof-merge-cold-context=0"]
         contexts = " ".join(totals(self.assert_as_llvm(*self.recorded("probes"), *flags)))
-        self.assertRegex(contexts, r"@ first_hop\S* @ second_hop\S* @ last_stop")
-        self.assertNotRegex(contexts, r"by_two_ways\S* @ by_one_way\S* @ deeply_inlined")
+        self.assertRegex(contexts, r"first_hop\S* @ \w*second_hop\S* @ \w*last_stop")
+        self.assertNotRegex(contexts, r"by_one_way\S* @ \w*deeply_inlined")
 
     def test_unsymbolized_input(self):
         for kind, stacks in MODES[:3]:

@@ -56,7 +56,7 @@ class Perf(ProfgenCase):
         data = self.perf_record("stacks.data", "-g", program, 30000)
         profile = self.ours(program, None, "--perfdata", data)
         self.assertNotIn("CFGChecksum", profile)
-        self.assertIn("\nmain:", "\n" + profile)
+        self.assertIn("last_stop", profile)
         self.assert_same_text(self.ours(program, self.script(data, "--show-mmap-events")), profile)
 
     def test_build_ids(self):
@@ -67,7 +67,7 @@ class Perf(ProfgenCase):
         compile_subject("subject.c", "lines", program, "-O1")
         for data in captures:
             with self.subTest(data.name):
-                self.assertIn("main:", self.ours(renamed, None, "--perfdata", data))
+                self.assertIn("last_stop:", self.ours(renamed, None, "--perfdata", data))
                 self.assertIn(f"the build ID of {program} in the capture differs",
                               self.attempt(program, None, "--perfdata", data, status=1).stderr)
 

@@ -17,9 +17,9 @@ class Ranges(ProfgenCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.binary = compile_subject("edges.c", "lines", cls.folder / "edges", "-nostdlib", "-static",
-                                     "-fomit-frame-pointer", "-falign-functions=1", "-Wl,-e,first")
+                                     "-fomit-frame-pointer", "-Wl,-e,first")
         listing = run(tool("llvm-objdump-19"), "-d", cls.binary).stdout
-        cls.addresses = [int(each, 16) for each in re.findall(r"^ +(\w+): ", listing, re.MULTILINE)]
+        cls.addresses = [int(each, 16) for each in re.findall(r"(?m)^ +(\w+): (?!.*nopw)", listing)]
 
     def capture(self, first, last):
         """Control comes from libc to `first`, and leaves again at `last`."""

@@ -120,6 +120,8 @@ APART static unsigned count_visit(unsigned x)
 static unsigned (*volatile operations[])(unsigned) = {first_hop, by_two_ways, count_visit,
                                                       last_stop};
 
+static unsigned (*volatile called_level2)(unsigned) = level2;
+
 APART static unsigned dispatch(unsigned x)
 {
     return operations[x >> 9 & 3](x);
@@ -145,7 +147,7 @@ APART static unsigned interpret(unsigned x)
             x += by_two_ways(x);
             break;
         default:
-            x = x * 31 + step;
+            x = called_level2(x) * 31 + step;
         }
     }
     return x;

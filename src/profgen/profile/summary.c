@@ -131,7 +131,7 @@ double profile_density(const struct profile *profile, const node_list *listed, i
             PUSH(&bodies, body);
     }
     vector_sort(&bodies, compare_densities);
-    float wanted = (float)total * (float)share / CUTOFF_SCALE; /* as llvm-profgen rounds */
+    float wanted = (float)total * (float)share / (float)CUTOFF_SCALE; /* as llvm-profgen rounds */
     double density = 0;
     uint64_t sum = 0;
     for (size_t i = 0; i < bodies.count && (float)sum < wanted; i++) {

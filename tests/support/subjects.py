@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+HERE = Path(__file__).resolve().parents[1] / "profgen"
 OPTIMIZED = ["-O2", "-g", "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]
 KINDS = {"lines": "-fdebug-info-for-profiling", "probes": "-fpseudo-probe-for-profiling"}
 
