@@ -76,6 +76,19 @@ class Differences(ProfgenCase):
                 answers.add(mark in re.search(r"(?m)^\[level2\].*\n( .*\n)*", profile)[0])
         self.assertEqual((ours, theirs), ({True}, {True, False}))
 
+    def test_the_limit_on_tail_calls_holds_for_each_search(self):
+        """llvm-profgen joins paths that it has kept from other searches, in a hash table's order."""
+        def has_two_in_a_row(profile):
+            return bool(re.search(r"first_hop\S* @ \w*second_hop\S* @ \w*last_stop", profile))
+
+        flags = [*STEPS_OFF[:3], "--max-search-depth=1"]
+        two_before_second_hop = r"dispatch\S* @ \w*first_hop\S* @ \w*second_hop"
+        recording = self.recorded("probes")
+        self.assertFalse(has_two_in_a_row(self.ours(*recording, *flags)))
+        self.assertTrue(has_two_in_a_row(self.ours(*recording, *flags[:3], "--max-search-depth=2")))
+        self.assertRegex(self.llvm(*recording, *flags).stdout, two_before_second_hop)
+        self.assertNotRegex(self.ours(*recording, *flags), two_before_second_hop)
+
     def test_a_stripped_binary_takes_its_symbols_from_the_debug_file(self):
         program, capture = self.recorded()
         (self.folder / "stripped").mkdir()
