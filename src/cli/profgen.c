@@ -16,6 +16,7 @@ enum { LISTED_FILES = 100 };
 struct destination {
     struct output_file file;
     FILE *stream;
+    bool is_standard;
 };
 
 static bool is_file(const char *path, const struct stat *file)
@@ -33,6 +34,7 @@ static fw_status prepare(const struct profgen_request *request, struct destinati
     struct stat status;
     if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0) {
         destination->stream = stdout;
+        destination->is_standard = true;
     } else if (stat(name, &status) != 0) {
         return output_file_prepare(&destination->file, error);
     } else if (S_ISREG(status.st_mode)) {
@@ -132,7 +134,7 @@ static int serve(struct profgen_request *request)
     fw_error error;
     int status = prepare(request, &destination, &error) == FW_OK ? convert(request, &destination)
                                                                  : cli_fail(&error);
-    if (destination.stream && destination.stream != stdout)
+    if (destination.stream && !destination.is_standard)
         fclose(destination.stream);
     return status;
 }

@@ -44,7 +44,8 @@ class Builds(ProfgenCase):
         for index, (name, flags) in enumerate(BUILDS.items()):
             for kind in "lines", "probes":
                 with self.subTest(name, kind=kind):
-                    self.check(compile_subject("subject.c", kind, self.apart(f"{index}{kind}"), *flags))
+                    self.check(
+                        compile_subject("subject.c", kind, self.apart(f"{index}{kind}"), *flags))
 
     def test_gcc(self):
         for index, flags in enumerate([[], ["-flto"], [SPLIT], ["-gdwarf-3"]]):
@@ -121,10 +122,12 @@ class Builds(ProfgenCase):
                 self.assertRegex(self.ours(program, capture), r"fibonacci\S*:[1-9]")
 
     def test_aarch64(self):
-        for source, kind in [("subject.c", "lines"), ("subject.c", "probes"), ("subject.cc", "lines")]:
+        for source, kind in [("subject.c", "lines"), ("subject.c", "probes"),
+                             ("subject.cc", "lines")]:
             with self.subTest(source=source, kind=kind):
                 program = compile_subject(source, kind, self.apart(f"arm-{source}-{kind}"), LLD,
-                                          f"--target={AARCH64.triple}", "-mbranch-protection=standard", "-mno-outline-atomics")
+                                          f"--target={AARCH64.triple}",
+                                          "-mbranch-protection=standard", "-mno-outline-atomics")
                 self.check(program, emulator=AARCH64.emulator(), rounds=30)
 
     def test_instructions_are_those_that_llvm_finds(self):

@@ -77,7 +77,7 @@ class Differences(ProfgenCase):
         self.assertEqual((ours, theirs), ({True}, {True, False}))
 
     def test_the_limit_on_tail_calls_holds_for_each_search(self):
-        """llvm-profgen joins paths that it has kept from other searches, in a hash table's order."""
+        """llvm-profgen joins paths that it has kept from earlier searches."""
         def has_two_in_a_row(profile):
             return bool(re.search(r"first_hop\S* @ \w*second_hop\S* @ \w*last_stop", profile))
 
@@ -127,7 +127,8 @@ class Differences(ProfgenCase):
 
         expected = self.llvm(program, capture).stdout
         self.assertNotEqual(self.llvm(program, printed(False)).stdout, expected)
-        self.assertIn("give perf script the field dso", self.attempt(program, printed(False)).stderr)
+        self.assertIn("give perf script the field dso",
+                      self.attempt(program, printed(False)).stderr)
         self.assert_same_text(self.ours(program, printed(True)), expected)
 
 

@@ -18,11 +18,12 @@ class Faults(ProfgenCase):
         self.events, self.samples = split_capture(self.capture)
 
     def check_counted(self, sample, message, line):
-        """`line` counts from the sample's first. It comes late, where another thread may read it."""
+        """`line` counts from the sample's first. It comes late, for another thread to read."""
         before = self.events + "".join(self.samples)
         path = self.save("faulty", before + sample + "".join(self.samples[:50]))
         result = self.attempt(self.binary, path)
-        self.assertRegex(result.stderr, rf" 1 {message}.*\(first at {path}:{before.count(chr(10)) + line}\)")
+        self.assertRegex(result.stderr,
+                         rf" 1 {message}.*\(first at {path}:{before.count(chr(10)) + line}\)")
         return result.stdout
 
     def parts(self):
@@ -47,8 +48,10 @@ class Faults(ProfgenCase):
         newest, main = branches[0], frames[-4]
         cases = {
             "addresses between instructions": (frames, [newest, (within_call, newest[0])]),
-            "ranges dropped: they run backward": (frames, [(after_call, newest[1]), (newest[0], main)]),
-            "ranges dropped: they cross a jump": (frames, [(main, newest[1]), (newest[0], after_call)]),
+            "ranges dropped: they run backward": (frames, [(after_call, newest[1]),
+                                                           (newest[0], main)]),
+            "ranges dropped: they cross a jump": (frames, [(main, newest[1]),
+                                                           (newest[0], after_call)]),
             "ranges dropped: one end is outside": (frames, [newest, (newest[0], "7f0000000000")]),
             "places where a call stack disagrees": ([main, *frames[1:]], [newest]),
             "call stacks cut at a return address": ([frames[0], frames[0]], [newest]),
@@ -60,7 +63,8 @@ class Faults(ProfgenCase):
             with self.subTest(message):
                 profile = self.check_counted(self.sample(own_frames, own_branches), message,
                                              len(own_frames) + 1)
-                self.assert_same_text(profile, self.llvm(self.binary, self.folder / "faulty").stdout)
+                self.assert_same_text(profile,
+                                      self.llvm(self.binary, self.folder / "faulty").stdout)
 
     def test_broken_lines_are_counted(self):
         frames, branches = self.parts()
@@ -80,10 +84,13 @@ class Faults(ProfgenCase):
         text = self.sample(frames, branches[:3])
         for size in range(len(text) - 110, len(text), 3):
             with self.subTest(text[:size]):
-                result = self.attempt(self.binary, self.save("cut", before + text[:size]), "--skip-symbolization")
+                result = self.attempt(self.binary, self.save("cut", before + text[:size]),
+                                      "--skip-symbolization")
                 count = len(re.findall(r"0x\w+/0x\w+/", text[:size]))
                 whole = before + (self.sample(frames, branches[:count]) if count else "")
-                self.assert_same_text(result.stdout, self.ours(self.binary, self.save("whole", whole), "--skip-symbolization"))
+                self.assert_same_text(
+                    result.stdout,
+                    self.ours(self.binary, self.save("whole", whole), "--skip-symbolization"))
                 if text[:size].split("\n")[-1].strip():
                     self.assertIn("1 truncated last line", result.stderr)
 
@@ -99,7 +106,8 @@ class Faults(ProfgenCase):
         events, samples = split_capture(capture)
         few = self.save("few", events + "".join(samples[::40]))
         factor = re.search(r"with (\S+)x more samples", self.llvm(program, few).stderr)[1]
-        self.assertRegex(self.attempt(program, few).stderr, f"too few samples.* {factor} times as many")
+        self.assertRegex(
+            self.attempt(program, few).stderr, f"too few samples.* {factor} times as many")
 
     def test_captures_that_are_refused(self):
         text = self.capture.read_text()
@@ -115,7 +123,8 @@ class Faults(ProfgenCase):
         for message, contents in cases.items():
             with self.subTest(message):
                 path = self.save("refused", contents)
-                self.assertRegex(self.attempt(self.binary, path, status=1).stderr, f"{path}.*{message}")
+                self.assertRegex(
+                    self.attempt(self.binary, path, status=1).stderr, f"{path}.*{message}")
         self.assertIn("Is a directory", self.attempt(self.binary, self.folder, status=1).stderr)
 
     def test_unsymbolized_profiles_that_are_refused(self):
@@ -130,18 +139,22 @@ class Faults(ProfgenCase):
         for message, contents in cases.items():
             with self.subTest(message):
                 path = self.save("raw", contents)
-                self.assertIn(f"{path}:{message}", self.attempt(self.binary, None, "--up", path, status=1).stderr)
+                self.assertIn(f"{path}:{message}",
+                              self.attempt(self.binary, None, "--up", path, status=1).stderr)
 
     def test_build_ids_in_events(self):
         own = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.binary).stdout)[1]
 
         def with_id(build_id, name):
-            return re.sub(rf"fe:00 1234 0(\]: r-xp ){self.binary}", rf"<{build_id}>\1{name}", self.capture.read_text())
+            return re.sub(rf"fe:00 1234 0(\]: r-xp ){self.binary}", rf"<{build_id}>\1{name}",
+                          self.capture.read_text())
 
-        self.assertRegex(self.attempt(self.binary, self.save("ids", with_id("ab" * 20, self.binary)), status=1).stderr,
-                         f"the build ID of {self.binary} in the capture differs")
-        self.assert_same_text(self.ours(self.binary, self.save("ids", with_id(own, "/srv/renamed"))),
-                              self.ours(self.binary, self.capture))
+        self.assertRegex(
+            self.attempt(self.binary, self.save("ids", with_id("ab" * 20, self.binary)),
+                         status=1).stderr, f"the build ID of {self.binary} in the capture differs")
+        self.assert_same_text(
+            self.ours(self.binary, self.save("ids", with_id(own, "/srv/renamed"))),
+            self.ours(self.binary, self.capture))
 
     def test_another_program_at_the_same_address(self):
         first = compile_subject("subject.c", "lines", self.folder / "first", "-no-pie")
@@ -159,7 +172,8 @@ class Faults(ProfgenCase):
             "has no debug information": [bare],
             "must be a linked program": [self.build("object.o", "-c", "-g", HERE / "subject.c")],
             "goes in --debug-binary": [self.folder / "debug"],
-            "neither for x86-64 nor": [self.build("arm", "-g", HERE / "subject.c", compiler="arm-linux-gnueabihf-gcc")],
+            "neither for x86-64 nor":
+            [self.build("arm", "-g", HERE / "subject.c", compiler="arm-linux-gnueabihf-gcc")],
             "its build ID differs": [bare, "--debug-binary", self.binary],
             "it is no DWARF package": [self.binary, "--dwp", bare],
         }
@@ -178,30 +192,39 @@ class Faults(ProfgenCase):
         }
         for message, flags in cases.items():
             with self.subTest(message):
-                self.assertIn(message, self.attempt(self.binary, self.capture, *flags, status=2).stderr)
+                self.assertIn(message,
+                              self.attempt(self.binary, self.capture, *flags, status=2).stderr)
         self.assertIn("--binary must", framewright("profgen", status=2).stderr)
         self.assertIn("--pid needs a value", framewright("profgen", "-pid", status=2).stderr)
         self.assertIn("Example:", framewright("profgen", "-help").stdout)
 
     def test_a_failure_leaves_the_old_output_and_no_input_is_overwritten(self):
         old = self.save("old.prof", "kept")
-        framewright("profgen", "-binary", self.binary, "-ps", self.save("empty", ""), "-o", old, status=1)
+        framewright("profgen", "-binary", self.binary, "-ps", self.save("empty", ""), "-o", old,
+                    status=1)
         self.assertEqual(old.read_text(), "kept")
-        result = framewright("profgen", "-binary", self.binary, "-ps", self.capture, "-o", self.capture, status=1)
+        result = framewright("profgen", "-binary", self.binary, "-ps", self.capture, "-o",
+                             self.capture, status=1)
         self.assertIn("one of the inputs", result.stderr)
-        result = framewright("profgen", "-binary", self.binary, "-ps", self.capture, "-o", "/dev/full", status=1)
+        result = framewright("profgen", "-binary", self.binary, "-ps", self.capture, "-o",
+                             "/dev/full", status=1)
         self.assertIn("No space left", result.stderr)
 
     def test_names_from_a_capture_stay_text(self):
         hostile = self.events.replace(str(self.binary), "/a\x1b[2Jb") + "".join(self.samples)
-        self.assertIn("/a\\x1b[2Jb", self.attempt(self.binary, self.save("hostile", hostile), status=1).stderr)
+        self.assertIn("/a\\x1b[2Jb",
+                      self.attempt(self.binary, self.save("hostile", hostile), status=1).stderr)
 
     def test_a_terminal_gets_a_progress_bar(self):
         ours, terminal = pty.openpty()
-        subprocess.run([PROGRAM, "profgen", "--binary", self.binary, "--ps", self.capture, "-o", "/dev/null"],
-                       stderr=terminal, check=True)
-        self.assertRegex(os.read(ours, 1 << 16).decode(), r"\[#+ *\] \d+% \d+ MB\r\x1b\[Kframewright: \d+ of")
-        self.assertNotIn("\r", self.attempt(self.binary, self.capture, text=False, errors=None).stderr.decode())
+        subprocess.run(
+            [PROGRAM, "profgen", "--binary", self.binary, "--ps", self.capture, "-o", "/dev/null"],
+            stderr=terminal, check=True)
+        self.assertRegex(
+            os.read(ours, 1 << 16).decode(), r"\[#+ *\] \d+% \d+ MB\r\x1b\[Kframewright: \d+ of")
+        self.assertNotIn(
+            "\r",
+            self.attempt(self.binary, self.capture, text=False, errors=None).stderr.decode())
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ WARNING = "Warning:\nProcessed 41230 events and lost 2 chunks!\n\nCheck IO/CPU o
 FORMS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "byte order mark": lambda text: "\ufeff" + text,
-    "header and warnings": lambda text: HEADER + text.replace("/0 \n", "/0 \n" + WARNING, 9) + WARNING,
+    "header and warnings":
+    lambda text: HEADER + text.replace("/0 \n", "/0 \n" + WARNING, 9) + WARNING,
     "blank lines": lambda text: text.replace("\n", "\n\n"),
     "no blank lines": lambda text: re.sub(r"\n+", "\n", text),
     "trailing blanks": lambda text: text.replace("\n", " \t\n"),
@@ -23,7 +24,8 @@ FORMS = {
     "capitals": lambda text: re.sub(r"(?m)^[ \t].*", lambda line: line[0].upper(), text),
     "deleted file": lambda text: re.sub(r"(r-xp .*)", r"\1 (deleted)", text),
     "older events": lambda text: re.sub(r"MMAP2(.*) fe:00 1234 0\]: r-xp", r"MMAP\1]: x", text),
-    "mappings of data": lambda text: re.sub(r"(.*)\[0x4(.*)r-xp(.*\n)", r"\g<0>\1[0x5\2r--p\3", text),
+    "mappings of data":
+    lambda text: re.sub(r"(.*)\[0x4(.*)r-xp(.*\n)", r"\g<0>\1[0x5\2r--p\3", text),
 }
 
 
@@ -61,7 +63,8 @@ class Inputs(ProfgenCase):
                 program, capture = self.recorded(kind, stacks)
                 events, samples = split_capture(capture)
                 counted = Counter(samples + samples[::3] * 11)
-                text = "".join(f"{count}\n{each.strip(chr(10))}\n" for each, count in counted.items())
+                text = "".join(f"{count}\n{each.strip(chr(10))}\n"
+                               for each, count in counted.items())
                 profile = self.assert_as_llvm(program, self.save("counted", events + text))
                 repeated = self.save("repeated", events + "".join(counted.elements()))
                 self.assert_same_text(profile, self.ours(program, repeated))
@@ -73,7 +76,8 @@ class Inputs(ProfgenCase):
         mixed = self.save("mixed", events + "".join(f"{names[i % 3]}: {each}"
                                                     for i, each in enumerate(samples)))
         profile = self.assert_as_llvm(program, mixed, "--perf-event=branches:u")
-        self.assert_same_text(profile, self.ours(program, self.save("third", events + "".join(samples[1::3]))))
+        self.assert_same_text(
+            profile, self.ours(program, self.save("third", events + "".join(samples[1::3]))))
         self.assert_as_llvm(program, mixed, "--perf-events", "cycles:u,instructions")
 
     def test_a_fleet_gives_the_profile_of_all_its_captures(self):
@@ -81,16 +85,21 @@ class Inputs(ProfgenCase):
             with self.subTest(kind=kind, stacks=stacks):
                 program, capture = self.recorded(kind, stacks)
                 events, samples = split_capture(capture)
-                machines = [self.save(f"machine{i}", moved(events + "".join(samples[i::3]), i << 30, i))
-                            for i in range(3)]
-                reduced = [self.save(f"{each.name}.raw", self.ours(program, each, "--skip-symbolization"))
-                           for each in machines]
+                machines = [
+                    self.save(f"machine{i}", moved(events + "".join(samples[i::3]), i << 30, i))
+                    for i in range(3)
+                ]
+                reduced = [
+                    self.save(f"{each.name}.raw", self.ours(program, each, "--skip-symbolization"))
+                    for each in machines
+                ]
                 expected = self.llvm(program, capture).stdout
                 for inputs in (["--perfscript", *machines], ["--up", *reduced],
                                ["--ps", machines[0], "--up", reduced[1], f"--up={reduced[2]}"]):
                     self.assert_same_text(self.ours(program, None, *inputs), expected)
-                self.assert_same_text(self.ours(program, None, "--up", *reduced, "--skip-symbolization"),
-                                      self.ours(program, capture, "--skip-symbolization"))
+                self.assert_same_text(
+                    self.ours(program, None, "--up", *reduced, "--skip-symbolization"),
+                    self.ours(program, capture, "--skip-symbolization"))
 
     def test_an_idle_machine_is_a_warning_and_another_kind_of_capture_an_error(self):
         program, capture = self.recorded()
@@ -108,7 +117,8 @@ class Inputs(ProfgenCase):
         expected = self.ours(program, None, "--up", self.save("raw", raw))
         for name in "CRLF", "byte order mark", "blank lines", "trailing blanks", "capitals":
             with self.subTest(name):
-                self.assert_same_text(self.ours(program, None, "--up", "-", input=FORMS[name](raw)), expected)
+                self.assert_same_text(self.ours(program, None, "--up", "-", input=FORMS[name](raw)),
+                                      expected)
 
     def test_one_process_of_several(self):
         program, capture = self.recorded()
@@ -117,30 +127,37 @@ class Inputs(ProfgenCase):
         both = self.save("both", other + events + "".join(samples))
         self.assert_same_text(self.assert_as_llvm(program, both, "--pid=77"),
                               self.ours(program, self.save("other", other)))
-        self.assertIn("not in the process of --pid", self.attempt(program, both, "--pid=5", status=1).stderr)
+        self.assertIn("not in the process of --pid",
+                      self.attempt(program, both, "--pid=5", status=1).stderr)
 
     def test_process_ids_tell_overlapping_programs_apart(self):
         program, capture = self.recorded(stacks=False)
         events, samples = split_capture(capture)
-        text = events + moved(events, 0x1000, 77) + moved(events, 0, 88).replace(program.name, "other")
+        text = events + moved(events, 0x1000, 77) + moved(events, 0, 88).replace(
+            program.name, "other")
         text += "PERF_RECORD_FORK(4243:4243):(4242:4242)\nPERF_RECORD_FORK(89:89):(88:88)\n"
-        text += with_columns(samples[0::3], "4242/4242 ") + with_columns(samples[1::3], "4243/4243 ")
+        text += with_columns(samples[0::3], "4242/4242 ") + with_columns(
+            samples[1::3], "4243/4243 ")
         text += moved(with_columns(samples[2::3], "77/78 "), 0x1000, 77)
         text += with_columns(samples[::5], "88/88 ") + with_columns(samples[::7], "89/89 ")
-        self.assert_same_text(self.ours(program, self.save("overlapping", text)), self.ours(program, capture))
+        self.assert_same_text(self.ours(program, self.save("overlapping", text)),
+                              self.ours(program, capture))
 
     def test_thousands_of_processes_one_after_another(self):
         program, capture = self.recorded(stacks=False)
         events, samples = split_capture(capture)
-        text = "".join(moved(events + each, i * 7919 % 1000 << 12, i) for i, each in enumerate(samples))
-        self.assert_same_text(self.ours(program, self.save("many", text)), self.ours(program, capture))
+        text = "".join(
+            moved(events + each, i * 7919 % 1000 << 12, i) for i, each in enumerate(samples))
+        self.assert_same_text(self.ours(program, self.save("many", text)),
+                              self.ours(program, capture))
 
     def test_a_kernel(self):
         """A static program stands in for one, moved as address randomization moves a kernel."""
         program = compile_subject("subject.c", "lines", self.folder / "vmlinux", "-static")
         events, samples = split_capture(record([program, 100], self.folder / "kernel.txt"))
         base, start = int(re.search(r"\[(\w+)", events)[1], 16), 0xffffffff9a000000
-        text = f"PERF_RECORD_MMAP -1/0: [{start:#x}(0x1000000) @ {start:#x}]: x [kernel.kallsyms]_text\n"
+        text = f"PERF_RECORD_MMAP -1/0: [{start:#x}(0x1000000) @ {start:#x}]: x "
+        text += "[kernel.kallsyms]_text\n"
         text += re.sub(r"(?:(?<=0x)|(?<= ))4[0-9a-f]{5}\b",
                        lambda match: f"{int(match[0], 16) - base + start:x}", "".join(samples))
         self.assert_same_text(self.assert_as_llvm(program, self.save("kernel", text), "--kernel"),

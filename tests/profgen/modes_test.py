@@ -87,7 +87,8 @@ class Modes(ProfgenCase):
         self.assert_as_llvm(*self.recorded("probes"), "--sort-profiled-scc-member=0")
 
     def test_limit_of_depth_for_lines(self):
-        self.assert_as_llvm(*self.recorded(), "--skip-symbolization", "--csprof-max-context-depth=2")
+        self.assert_as_llvm(*self.recorded(), "--skip-symbolization",
+                            "--csprof-max-context-depth=2")
 
     def test_frames_lost_to_tail_calls_return_only_if_the_way_is_certain(self):
         flags = [NO_PREINLINER, UNNESTED, "--csprof-merge-cold-context=0"]

@@ -15,7 +15,8 @@ from subjects import compile_subject
 class Perf(ProfgenCase):
     def perf_record(self, name, *command):
         path = self.folder / name
-        run(tool("perf"), "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "5000", "-o", path, *command)
+        run(tool("perf"), "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "5000", "-o", path,
+            *command)
         return path
 
     def script(self, data, *flags):
@@ -28,14 +29,16 @@ class Perf(ProfgenCase):
                 data = self.save("perf.data", as_perf_data(*split_capture(capture), stacks))
                 expected = self.llvm(program, capture).stdout
                 self.assert_same_text(self.ours(program, None, "--perfdata", data), expected)
-                script = self.script(data, "--show-mmap-events", "-F", "comm,pid,tid,event,ip,sym,dso,brstack")
+                script = self.script(data, "--show-mmap-events", "-F",
+                                     "comm,pid,tid,event,ip,sym,dso,brstack")
                 self.assert_same_text(self.ours(program, script), expected)
                 if not stacks:
                     self.assert_as_llvm(program, None, "--perfdata", data)
 
     def test_plain_samples(self):
         program = self.program()
-        data = self.perf_record("plain.data", "sh", "-c", f"{program} 30000 & {program} 30000; wait")
+        data = self.perf_record("plain.data", "sh", "-c",
+                                f"{program} 30000 & {program} 30000; wait")
         result = self.attempt(program, None, "--perfdata", data)
         names = run("perf", "script", "-i", data, "-F", "ip,sym,dso").stdout
         by_function = Counter(re.findall(rf" (\w+) \({program}\)", names))
@@ -46,10 +49,13 @@ class Perf(ProfgenCase):
         self.assertEqual({name: summed[name][0] for name, _ in by_function.most_common(5)},
                          dict(by_function.most_common(5)))
         for flags in ["-F", "ip"], []:
-            self.assert_same_text(self.ours(program, self.script(data, "--show-mmap-events", *flags)), result.stdout)
+            self.assert_same_text(
+                self.ours(program, self.script(data, "--show-mmap-events", *flags)), result.stdout)
         raw = self.ours(program, None, "--perfdata", data, "--skip-symbolization")
         self.assert_same_text(self.ours(program, None, "--up", "-", input=raw), result.stdout)
-        self.assert_same_text(self.llvm(program, None, "--up", self.save("raw", raw), "--leading-ip-only").stdout, result.stdout)
+        self.assert_same_text(
+            self.llvm(program, None, "--up", self.save("raw", raw), "--leading-ip-only").stdout,
+            result.stdout)
 
     def test_plain_samples_with_call_stacks_and_probes(self):
         program = self.program(kind="probes")
@@ -75,7 +81,8 @@ class Perf(ProfgenCase):
         program, capture = self.recorded()
         self.assertIn(f"{capture}: `perf evlist` cannot read it",
                       self.attempt(program, None, "--perfdata", capture, status=1).stderr)
-        result = self.attempt(program, None, "--perfdata", capture, status=1, env=os.environ | {"PATH": "/none"})
+        result = self.attempt(program, None, "--perfdata", capture, status=1,
+                              env=os.environ | {"PATH": "/none"})
         self.assertIn("cannot run perf", result.stderr)
 
 

@@ -16,8 +16,8 @@ class Ranges(ProfgenCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.binary = compile_subject("edges.c", "lines", cls.folder / "edges", "-nostdlib", "-static",
-                                     "-fomit-frame-pointer", "-Wl,-e,first")
+        cls.binary = compile_subject("edges.c", "lines", cls.folder / "edges", "-nostdlib",
+                                     "-static", "-fomit-frame-pointer", "-Wl,-e,first")
         listing = run(tool("llvm-objdump-19"), "-d", cls.binary).stdout
         cls.addresses = [int(each, 16) for each in re.findall(r"(?m)^ +(\w+): (?!.*nopw)", listing)]
 

@@ -55,13 +55,16 @@ static std::unique_ptr<Node> grow(unsigned &seed, int depth)
     return std::make_unique<Pair<std::multiplies<>>>(std::move(left), std::move(right));
 }
 
-/* Its constructor has a name that every unit shares, which profiles leave out. */
-static const unsigned start = []() noexcept {
-    unsigned seed = static_cast<unsigned>(std::getenv("SEED") != nullptr);
+static inline __attribute__((always_inline)) unsigned first_seed() noexcept
+{
+    unsigned seed = 0;
     for (int i = 0; i < 20000; i++)
         seed += next(seed) % 3 == 0 ? static_cast<unsigned>(std::getenv("") != nullptr) : 7;
     return seed;
-}();
+}
+
+/* Its constructor has a name that every unit shares, which profiles leave out. */
+static const unsigned start = first_seed();
 
 static unsigned round_of_work(unsigned &seed, std::map<std::string, unsigned> &seen)
 {

@@ -26,7 +26,9 @@ class Threads(ProfgenCase):
             capture = record([program, 12000], self.folder / "capture", stacks=1, period=500)
             expected = self.llvm(program, capture, "--skip-symbolization").stdout
             for threads in 1, 2:
-                self.assert_same_text(self.ours(program, capture, "--skip-symbolization", f"--threads={threads}"), expected)
+                self.assert_same_text(
+                    self.ours(program, capture, "--skip-symbolization", f"--threads={threads}"),
+                    expected)
 
 
 if __name__ == "__main__":

@@ -37,15 +37,15 @@ static bool read_header(struct program *program)
 static ALWAYS_INLINE void add_row(struct program *program)
 {
     struct line_table *table = program->table;
-    if (table->rows.count == program->sequence.first_row)
+    bool is_first = table->rows.count <= program->sequence.first_row;
+    if (is_first)
         program->sequence.start = program->address;
     struct line_row row = {(uint32_t)(program->address - program->sequence.start), program->line,
                            program->discriminator};
-    struct line_row *last =
-        table->rows.count > program->sequence.first_row ? &LAST(&table->rows) : NULL;
-    if (last && last->offset == row.offset)
-        *last = row;
-    else if (!last || last->line != row.line || last->discriminator != row.discriminator)
+    struct line_row last = is_first ? row : LAST(&table->rows);
+    if (!is_first && last.offset == row.offset)
+        LAST(&table->rows) = row;
+    else if (is_first || last.line != row.line || last.discriminator != row.discriminator)
         PUSH(&table->rows, row);
     program->discriminator = 0;
 }

@@ -60,7 +60,7 @@ static edge_list edges_of(const edge_list *all, uint32_t owner)
 {
     size_t end = vector_upper_bound(all, owner, owner);
     size_t start = owner == 0 ? 0 : vector_upper_bound(all, owner, owner - 1);
-    return (edge_list){start < end ? all->items + start : NULL, end - start, 0};
+    return start < end ? (edge_list){all->items + start, end - start, 0} : (edge_list){0};
 }
 
 static uint32_t ways_from(struct tail_calls *tail_calls, name_id function, name_id goal,

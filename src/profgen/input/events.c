@@ -77,7 +77,7 @@ static bool parse_mmap(const char *at, const char *end, struct mmap *mmap)
     at = scan_hex(scan_text(at ? skip_blanks(at) : NULL, "["), &mmap->start);
     at = scan_hex(scan_text(scan_hex(scan_text(at, "("), &mmap->size), ") @ "), &mmap->offset);
     const char *close = at ? memchr(at, ']', (size_t)(end - at)) : NULL;
-    if (!scan_text(close, "]:"))
+    if (!close || close[1] != ':')
         return false;
     const char *id = scan_text(at, " <");
     mmap->id = id && close > id ? text_between(id, close - 1) : (struct bytes){0};

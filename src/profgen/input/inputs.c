@@ -21,7 +21,8 @@ static fw_status read_input(struct reading *reading, struct counters *counters, 
     const struct input *input = reading->input;
     if (input->kind == INPUT_PERF_DATA)
         return perf_data_read(input->path, &reading->events, counters, &reading->tally, error);
-    FILE *file = strcmp(input->path, "-") == 0 ? stdin : fopen(input->path, "re");
+    bool is_named = strcmp(input->path, "-") != 0;
+    FILE *file = is_named ? fopen(input->path, "re") : stdin;
     if (!file)
         return FAIL_ERRNO(error, "%s", input->path);
     fw_status status =
@@ -29,7 +30,7 @@ static fw_status read_input(struct reading *reading, struct counters *counters, 
             ? unsymbolized_read(file, reading->name, counters, &reading->tally, error)
             : script_read(fileno(file), reading->name, &reading->events, counters, &reading->tally,
                           error);
-    if (file != stdin)
+    if (is_named)
         fclose(file);
     return status;
 }

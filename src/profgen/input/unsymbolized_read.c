@@ -24,9 +24,19 @@ struct parser {
     bool has_contexts, has_flat_counts, has_branches_or_long_ranges;
 };
 
+static ssize_t read_line(struct parser *parser)
+{
+    char *buffer = parser->buffer;
+    size_t capacity = parser->capacity;
+    ssize_t size = getline(&buffer, &capacity, parser->file);
+    parser->buffer = buffer;
+    parser->capacity = capacity;
+    return size;
+}
+
 static void next_line(struct parser *parser)
 {
-    for (ssize_t size; (size = getline(&parser->buffer, &parser->capacity, parser->file)) > 0;) {
+    for (ssize_t size; (size = read_line(parser)) > 0;) {
         parser->is_unfinished = parser->buffer[size - 1] != '\n';
         parser->start = skip_blanks(parser->line++ ? parser->buffer
                                                    : text_after_byte_order_mark(parser->buffer));
