@@ -97,7 +97,7 @@ static void judge_density(const struct profgen_request *request, double density)
     if (density == 0)
         cli_message("warning: too few samples: the profile has no count above 0");
     else if (density < request->density_threshold)
-        cli_message("warning: too few samples: the hot lines have a mean count of %.1f; record "
+        cli_message("warning: too few samples: the sparsest hot function has %.1f a line; record "
                     "%.1f times as many",
                     density, request->density_threshold / density);
     if (request->shows_density)
@@ -180,6 +180,7 @@ const struct command profgen_command = {
     "Contexts:\n"
     "  --compress-recursion N          fold repeats of up to N frames (default: -1, any)\n"
     "  --csprof-max-context-depth N    keep N callers (default: -1, all)\n"
+    "  --cut-at-unknown-callers        keep the counts below code without debug information\n"
     "  --infer-missing-frames          find frames lost to tail calls (default: on)\n"
     "  --csspgo-preinliner             decide on inlining ahead of clang (default: on)\n"
     "  --csprof-merge-cold-context     default: on if the pre-inliner is off\n"

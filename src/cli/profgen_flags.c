@@ -61,6 +61,7 @@ static const struct flag flags[] = {
     SWITCH("use-offset", uses_offsets),
     SWITCH("use-first-loadable-segment-as-base", offsets_from_first_segment),
     SWITCH("infer-missing-frames", infers_tail_calls),
+    SWITCH("cut-at-unknown-callers", cuts_at_unknown_callers),
     SWITCH("fill-zero-for-all-funcs", fills_all_functions),
     SWITCH("update-total-samples", recomputes_totals),
     SWITCH("csspgo-preinliner", preinliner.is_on),

@@ -35,6 +35,7 @@ struct profgen_options {
     bool uses_offsets, offsets_from_first_segment;
 
     int64_t max_recursion_period, max_context_depth, max_tail_calls;
+    bool cuts_at_unknown_callers;
     bool infers_tail_calls, fills_all_functions, recomputes_totals;
 
     struct preinliner_options preinliner;

@@ -92,11 +92,26 @@ static fw_status write_profile(struct generation *generation, const node_list *l
     return FW_OK;
 }
 
+static void report_losses(struct profgen *run, const struct profgen_options *options)
+{
+    const struct generation *generation = &run->generation;
+    tally_add(&run->inputs.tally, FAULT_NO_SOURCE, generation->runs_without_source, 0);
+    tally_add(&run->inputs.tally, FAULT_CALLER_WITHOUT_SOURCE, generation->runs_without_context, 0);
+    if (generation->runs_without_context > generation->runs / 100)
+        profgen_warn(
+            options,
+            "%.0f%% of the counts are lost, as in llvm-profgen, because a caller in %s has no "
+            "debug information; --cut-at-unknown-callers keeps them",
+            100 * (double)generation->runs_without_context / (double)generation->runs,
+            options->binary);
+}
+
 static fw_status symbolize(struct profgen *run, const struct profgen_options *options,
                            fw_error *error)
 {
     struct profile *profile = &run->generation.profile;
     TRY(generation_init(&run->generation, &run->counters, error));
+    report_losses(run, options);
     (profile->has_contexts ? make_with_contexts : make_flat)(&run->generation, options);
     profile_drop_ambiguous(profile);
     node_list listed = profile_finish(profile);

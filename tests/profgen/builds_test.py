@@ -47,6 +47,14 @@ class Builds(ProfgenCase):
                     self.check(
                         compile_subject("subject.c", kind, self.apart(f"{index}{kind}"), *flags))
 
+    def test_folded_functions(self):
+        program = compile_subject("twins.c", "lines", self.apart("folded"), LLD, "-Wl,--icf=all",
+                                  "-ffunction-sections")
+        capture = record([program], program.with_name("capture"), period=500)
+        one = r"(?m)^one:.*\n( .*\n)+"
+        self.assert_same_text(re.search(one, self.ours(program, capture))[0],
+                              re.search(one, self.llvm(program, capture).stdout)[0])
+
     def test_gcc(self):
         for index, flags in enumerate([[], ["-flto"], [SPLIT], ["-gdwarf-3"]]):
             with self.subTest(flags):

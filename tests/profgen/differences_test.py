@@ -77,17 +77,55 @@ class Differences(ProfgenCase):
         self.assertEqual((ours, theirs), ({True}, {True, False}))
 
     def test_the_limit_on_tail_calls_holds_for_each_search(self):
-        """llvm-profgen joins paths that it has kept from earlier searches."""
-        def has_two_in_a_row(profile):
-            return bool(re.search(r"first_hop\S* @ \w*second_hop\S* @ \w*last_stop", profile))
+        """llvm-profgen keeps what a search has found or missed. Whichever of these two comes first
+        spoils the other."""
+        def found(profile):
+            two = r"first_hop\S* @ \w*second_hop\S* @ \w*last_stop"
+            return [bool(re.search(rf"interpret\S* @ {before}\w*{two}", profile))
+                    for before in ("", r"\w*dispatch\S* @ ")]
 
-        flags = [*STEPS_OFF[:3], "--max-search-depth=1"]
-        two_before_second_hop = r"dispatch\S* @ \w*first_hop\S* @ \w*second_hop"
-        recording = self.recorded("probes")
-        self.assertFalse(has_two_in_a_row(self.ours(*recording, *flags)))
-        self.assertTrue(has_two_in_a_row(self.ours(*recording, *flags[:3], "--max-search-depth=2")))
-        self.assertRegex(self.llvm(*recording, *flags).stdout, two_before_second_hop)
-        self.assertNotRegex(self.ours(*recording, *flags), two_before_second_hop)
+        flags = [*STEPS_OFF[:3], "--max-search-depth=2"]
+        self.assertEqual(found(self.ours(*self.recorded("probes"), *flags)), [True, False])
+        self.assertNotEqual(found(self.llvm(*self.recorded("probes"), *flags).stdout),
+                            [True, False])
+
+    def twins(self, *flags):
+        program = compile_subject("twins.c", "lines", self.folder / "twins", "-ffunction-sections",
+                                  *flags)
+        return program, record([program, "and", "sort"], self.folder / "twins.txt", period=500)
+
+    def test_a_function_that_the_linker_dropped_makes_no_calls(self):
+        recording = self.twins("-fuse-ld=lld", "-Wl,--gc-sections")
+        theirs = self.llvm(*recording).stdout
+        self.assertRegex(theirs, r"unused:0:0\n.* compare:")
+        self.assert_same_text(self.ours(*recording), re.sub(r"unused:0:0\n.*\n", "", theirs))
+
+    def test_a_function_that_gold_folded_has_its_own_lines(self):
+        def first_line(profile):
+            return int(re.search(r"(?m)^other:[1-9].*\n (\d+)", profile)[1])
+
+        recording = self.twins("-fuse-ld=gold", "-Wl,--icf=all")
+        self.assertGreater(first_line(self.llvm(*recording).stdout), 60000)
+        self.assertLess(first_line(self.ours(*recording)), 5)
+
+    def test_a_return_to_no_call_leaves_other_contexts_alone(self):
+        """A retpoline makes an indirect call by a return. llvm-profgen then drops a frame from
+        contexts nearby, so that functions seem to have callers that never call them."""
+        def has_false_caller(profile):
+            return bool(
+                re.search(r"main:[\d.]+ @ (dispatch|first_hop|by_two_ways|factor|term)", profile))
+
+        program = compile_subject("subject.c", "lines", self.folder / "retpoline", "-mretpoline")
+        capture = record([program, 300], self.folder / "retpoline.txt", stacks=1, period=500)
+        self.assertTrue(has_false_caller(self.llvm(program, capture, *STEPS_OFF).stdout))
+        self.assertFalse(has_false_caller(self.ours(program, capture, *STEPS_OFF)))
+
+    def test_leading_addresses_of_call_stacks_give_the_same_as_without_them(self):
+        program, flat = self.recorded(stacks=False)
+        with_stacks, flag = self.recorded()[1], "--leading-ip-only"
+        expected = self.llvm(program, flat, flag).stdout
+        self.assertNotEqual(self.llvm(program, with_stacks, flag, status=None).stdout, expected)
+        self.assert_same_text(self.ours(program, with_stacks, flag), expected)
 
     def test_a_stripped_binary_takes_its_symbols_from_the_debug_file(self):
         program, capture = self.recorded()

@@ -7,7 +7,7 @@ import re
 import subprocess
 import unittest
 
-from comparing import ProfgenCase, split_capture
+from comparing import ProfgenCase, split_capture, totals
 from harness import PROGRAM, framewright, run
 from subjects import HERE, compile_subject, record
 
@@ -70,6 +70,7 @@ class Faults(ProfgenCase):
         frames, branches = self.parts()
         whole = self.sample(frames, branches)
         last = len(frames) + 1
+        self.check_counted("400634\n", "lines with a number alone", 1)
         self.check_counted("Profile of Tuesday\n", "lines skipped", 1)
         self.check_counted("PERF_RECORD_MMAP2 12/12: [0x1000(\n", "mmap events skipped", 1)
         self.check_counted(whole.replace("/0  0x", "/0  0z", 1), "branch stacks cut", last)
@@ -162,7 +163,21 @@ class Faults(ProfgenCase):
         capture = record([first, 100], self.folder / "first.txt")
         self.assertIn(f"  {first}\n", self.attempt(other, capture, status=1).stderr)
         other.replace(first)
-        self.assertIn("likely of another build", self.attempt(first, capture, status=None).stderr)
+        self.assertIn("is of another build", self.attempt(first, capture, status=1).stderr)
+
+    def test_counts_below_a_caller_without_debug_information(self):
+        """In a static program, libc's start-up code is such a caller of everything."""
+        def total(profile):
+            return sum(total for total, _ in totals(profile).values())
+
+        program = compile_subject("subject.c", "lines", self.folder / "static", "-static")
+        capture = record([program, 500], self.folder / "static.txt", stacks=1, period=700)
+        self.assertRegex(self.attempt(program, capture).stderr,
+                         r"(?s)\d\d% of the counts are lost.*ranges dropped: in code without debug")
+        kept = self.attempt(program, capture, "--cut-at-unknown-callers")
+        self.assertNotIn("are lost", kept.stderr)
+        self.assertAlmostEqual(total(kept.stdout) / total(self.ours(self.binary, self.capture)), 1,
+                               delta=0.1)
 
     def test_binaries_that_are_refused(self):
         bare = self.build("bare", "-O2", HERE / "subject.c")

@@ -14,6 +14,7 @@ FORMS = {
     "byte order mark": lambda text: "\ufeff" + text,
     "header and warnings":
     lambda text: HEADER + text.replace("/0 \n", "/0 \n" + WARNING, 9) + WARNING,
+    "warnings in stacks": lambda text: re.sub(r"(\t.*\n)(?=\t)|\Z", r"\1\n" + WARNING, text, 500),
     "blank lines": lambda text: text.replace("\n", "\n\n"),
     "no blank lines": lambda text: re.sub(r"\n+", "\n", text),
     "trailing blanks": lambda text: text.replace("\n", " \t\n"),
@@ -51,8 +52,11 @@ class Inputs(ProfgenCase):
             program, capture = self.recorded(stacks=stacks)
             events, samples = split_capture(capture)
             expected = self.ours(program, capture)
-            for columns in [" 4242 ", "4242/4243 ", "cycles:u: ", "    dd 4242 ",
-                            "  worker 12  4242 [001] 12.345678:     10007 br_inst_retired:upp: "]:
+            for columns in [
+                    " 4242 ", "4242/4243 ", "cycles:u: ", "    dd 4242 ", "cc1 ",
+                    "cycles:                0",
+                    "  worker 12  4242 [001] 12.345678:     10007 br_inst_retired:upp: "
+            ]:
                 with self.subTest(columns, stacks=stacks):
                     text = events + with_columns(samples, columns)
                     self.assert_same_text(self.ours(program, self.save("columns", text)), expected)
@@ -79,6 +83,8 @@ class Inputs(ProfgenCase):
         self.assert_same_text(
             profile, self.ours(program, self.save("third", events + "".join(samples[1::3]))))
         self.assert_as_llvm(program, mixed, "--perf-events", "cycles:u,instructions")
+        self.assertIn("takes its whole name",
+                      self.attempt(program, mixed, "--perf-event=cycles", status=1).stderr)
 
     def test_a_fleet_gives_the_profile_of_all_its_captures(self):
         for kind, stacks in MODES:
@@ -150,6 +156,14 @@ class Inputs(ProfgenCase):
             moved(events + each, i * 7919 % 1000 << 12, i) for i, each in enumerate(samples))
         self.assert_same_text(self.ours(program, self.save("many", text)),
                               self.ours(program, capture))
+
+    def test_a_jit_that_reports_each_function(self):
+        program, capture = self.recorded(stacks=False)
+        events, samples = split_capture(capture)
+        line = "PERF_RECORD_MMAP2 4242/4242: [{:#x}(0x40) @ 0x80 00:00 0 0]: --xs /jitted.so\n"
+        events += "".join(line.format(0x4001000000 + 64 * i) for i in range(400_000))
+        jitted = self.save("jitted", events + with_columns(samples, "4242/4242 "))
+        self.assert_same_text(self.ours(program, jitted), self.ours(program, capture))
 
     def test_a_kernel(self):
         """A static program stands in for one, moved as address randomization moves a kernel."""

@@ -58,24 +58,33 @@ class Perf(ProfgenCase):
             result.stdout)
 
     def test_plain_samples_with_call_stacks_and_probes(self):
-        program = self.program(kind="probes")
-        data = self.perf_record("stacks.data", "-g", program, 30000)
+        program = shutil.copy(self.program(kind="probes"), self.folder / "cc1")
+        data = self.perf_record("stacks.data", "-g", "-d", program, 30000)
         profile = self.ours(program, None, "--perfdata", data)
         self.assertNotIn("CFGChecksum", profile)
         self.assertIn("last_stop", profile)
-        self.assert_same_text(self.ours(program, self.script(data, "--show-mmap-events")), profile)
+        for flags in [], ["-F", "comm,ip,dso"], ["-F", "+addr"]:
+            script = self.script(data, "--show-mmap-events", *flags)
+            self.assert_same_text(self.ours(program, script), profile)
 
     def test_build_ids(self):
         program = compile_subject("subject.c", "lines", self.folder / "server")
         captures = [self.perf_record("ids.data", program, 20000),
-                    self.perf_record("mmap.data", "--buildid-mmap", program, 20000)]
+                    self.perf_record("mmap.data", "--buildid-mmap", "-g", program, 20000)]
         renamed = shutil.copy(program, self.folder / "renamed")
         compile_subject("subject.c", "lines", program, "-O1")
+        self.assert_same_text(self.ours(renamed, self.script(captures[1], "--show-mmap-events")),
+                              self.ours(renamed, None, "--perfdata", captures[1]))
         for data in captures:
             with self.subTest(data.name):
                 self.assertIn("last_stop:", self.ours(renamed, None, "--perfdata", data))
                 self.assertIn(f"the build ID of {program} in the capture differs",
                               self.attempt(program, None, "--perfdata", data, status=1).stderr)
+
+    def test_the_folder_of_a_recording_with_threads(self):
+        data = self.perf_record("folder.data", "--threads", self.program(), 20000)
+        self.assertTrue(data.is_dir())
+        self.assertIn("last_stop:", self.ours(self.program(), None, "--perfdata", data))
 
     def test_failures_of_perf(self):
         program, capture = self.recorded()

@@ -74,9 +74,11 @@ static void merge_claims(struct functions *functions, const struct dwarf *dwarf)
             functions->parts.items[count++] = *part;
             continue;
         }
-        kept->copies += kept->function == part->function;
+        if (kept->function == part->function && kept->copies < UINT16_MAX)
+            kept->copies++;
         if (unit_in_binary(dwarf->units.items[part->unit]) ==
             unit_in_binary(dwarf->units.items[kept->unit])) {
+            kept->is_folded = kept->unit == part->unit;
             kept->unit = part->unit;
             kept->entry = part->entry;
         }

@@ -12,7 +12,8 @@ struct part {
     place start, end;
     name_id function;
     uint32_t next;   /* the function's next part, or NO_INDEX */
-    uint32_t copies; /* how many units claim it, as those of an inline function may */
+    uint16_t copies; /* how many units claim it, as those of an inline function may */
+    bool is_folded;  /* with another function of its unit, and it has the last one's entry */
     uint32_t unit;   /* where its entry is */
     size_t entry;
 };

@@ -163,7 +163,7 @@ static void read_lines(struct reading *reading)
             "%s: the table at .debug_line+0x%zx is corrupt, so the profile has wrong lines",
             unit->file->name, (size_t)unit->lines_offset);
     lines->is_read = true;
-    struct line_cursor cursor = {.table = &lines->table};
+    struct line_cursor cursor = {.table = &lines->table, .takes_last = reading->part->is_folded};
     FOR_EACH (instruction, &reading->listing) {
         struct line_row row = line_cursor_seek(&cursor, binary->code.origin + instruction->start);
         instruction->line =

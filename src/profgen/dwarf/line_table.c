@@ -114,10 +114,11 @@ static void run_standard(struct program *program, uint8_t opcode)
     }
 }
 
-static int compare_sequences(const void *a, const void *b)
+static int compare_sequences(const void *left, const void *right)
 {
-    return THREE_WAY(((const struct line_sequence *)a)->start,
-                     ((const struct line_sequence *)b)->start);
+    const struct line_sequence *a = left;
+    const struct line_sequence *b = right;
+    return THREE_WAY(a->start, b->start) ?: THREE_WAY(a->first_row, b->first_row);
 }
 
 bool line_table_read(struct line_table *table, const struct unit *unit, uint64_t lowest)
@@ -158,6 +159,9 @@ static bool enter_sequence(struct line_cursor *cursor, uint64_t address)
 {
     const struct line_table *table = cursor->table;
     size_t after = vector_upper_bound(&table->sequences, start, address);
+    uint64_t start = after > 0 ? table->sequences.items[after - 1].start : 0;
+    if (start > 0 && !cursor->takes_last)
+        after = vector_upper_bound(&table->sequences, start, start - 1) + 1;
     if (after == 0 || address >= table->sequences.items[after - 1].end)
         return false;
     cursor->sequence = &table->sequences.items[after - 1];

@@ -17,7 +17,7 @@ struct line_sequence {
 /* All zeroes is an empty one. */
 struct line_table {
     VECTOR(struct line_row) rows;
-    VECTOR(struct line_sequence) sequences; /* by their start */
+    VECTOR(struct line_sequence) sequences; /* by their start, and then as in the table */
 };
 
 /* Leaves out the sequences that start below `lowest`, whose code the linker has dropped. False if
@@ -25,9 +25,11 @@ struct line_table {
 bool line_table_read(struct line_table *table, const struct unit *unit, uint64_t lowest);
 void line_table_deinit(struct line_table *table);
 
-/* For lookups at rising addresses. It starts with the table alone. */
+/* For lookups at rising addresses. Where the linker has folded equal functions, several sequences
+ * have one start, and the cursor takes the first or the last. */
 struct line_cursor {
     const struct line_table *table;
+    bool takes_last;
     const struct line_sequence *sequence;
     const struct line_row *row;
 };

@@ -8,14 +8,28 @@ struct marking {
     const struct part *last; /* counts of one context lie close together */
 };
 
-static void mark(struct marking *marking, place at)
+/* False if no function is there. */
+static bool mark(struct marking *marking, place at)
 {
     if (marking->last && at >= marking->last->start && at < marking->last->end)
-        return;
+        return true;
     const struct part *part = functions_part_at(marking->functions, at);
     if (part) {
         marking->is_touched[part->function] = true;
         marking->last = part;
+    }
+    return part;
+}
+
+static void mark_ranges(struct generation *generation, struct marking *marking, uint32_t context)
+{
+    const struct profile *profile = &generation->profile;
+    FOR_EACH (range, &generation->counters->contexts.items[context].ranges) {
+        count_add(&generation->runs, range->count);
+        if (!mark(marking, range->from))
+            count_add(&generation->runs_without_source, range->count);
+        else if (context == EMPTY_CONTEXT && profile->has_contexts && !profile->has_probes)
+            count_add(&generation->runs_without_context, range->count);
     }
 }
 
@@ -29,8 +43,7 @@ static void list_functions(struct generation *generation)
             generation->profile.has_probes ? counters_frames(counters, i) : (id_list){0};
         FOR_EACH (call, &frames)
             mark(&marking, *call);
-        FOR_EACH (range, &counters->contexts.items[i].ranges)
-            mark(&marking, range->from);
+        mark_ranges(generation, &marking, i);
         FOR_EACH (branch, &counters->contexts.items[i].branches) {
             mark(&marking, branch->to);
             mark(&marking, branch->from);

@@ -13,6 +13,9 @@ struct generation {
     id_list functions;    /* those that any count touches */
     struct probes probes; /* of those, for a profile of probes */
     struct profile profile;
+
+    /* How often ranges ran in all, and those that the profile cannot have. */
+    uint64_t runs, runs_without_source, runs_without_context;
 };
 
 /* It must not move afterwards. */

@@ -39,7 +39,7 @@ static void add_sites(struct attribution *attribution, uint32_t scope, location 
 }
 
 /* Frames beyond one in another binary are left out: what called back is not known to the compiler.
- * False if a call has no source. */
+ * False if a call has no source, and so the context is lost. */
 static bool add_callers(struct attribution *attribution, uint32_t stack)
 {
     const struct stack *stacks = attribution->replay->stacks.items;
@@ -52,7 +52,7 @@ static bool add_callers(struct attribution *attribution, uint32_t stack)
         }
         const struct instruction *call = source_at(attribution->source, stacks[stack].call);
         if (!call)
-            return false;
+            return attribution->source->binary->options->cuts_at_unknown_callers;
         add_sites(attribution, call->scope, call->line);
     }
     return true;

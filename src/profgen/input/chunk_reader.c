@@ -67,6 +67,12 @@ static bool continues_stack(const struct chunk_reader *reader, const struct scri
     return reader->blanks == 0 || !frame_must_be_leaf(&reader->counter, reader->sample.pid, frame);
 }
 
+static bool is_binary(const struct sample_counter *counter, struct bytes file)
+{
+    return binary_has_name(counter->binary, file) ||
+           interner_find(&counter->mappings.files, file) != NO_INDEX;
+}
+
 /* perf may print a frame once for each inlined call, with a mark in place of the file. */
 static void read_address(struct chunk_reader *reader, const struct script_line *line)
 {
@@ -74,7 +80,9 @@ static void read_address(struct chunk_reader *reader, const struct script_line *
     bool is_inlined = bytes_equal(line->file, bytes_of_string("inlined"));
     struct frame frame = {line->address, FILE_NOT_TOLD, line->is_frame};
     if (line->file.size > 0 && !is_inlined && line->is_frame)
-        frame.file = binary_has_name(reader->counter.binary, line->file) ? FILE_BINARY : FILE_OTHER;
+        frame.file = is_binary(&reader->counter, line->file) ? FILE_BINARY : FILE_OTHER;
+    if (line->is_frame && reader->last_may_be_header && reader->blanks == 0)
+        sample->frames.count = 0;
     if (sample->frames.count > 0 && !continues_stack(reader, line, frame))
         end_plain_sample(reader);
     if (sample->frames.count == 0)
@@ -86,6 +94,7 @@ static void read_address(struct chunk_reader *reader, const struct script_line *
     if (sample->frames.count <= MAX_CONTEXT_DEPTH)
         PUSH(&sample->frames, frame);
     reader->last_is_inlined = is_inlined;
+    reader->last_may_be_header = line->may_be_header && sample->frames.count == 1;
     reader->blanks = 0;
 }
 
@@ -123,7 +132,9 @@ static void read_line(struct chunk_reader *reader, const char *start, const char
     if (may_be_cut && line.kind != LINE_BLANK)
         tally_add(&reader->counter.tally, FAULT_CUT_LINE, 1, reader->position);
     if (line.kind == LINE_BLANK) {
-        reader->blanks++;
+        reader->blanks = reader->follows_remark ? 1 : reader->blanks + 1;
+    } else if (line.kind == LINE_REMARK) {
+        reader->blanks = MIN(reader->blanks, 1);
     } else if (line.kind == LINE_EVENT) {
         end_plain_sample(reader);
         apply_events(reader);
@@ -133,7 +144,8 @@ static void read_line(struct chunk_reader *reader, const char *start, const char
         end_plain_sample(reader);
         reader->sample.weight = line.count;
         reader->has_count = true;
-    } else if (line.kind != LINE_REMARK) {
+        tally_add(&reader->counter.tally, NOTE_COUNT, 1, reader->position);
+    } else {
         if (line.has_header) {
             end_plain_sample(reader);
             read_header(reader, &line);
@@ -143,6 +155,8 @@ static void read_line(struct chunk_reader *reader, const char *start, const char
         if (line.branches)
             read_branches(reader, &line, end, may_be_cut);
     }
+    if (line.kind != LINE_BLANK)
+        reader->follows_remark = line.kind == LINE_REMARK;
 }
 
 /* Takes the callers that follow a frame, as read_line would, while they are just as perf writes
@@ -151,7 +165,8 @@ static const char *read_usual_callers(struct chunk_reader *reader, const char *s
                                       const char *limit)
 {
     struct sample *sample = &reader->sample;
-    if (sample->frames.count == 0 || reader->blanks > 0 || reader->last_is_inlined)
+    if (sample->frames.count == 0 || reader->blanks > 0 || reader->last_is_inlined ||
+        reader->last_may_be_header)
         return start;
     size_t count = sample->frames.count;
     size_t room = MIN(sample->frames.capacity, MAX_CONTEXT_DEPTH);
@@ -169,6 +184,7 @@ uint32_t chunk_reader_run(struct chunk_reader *reader)
 {
     const char *limit = reader->chunk.text + reader->chunk.size;
     reader->position = position_of(reader->chunk.number, 0);
+    reader->follows_remark = false;
     apply_events(reader);
     for (const char *start = reader->chunk.text, *end; start < limit;
          start = read_usual_callers(reader, end + 1, limit)) {

@@ -14,7 +14,8 @@ struct chunk_reader {
     struct sample sample; /* under way */
     uint64_t position;
     unsigned blanks; /* lines since its last frame */
-    bool has_count, last_is_inlined;
+    bool has_count, follows_remark;
+    bool last_is_inlined, last_may_be_header; /* of its last frame */
 };
 
 /* It must not move afterwards. */

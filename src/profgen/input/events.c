@@ -60,15 +60,6 @@ static const char *scan_pid(const char *at, uint64_t *pid)
     return scan_text(at, "-1") ?: scan_decimal(at, pid);
 }
 
-static struct bytes without_deleted_mark(struct bytes file)
-{
-    const char mark[] = " (deleted)";
-    if (file.size > strlen(mark) &&
-        memcmp(file.data + file.size - strlen(mark), mark, strlen(mark)) == 0)
-        file.size -= strlen(mark);
-    return file;
-}
-
 /* PID/TID: [START(SIZE) @ OFFSET {DEVICE INODE GENERATION | <BUILD ID>}]: PROTECTION FILE */
 static bool parse_mmap(const char *at, const char *end, struct mmap *mmap)
 {
@@ -129,14 +120,19 @@ static bool is_binary(struct events *events, const struct mmap *mmap)
 static void add_mmap(struct events *events, const struct mmap *mmap, uint64_t position)
 {
     const struct profgen_options *options = events->binary->options;
-    struct event event = {position, mmap->start, mmap->size, (uint32_t)mmap->pid,
-                          NO_PID,   MAPS_OTHER};
+    struct event event = {.position = position,
+                          .start = mmap->start,
+                          .size = mmap->size,
+                          .pid = (uint32_t)mmap->pid,
+                          .kind = MAPS_OTHER};
     uint64_t origin;
     if (is_binary(events, mmap) && find_origin(events, mmap, &origin)) {
         if (options->pid != NOT_SET && options->pid != event.pid && event.pid != NO_PID) {
             events->maps_binary_elsewhere = true;
         } else {
             event.kind = MAPS_BINARY;
+            event.file = interner_key(&events->files, add_file(events, mmap->file));
+            event.file_size = (uint32_t)mmap->file.size;
             event.start = events->last_origin = origin;
             event.size = events->binary->code.end;
             events->maps_binary = true;

@@ -11,6 +11,8 @@ struct event {
     uint64_t start, size; /* of the binary: where its code's origin lies, and the code's span */
     uint32_t pid, parent;
     enum event_kind kind;
+    uint32_t file_size;
+    const uint8_t *file; /* the name under which it maps the binary */
 };
 
 typedef VECTOR(struct event) event_list;

@@ -8,6 +8,9 @@
 
 /* Most addresses of another build miss, and hardly any of the right one. */
 #define SUSPECT_MISFIT 0.1
+#define CERTAIN_MISFIT 0.5
+
+enum { FEWEST_CERTAIN_MISFITS = 100 };
 
 struct reading {
     const struct input *input;
@@ -39,6 +42,12 @@ static fw_status check_identity(const struct reading *reading, fw_error *error)
 {
     const struct events *events = &reading->events;
     const struct profgen_options *options = events->binary->options;
+    double misfit = tally_misfit(&reading->tally);
+    if (events->maps_binary && misfit > CERTAIN_MISFIT &&
+        reading->tally.of[FAULT_BETWEEN_INSTRUCTIONS].count >= FEWEST_CERTAIN_MISFITS)
+        return FAIL(error, FW_ERROR_MISMATCH,
+                    "%s is of another build of %s: %.0f%% of its addresses start no instruction",
+                    reading->name, options->binary, 100 * misfit);
     if (events->changed_file == NO_INDEX)
         return FW_OK;
     const char *file = interner_key(&events->files, events->changed_file);
@@ -63,6 +72,8 @@ static const char *reason_for_no_samples(const struct reading *reading)
         return "it has no count within the binary's code";
     if (tally_samples(&reading->tally) == 0)
         return "it has no samples at all";
+    if (reading->tally.of[DROPPED_OTHER_EVENT].count == tally_samples(&reading->tally))
+        return "none is of a wanted event; --perf-event takes its whole name, such as cycles:u";
     if (has_file_offsets(&reading->tally))
         return "its call stacks have offsets in files; give perf script --hide-call-graph, or the "
                "field dso";

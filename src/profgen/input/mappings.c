@@ -2,8 +2,12 @@
 
 #include "profgen/input/script_line.h"
 
-/* The binary's code spans 4 GB at most. Of a larger mapping of another file, the start is kept. */
-enum { REGION_SHIFT = 28, MAX_REGIONS = 17, MAX_ANCESTORS = 16 };
+/* A mapping is listed in each region that it touches, of the smallest size for which those are few.
+ * So no list is long, even if a JIT reports each function. The binary's code spans 4 GB at most; of
+ * a larger mapping, the start is kept. */
+enum { SMALLEST_SHIFT = 12, SHIFT_STEP = 8, LARGEST_SHIFT = 28, MAX_REGIONS = 16 };
+
+enum { MAX_ANCESTORS = 16 };
 
 void mappings_init(struct mappings *mappings, const struct code *code)
 {
@@ -15,12 +19,13 @@ void mappings_deinit(struct mappings *mappings)
     vector_deinit(&mappings->all);
     table_deinit(&mappings->newest);
     table_deinit(&mappings->parents);
+    interner_deinit(&mappings->files);
 }
 
 /* A program that runs again and again at one address leaves one mapping, not a long list. */
-static void add(struct mappings *mappings, uint32_t pid, uint64_t region, struct mapping mapping)
+static void add(struct mappings *mappings, struct key region, struct mapping mapping)
 {
-    struct entry *newest = table_get(&mappings->newest, key_of_wide(region, pid, 0));
+    struct entry *newest = table_get(&mappings->newest, region);
     for (uint32_t *link = &newest->link; *link != NO_INDEX;) {
         struct mapping *old = &mappings->all.items[*link];
         if (old->start >= mapping.start && old->start + old->size <= mapping.start + mapping.size)
@@ -44,27 +49,35 @@ void mappings_apply(struct mappings *mappings, const struct event *event)
         mappings->first_origin = mappings->has_event ? mappings->first_origin : event->start;
         mappings->has_several_origins |= event->start != mappings->first_origin;
         mappings->has_event = true;
+        intern(&mappings->files, (struct bytes){event->file, event->file_size});
     }
-    uint64_t first = event->start >> REGION_SHIFT;
-    uint64_t last = count_sum(event->start, event->size) >> REGION_SHIFT;
-    for (uint64_t region = first; region <= last && region < first + MAX_REGIONS; region++) {
+    unsigned shift = SMALLEST_SHIFT;
+    while (shift < LARGEST_SHIFT && event->size >> shift >= MAX_REGIONS)
+        shift += SHIFT_STEP;
+    uint64_t first = event->start >> shift;
+    uint64_t last = count_sum(event->start, event->size) >> shift;
+    for (uint64_t region = first; region <= MIN(last, first + MAX_REGIONS); region++) {
         if (event->pid != NO_PID)
-            add(mappings, event->pid, region, mapping);
+            add(mappings, key_of_wide(region, event->pid, shift), mapping);
         if (mapping.is_binary)
-            add(mappings, NO_PID, region, mapping);
+            add(mappings, key_of_wide(region, NO_PID, shift), mapping);
     }
 }
 
 static const struct mapping *find(const struct mappings *mappings, uint32_t pid, uint64_t address)
 {
-    const struct entry *newest =
-        table_find(&mappings->newest, key_of_wide(address >> REGION_SHIFT, pid, 0));
-    for (uint32_t i = newest ? newest->link : NO_INDEX; i != NO_INDEX;
-         i = mappings->all.items[i].older) {
-        if (address - mappings->all.items[i].start < mappings->all.items[i].size)
-            return &mappings->all.items[i];
+    const struct mapping *all = mappings->all.items;
+    const struct mapping *found = NULL;
+    for (unsigned shift = SMALLEST_SHIFT; shift <= LARGEST_SHIFT; shift += SHIFT_STEP) {
+        const struct entry *newest =
+            table_find(&mappings->newest, key_of_wide(address >> shift, pid, shift));
+        uint32_t i = newest ? newest->link : NO_INDEX;
+        while (i != NO_INDEX && address - all[i].start >= all[i].size)
+            i = all[i].older;
+        if (i != NO_INDEX && (!found || &all[i] > found))
+            found = &all[i];
     }
-    return NULL;
+    return found;
 }
 
 static const struct mapping *find_inherited(const struct mappings *mappings, uint32_t pid,
@@ -87,7 +100,7 @@ bool mappings_find_origin(const struct mappings *mappings, uint32_t pid, const u
     for (size_t i = 0; i < count; i++) {
         if (!mappings->has_several_origins && addresses[i] - *origin >= mappings->code->end)
             continue;
-        if (!mappings->has_event)
+        if (!mappings->has_event || (!mappings->has_several_origins && pid == NO_PID))
             return true;
         const struct mapping *mapping =
             find_inherited(mappings, pid, addresses[i]) ?: find(mappings, NO_PID, addresses[i]);

@@ -15,8 +15,9 @@ struct mappings {
     uint64_t first_origin; /* before any event, the one that the binary is linked for */
     bool has_event, has_several_origins;
     VECTOR(struct mapping) all;
-    struct table newest; /* by region and process */
+    struct table newest; /* by region, process and size of region */
     struct table parents;
+    struct interner files; /* under which the binary is mapped */
 };
 
 void mappings_init(struct mappings *mappings, const struct code *code);

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "profgen/input/scan.h"
 
 /* Its messages go to our standard error. */
@@ -84,10 +84,12 @@ static void take_build_id(void *events, const char *line)
 fw_status perf_data_read(const char *path, struct events *events, struct counters *counters,
                          struct tally *tally, fw_error *error)
 {
-    int fd;
-    size_t size;
-    TRY(file_open(path, &fd, &size, error));
-    close(fd);
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return FAIL_ERRNO(error, "%s", path);
+    if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) /* perf reads it three times */
+        return FAIL(error, FW_ERROR_SYSTEM,
+                    "%s is no file; pipe the text of `perf script` into --perfscript -", path);
     struct contents contents = {0};
     TRY(read_lines((const char *[]){"perf", "evlist", "-v", "-i", path, NULL}, path, take_event,
                    &contents, error));

@@ -77,7 +77,7 @@ static struct bytes file_column(const char *start, const char *end)
         return (struct bytes){0};
     for (const char *at = end - 1; at > start; at--) {
         if (at[0] == '(' && at[-1] == ' ' && !scan_text(at, "(deleted)"))
-            return text_between(at + 1, end - 1);
+            return without_deleted_mark(text_between(at + 1, end - 1));
     }
     return (struct bytes){0};
 }
@@ -110,6 +110,7 @@ static void parse_columns(const char *start, const char *end, struct script_line
     if (line->has_address)
         line->file = file_column(words[index].end, line->branches ?: end);
     read_header(words, index, line);
+    line->may_be_header = line->has_header;
     if (!line->has_address && !line->branches && (count == 0 || !ends_as_header(&words[count - 1])))
         line->kind = LINE_UNKNOWN;
 }
@@ -142,6 +143,7 @@ static bool parse_usual(const char *start, const char *first, struct script_line
     if (is_decimal && first == start)
         line->kind = LINE_COUNT;
     line->has_address = *next == '\n';
+    line->may_be_header = !line->is_frame && (*end == ' ' || end - start == ADDRESS_WIDTH);
     return line->has_address;
 }
 

@@ -25,7 +25,9 @@ struct script_line {
     enum line_kind kind;
     bool has_header; /* any column before the address */
     bool has_address, is_frame;
-    uint32_t pid; /* or a thread's ID, which perf does not tell from one */
+    bool may_be_header; /* if a call stack follows, the address is a command such as cc1, or data's
+                         */
+    uint32_t pid;       /* or a thread's ID, which perf does not tell from one */
     uint64_t count, address;
     struct bytes event, file;
     const char *branches; /* NULL if there are none */

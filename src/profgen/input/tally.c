@@ -22,6 +22,9 @@ static const char *const descriptions[ADDRESS_FITS] = {
     [FAULT_COUNT_OUTSIDE] = "counts dropped: not in the binary's code",
     [FAULT_STACK_DISAGREES] = "places where a call stack disagrees with its branches",
     [FAULT_NO_CALL] = "call stacks cut at a return address that follows no call",
+    [FAULT_NO_SOURCE] = "ranges dropped: in code without debug information",
+    [FAULT_CALLER_WITHOUT_SOURCE] = "ranges dropped: under a caller without debug information",
+    [NOTE_COUNT] = "lines with a number alone, taken as how often the next sample occurred",
     [FAULT_DEEP_STACK] = "stacks cut at the limit of depth",
 };
 
