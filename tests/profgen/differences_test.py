@@ -80,14 +80,15 @@ class Differences(ProfgenCase):
         """llvm-profgen keeps what a search has found or missed. Whichever of these two comes first
         spoils the other."""
         def found(profile):
-            two = r"first_hop\S* @ \w*second_hop\S* @ \w*last_stop"
-            return [bool(re.search(rf"interpret\S* @ {before}\w*{two}", profile))
-                    for before in ("", r"\w*dispatch\S* @ ")]
+            return [bool(re.search(rf"main:\d+ @ {before}second:\d+ @ third:\d+ @ goal", profile))
+                    for before in ("", r"first:\d+ @ ")]
 
+        program = compile_subject("hops.c", "probes", self.folder / "hops")
+        capture = record([program], self.folder / "hops.txt", stacks=1, period=300)
         flags = [*STEPS_OFF[:3], "--max-search-depth=2"]
-        self.assertEqual(found(self.ours(*self.recorded("probes"), *flags)), [True, False])
-        self.assertNotEqual(found(self.llvm(*self.recorded("probes"), *flags).stdout),
-                            [True, False])
+        self.assertEqual(found(self.ours(program, capture, *flags)), [True, False])
+        self.assertIn(found(self.llvm(program, capture, *flags).stdout),
+                      ([True, True], [False, False]))
 
     def twins(self, *flags):
         program = compile_subject("twins.c", "lines", self.folder / "twins", "-ffunction-sections",
