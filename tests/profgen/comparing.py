@@ -25,7 +25,7 @@ def split_capture(capture):
     text = capture.read_text()
     events = "".join(re.findall(r"^PERF_RECORD.*\n", text, re.MULTILINE))
     rest = re.sub(r"^PERF_RECORD.*\n", "", text, flags=re.MULTILINE)
-    return events, re.findall(r"(?:\n?\t.*\n)*.*/0x.*\n(?:\n(?!\t))?", rest)
+    return events, re.findall(r"(?m)^(?:\n?\t.*\n)* .*\n(?:\n(?!\t))?", rest)
 
 
 def moved(text, distance, pid):

@@ -26,7 +26,7 @@ FORMS = {
     "deleted file": lambda text: re.sub(r"(r-xp .*)", r"\1 (deleted)", text),
     "older events": lambda text: re.sub(r"MMAP2(.*) fe:00 1234 0\]: r-xp", r"MMAP\1]: x", text),
     "mappings of data":
-    lambda text: re.sub(r"(.*)\[0x4(.*)r-xp(.*\n)", r"\g<0>\1[0x5\2r--p\3", text),
+    lambda text: re.sub(r"(PERF.*)\[0x4(.*)r-xp(.*\n)", r"\g<0>\1[0x5\2r--p\3", text),
 }
 
 
