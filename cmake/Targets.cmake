@@ -13,7 +13,7 @@ endforeach()
 add_library(fw_options INTERFACE)
 target_include_directories(fw_options INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(fw_options INTERFACE _GNU_SOURCE
+target_compile_definitions(fw_options INTERFACE _GNU_SOURCE FRAMEWRIGHT_VERSION="${PROJECT_VERSION}"
   $<$<EQUAL:${CMAKE_SIZEOF_VOID_P},4>:_FILE_OFFSET_BITS=64>)
 # Lazy binding would run the dynamic linker on a signal handler's stack, hence -fno-plt.
 # Pairing the stores that set up a walk makes the loads after them wait, hence no SLP vectorizer.

@@ -1,6 +1,6 @@
 # In the order of the library's code. A first walk pays a page fault for each 64 KB that it spans.
 set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 codemap unwind tables object
-  arch/linked arch/aarch64 arch/arm jit loader loader/x86_64 loader/aarch64 capture sample)
+  arch/linked arch/aarch64 arch/arm jit loader loader/x86_64 loader/aarch64 capture sample crash)
 fw_add_objects(fw_core_objects ${FRAMEWRIGHT_CORE_FOLDERS})
 fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
 # A signal handler may be running in it at any time.
@@ -16,7 +16,6 @@ if(FRAMEWRIGHT_CORE_ONLY)
 endif()
 
 fw_add_objects(fw_program_objects cli)
-target_compile_definitions(fw_program_objects PRIVATE FRAMEWRIGHT_VERSION="${PROJECT_VERSION}")
 add_executable(framewright-program)
 target_link_libraries(framewright-program PRIVATE fw_program_objects framewright-internal)
 set_target_properties(framewright-program PROPERTIES

@@ -23,6 +23,7 @@ typedef enum fw_status {
     FW_ERROR_MISMATCH,    /* a file is not the one with the wanted build ID */
     FW_ERROR_BUSY,        /* only one may exist at a time, and one does */
     FW_ERROR_UNDEFINED,   /* an object uses a symbol that nobody defines */
+    FW_ERROR_FAULT,       /* the function of a protected call faulted */
 } fw_status;
 
 #define FW_NO_OFFSET UINT64_MAX

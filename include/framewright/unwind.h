@@ -151,7 +151,8 @@ FW_API void fw_target_destroy(fw_target *target);
 
 /* Adds the executable or library whose ELF header lies at `address` in the target. Tables and code
  * come from the file at `path`, or, if that is NULL (for the vDSO, say), through the reader.
- * Modules that it overlaps are removed. No cursor on the target may be in use. */
+ * Modules that it overlaps are removed. If it has a copy of this library, walks also cross the code
+ * that the target has published. No cursor on the target may be in use. */
 FW_API fw_status fw_target_add_module(fw_target *target, const char *path, uint64_t address,
                                       fw_error *error);
 

@@ -23,6 +23,7 @@ struct code_reading {
 /* Here the pc of a frame includes the `mode_bits`. */
 struct arch {
     fw_arch id;
+    const char *name;
     uint16_t elf_machine;
     uint8_t address_size;
     uint8_t sp;

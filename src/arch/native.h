@@ -10,6 +10,9 @@
  *   native_constant_function      eight bytes of code that return a small number
  *   native_thread_pointer         the address of the thread's control block
  *   native_context_left_kernel    whether the thread was in a system call or fault until the signal
+ *   native_context_access         what the faulting instruction did with memory, if the kernel says
+ *   native_context_set_pc         where the thread goes on when the handler returns
+ *   native_context_keep_rounding  gives a handler that jumps away the thread's floating-point modes
  *   native_call_on_stack          calls a function on another stack
  *
  * Its assembly file defines fw_backtrace and fw_cursor_init, which fill a caller_state and pass
@@ -26,6 +29,9 @@
 #else
 #error "Framewright runs on x86-64, and on little-endian AArch64 and ARM"
 #endif
+
+/* The restorer of a handler that is installed without libc. */
+void native_signal_return(void);
 
 int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller);
 void cursor_init_from_caller(fw_cursor *cursor, unsigned flags, const struct caller_state *caller);

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-enum { MAX_ERRNO = 4095 };
+enum { MAX_ERRNO = 4095, FUTEX_PRIVATE_WAIT = 128, FUTEX_PRIVATE_WAKE = 129 };
 
 long kernel_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -60,6 +60,28 @@ void *kernel_allocate(size_t size)
 void kernel_unmap(void *pages, size_t size)
 {
     KERNEL(SYS_munmap, pages, size);
+}
+
+bool kernel_write_all(int fd, struct bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        long size = KERNEL(SYS_write, fd, bytes.data + done, bytes.size - done);
+        if (size <= 0)
+            return false;
+        done += (size_t)size;
+    }
+    return true;
+}
+
+void kernel_wait(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds)
+{
+    struct kernel_interval limit = kernel_interval_of(nanoseconds);
+    KERNEL(SYS_futex, word, FUTEX_PRIVATE_WAIT, value, &limit);
+}
+
+void kernel_wake_all(_Atomic uint32_t *word)
+{
+    KERNEL(SYS_futex, word, FUTEX_PRIVATE_WAKE, INT32_MAX);
 }
 
 uint64_t clock_now(clockid_t clock)

@@ -12,7 +12,7 @@
 
 #include "base/reader.h"
 
-enum { NS_PER_SECOND = 1000000000, KERNEL_SIGSET_SIZE = 8 };
+enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000, KERNEL_SIGSET_SIZE = 8 };
 
 /* Returns the call's result, or a negated errno value. */
 long kernel_call(long number, long a, long b, long c, long d, long e, long f);
@@ -31,6 +31,34 @@ void *kernel_map(size_t size, int protection, int flags, int fd);
 /* Zeroed, private, writable pages, or NULL. */
 void *kernel_allocate(size_t size);
 void kernel_unmap(void *pages, size_t size);
+
+/* False if not all is written. */
+bool kernel_write_all(int fd, struct bytes bytes);
+
+/* Sleeps while `*word` is `value`, for at most that long, and perhaps less. */
+void kernel_wait(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds);
+void kernel_wake_all(_Atomic uint32_t *word);
+
+/* The kernel's struct timespec. */
+struct kernel_interval {
+    long seconds, nanoseconds;
+};
+
+static inline struct kernel_interval kernel_interval_of(uint64_t nanoseconds)
+{
+    return (struct kernel_interval){(long)(nanoseconds / NS_PER_SECOND),
+                                    (long)(nanoseconds % NS_PER_SECOND)};
+}
+
+static inline uint32_t kernel_pid(void)
+{
+    return (uint32_t)KERNEL(SYS_getpid);
+}
+
+static inline uint32_t kernel_tid(void)
+{
+    return (uint32_t)KERNEL(SYS_gettid);
+}
 
 /* In nanoseconds; 0 if the clock does not exist. */
 uint64_t clock_now(clockid_t clock);

@@ -3,15 +3,15 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* The length of the printable character that starts `text`, or 0. mbrtowc would depend on the
- * process's locale, which a library must leave alone. */
-static size_t printable_length(const uint8_t *text)
+/* mbrtowc would depend on the process's locale, which a library must leave alone. */
+size_t text_printable_length(struct bytes bytes)
 {
+    const uint8_t *text = bytes.data;
     static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
     if (text[0] < 0x80)
         return text[0] >= ' ' && text[0] != 0x7f;
     size_t length = text[0] >= 0xf8 ? 0 : (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
-    if (length < 2)
+    if (length < 2 || length > bytes.size)
         return 0;
     uint32_t code = text[0] & (0x7f >> length);
     for (size_t i = 1; i < length; i++) {
@@ -23,11 +23,23 @@ static size_t printable_length(const uint8_t *text)
                                                                                             : 0;
 }
 
+void text_write(struct writer *out, struct bytes text)
+{
+    for (size_t at = 0, length; at < text.size; at += length ?: 1) {
+        length = text_printable_length((struct bytes){text.data + at, text.size - at});
+        write_bytes(out, text.data + at, length);
+        if (length == 0) {
+            write_text(out, "\\x");
+            write_hex(out, text.data[at], 2);
+        }
+    }
+}
+
 void text_print(FILE *out, const char *text)
 {
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
         const uint8_t *start = at;
-        for (size_t length; (length = printable_length(at)) > 0;)
+        for (size_t length; (length = text_printable_length((struct bytes){at, SIZE_MAX})) > 0;)
             at += length;
         fwrite(start, 1, (size_t)(at - start), out);
         if (*at)

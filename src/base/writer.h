@@ -121,6 +121,16 @@ static inline void write_text(struct writer *writer, const char *text)
     write_bytes(writer, text, strlen(text));
 }
 
+static inline void write_decimal(struct writer *writer, uint64_t value)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + value % 10);
+    while ((value /= 10) > 0);
+    write_bytes(writer, digits + first, sizeof digits - first);
+}
+
 /* Lower case, with leading zeroes up to `width` digits. */
 static inline void write_hex(struct writer *writer, uint64_t value, unsigned width)
 {

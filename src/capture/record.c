@@ -8,7 +8,7 @@ static const struct layout {
     [RECORD_START] = {3, 1},        [RECORD_PROCESS] = {3, 1}, [RECORD_THREAD] = {5, 1},
     [RECORD_MODULE] = {4, 3},       [RECORD_SAMPLE] = {5, 1},  [RECORD_CODE] = {4, 1},
     [RECORD_FOREIGN_CODE] = {2, 0}, [RECORD_NOTE] = {0, 1},    [RECORD_TOTALS] = {5, 0},
-    [RECORD_GENERATED] = {6, 2},    [RECORD_UNKNOWN] = {0, 0},
+    [RECORD_GENERATED] = {6, 2},    [RECORD_CRASH] = {0, 1},   [RECORD_UNKNOWN] = {0, 0},
 };
 
 static uint64_t *numbers_of(const struct record *record)

@@ -27,6 +27,7 @@ enum record_type {
     RECORD_NOTE,
     RECORD_TOTALS,
     RECORD_GENERATED,
+    RECORD_CRASH,   /* only in the ring of `catch`: a note whose text is the path of a report */
     RECORD_UNKNOWN, /* stands for any type of a later version */
 };
 

@@ -52,6 +52,15 @@ bool ring_write(struct ring *ring, uint32_t tid, const struct record *record)
     return write_from(0, ring, tid, record);
 }
 
+void ring_write_note(struct ring *ring, const char *subject, const char *remark)
+{
+    char text[512];
+    struct writer out = writer_of(text, sizeof text);
+    write_bytes(&out, subject, strnlen(subject, sizeof text / 2));
+    write_text(&out, remark);
+    ring_write(ring, kernel_tid(), &(struct record){RECORD_NOTE, .note = {writer_bytes(&out)}});
+}
+
 bool ring_write_bulk(struct ring *ring, uint32_t tid, const struct record *record)
 {
     return write_from(LANE_COUNT / 2, ring, tid, record);

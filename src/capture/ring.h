@@ -7,14 +7,15 @@
 #ifndef CAPTURE_RING_H
 #define CAPTURE_RING_H
 
+#include <limits.h>
 #include <stdatomic.h>
 
 #include "capture/stream.h"
 
 enum { LANE_COUNT = 16, LANE_SIZE = 512 << 10 };
 
-/* How `record` tells its agent where the ring is: "ID:TOKEN", a System V id and the ring's token.
- * With a final "!" the agent removes itself from the environment. */
+/* How `record` or `catch` tells its agent where the ring is: "ID:TOKEN", a System V id and the
+ * ring's token. With a final "!" the agent removes itself from the environment. */
 #define RING_VARIABLE "FRAMEWRIGHT_RING"
 
 struct lane {
@@ -25,9 +26,14 @@ struct lane {
 
 /* All zeroes, but for the settings, is an empty one. */
 struct ring {
-    uint64_t token; /* tells this ring from a later one with its id */
-    uint64_t period;
-    uint32_t clock; /* an fw_clock */
+    uint64_t token;  /* tells this ring from a later one with its id */
+    uint64_t period; /* 0 for `catch`, which has settings of its own */
+    uint32_t clock;  /* an fw_clock */
+    struct catch_settings {
+        uint32_t flags;
+        int32_t signal;
+        char path[PATH_MAX];
+    } catching;
     atomic_bool is_closed;
     _Atomic uint32_t last_id;
     _Atomic uint32_t lost_samples;
@@ -35,8 +41,11 @@ struct ring {
     uint8_t data[LANE_COUNT][LANE_SIZE];
 };
 
-/* False if no lane is free and has room. Signal-safe, as are the next two. */
+/* False if no lane is free and has room. Signal-safe, as are the next three. */
 bool ring_write(struct ring *ring, uint32_t tid, const struct record *record);
+
+/* A note from the two texts. */
+void ring_write_note(struct ring *ring, const char *subject, const char *remark);
 
 /* For what can wait: it leaves half the lanes to samples. */
 bool ring_write_bulk(struct ring *ring, uint32_t tid, const struct record *record);

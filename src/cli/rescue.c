@@ -8,28 +8,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
+
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGBUS, SIGABRT};
 
 static struct bytes recording;
 static char path[PATH_MAX];
-
-static bool write_all(int fd, struct bytes bytes)
-{
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t size = write(fd, bytes.data + done, bytes.size - done);
-        if (size <= 0)
-            return false;
-        done += (size_t)size;
-    }
-    return true;
-}
 
 void rescue_now(void)
 {
     if (recording.size == 0)
         return;
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool is_saved = fd >= 0 && write_all(fd, recording) && close(fd) == 0;
+    bool is_saved = fd >= 0 && kernel_write_all(fd, recording) && close(fd) == 0;
     if (fd >= 0 && !is_saved)
         unlink(path);
     const char *const words[] = {
@@ -37,7 +28,7 @@ void rescue_now(void)
                  : "framewright: the samples are lost; they could not be kept in ",
         path, "\n"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        write_all(STDERR_FILENO, bytes_of_string(words[i]));
+        kernel_write_all(STDERR_FILENO, bytes_of_string(words[i]));
     rescue_disarm();
 }
 

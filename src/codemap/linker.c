@@ -45,7 +45,7 @@ static const bool linker_unloads = true;
 static const bool linker_unloads = false; /* musl's dlclose does nothing */
 #endif
 
-enum { MAX_LIBRARIES = 1 << 14, MAX_HEADER_SEARCH = 256 << 20 };
+enum { MAX_HEADER_SEARCH = 256 << 20 };
 
 static WARM_DATA _Atomic(const volatile struct r_debug *) known_debug;
 
@@ -129,6 +129,17 @@ static UNSANITIZED bool is_permanent(uint64_t map)
 static bool read_entry(struct local_memory *memory, uint64_t map, struct link_map *entry)
 {
     return map != 0 && local_memory_read(memory, map, entry, sizeof *entry);
+}
+
+uint64_t linker_next(struct local_memory *memory, uint64_t *entry)
+{
+    const volatile struct r_debug *debug = linker_debug();
+    struct link_map read;
+    if (*entry == 0)
+        *entry = debug ? (uintptr_t)debug->r_map : 0;
+    else
+        *entry = read_entry(memory, *entry, &read) ? (uintptr_t)read.l_next : 0;
+    return read_entry(memory, *entry, &read) ? (uintptr_t)read.l_ld : 0;
 }
 
 static bool is_image_of(struct local_memory *memory, uint64_t start, const struct link_map *entry,

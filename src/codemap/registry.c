@@ -2,9 +2,36 @@
 
 #include <link.h>
 
-#include "object/elf.h"
+uint64_t registry_follow_note(const struct elf_image *image, enum registry_note type)
+{
+    struct elf_note note = elf_find_note(image, "Framewright", type);
+    struct reader distance = reader_of(note.description);
+    uint64_t address = note.address + (uint64_t)(int32_t)read_u32(&distance);
+    struct elf_segment segment;
+    return !distance.failed && elf_load_segment_at(image, address, &segment) &&
+                   (segment.flags & PF_W)
+               ? address
+               : 0;
+}
 
-enum { ANCHOR_NOTE_TYPE = 1 };
+unsigned registry_interpreters(uint64_t thread, struct interpreter_layout *layouts)
+{
+    unsigned count = 0;
+    struct space_iterator spaces = registry_spaces();
+    for (const struct space *space; (space = registry_next(&spaces));) {
+        bool has_any = atomic_load_explicit(&space->interpreter_count, memory_order_relaxed) > 0;
+        for (unsigned i = 0; has_any && i < MAX_SLOT_PROBES && count < MAX_THREAD_INTERPRETERS;
+             i++) {
+            const struct interpreter_slot *slot = &space->interpreters[interpreter_slot(thread, i)];
+            uint64_t owner = atomic_load_explicit(&slot->thread, memory_order_acquire);
+            if (owner == SLOT_NEVER_USED)
+                break;
+            if (owner == thread)
+                layouts[count++] = interpreter_layout_of(slot);
+        }
+    }
+    return count;
+}
 
 bool registry_reserves(uint64_t address)
 {
@@ -23,12 +50,7 @@ static _Atomic uint64_t *anchor_of(const struct dl_phdr_info *module)
         .segments = {(const uint8_t *)module->dlpi_phdr, module->dlpi_phnum * sizeof(ElfW(Phdr))},
         .bias = module->dlpi_addr,
         .address_size = sizeof(void *)};
-    struct reader note = reader_of(elf_find_note(&image, "Framewright", ANCHOR_NOTE_TYPE));
-    uint64_t address = (uintptr_t)note.data + (uint64_t)(int32_t)read_u32(&note);
-    struct elf_segment segment;
-    return !note.failed && elf_load_segment_at(&image, address, &segment) && (segment.flags & PF_W)
-               ? pointer_at(address)
-               : NULL;
+    return pointer_at(registry_follow_note(&image, NOTE_OF_ANCHOR));
 }
 
 static int read_anchor(struct dl_phdr_info *module, size_t size, void *first)

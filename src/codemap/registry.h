@@ -7,6 +7,12 @@
 #define CODEMAP_REGISTRY_H
 
 #include "codemap/space.h"
+#include "object/elf.h"
+
+enum registry_note { NOTE_OF_ANCHOR = 1, NOTE_OF_JOURNAL };
+
+/* The address that a module's note leads to, or 0 if it has no copy of the core. */
+uint64_t registry_follow_note(const struct elf_image *image, enum registry_note type);
 
 extern _Atomic uint64_t registry_anchor __attribute__((visibility("hidden")));
 
@@ -37,6 +43,10 @@ static inline struct space_iterator registry_spaces(void)
 {
     return (struct space_iterator){registry_first(), 0};
 }
+
+/* Stores up to MAX_THREAD_INTERPRETERS for the thread with that pointer, and returns their number.
+ */
+unsigned registry_interpreters(uint64_t thread, struct interpreter_layout *layouts);
 
 /* Whether the address is in the reservation of a space. */
 bool registry_reserves(uint64_t address);

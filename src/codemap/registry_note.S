@@ -1,5 +1,5 @@
-/* This copy's anchor and the note that leads to it (see registry.h), in one file so that a linker
- * takes both. The note's four bytes are the distance from themselves to the anchor. */
+/* This copy's anchor and the notes that lead to it and to the journal, in one file so that a linker
+ * takes all. A note's four bytes are the distance from themselves to what it leads to. */
 #include "arch/branch_protection.inc"
 
     .data
@@ -16,5 +16,8 @@ registry_anchor:
     .long 12, 4, 1
     .asciz "Framewright"
     .long registry_anchor - .
+    .long 12, 4, 2
+    .asciz "Framewright"
+    .long journal - .
 
     .section .note.GNU-stack, "", %progbits

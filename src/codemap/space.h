@@ -78,6 +78,16 @@ struct interpreter_slot {
     uint32_t caller, pc, stack;
 };
 
+struct interpreter_layout {
+    uint64_t innermost;
+    uint32_t caller, pc, stack;
+};
+
+static inline struct interpreter_layout interpreter_layout_of(const struct interpreter_slot *slot)
+{
+    return (struct interpreter_layout){slot->innermost, slot->caller, slot->pc, slot->stack};
+}
+
 /* Offsets count from here. */
 struct space {
     /* These are the same in every version. Only the first space's counters are used. */

@@ -21,6 +21,7 @@ struct fw_target {
     struct memory memory;
     uint64_t address_mask;
     VECTOR(struct target_module) modules; /* sorted, and apart from each other */
+    struct remote_registry registry;
 };
 
 fw_status fw_target_create(const fw_target_options *options, fw_target **target, fw_error *error)
@@ -42,6 +43,7 @@ fw_status fw_target_create(const fw_target_options *options, fw_target **target,
     **target = (fw_target){.arch = arch,
                            .memory = {settings.read, settings.context},
                            .address_mask = UINT64_MAX >> (arch->signs_returns ? 64 - bits : 0)};
+    remote_registry_init(&(*target)->registry, (*target)->memory);
     return FW_OK;
 }
 
@@ -61,6 +63,7 @@ void fw_target_destroy(fw_target *target)
     for (size_t i = 0; i < target->modules.count; i++)
         release(&target->modules.items[i]);
     vector_deinit(&target->modules);
+    remote_registry_deinit(&target->registry);
     free(target);
 }
 
@@ -139,18 +142,28 @@ static fw_status open_module(const fw_target *target, const char *name, uint64_t
     return file_module_init(&module->file, &image) ? FW_OK : FAIL_MEMORY(error);
 }
 
+void target_remove_modules(fw_target *target, uint64_t start, uint64_t end)
+{
+    struct target_module *modules = target->modules.items;
+    size_t first = vector_upper_bound(&target->modules, file.module.end, start);
+    size_t last = first;
+    for (; last < target->modules.count && modules[last].file.module.start < end; last++) {
+        remote_registry_remove_module(&target->registry, &modules[last].file.module);
+        release(&modules[last]);
+    }
+    if (last > first)
+        vector_splice(&target->modules, first, last - first, 0);
+}
+
 /* There is room for one more. */
 static void insert(fw_target *target, const struct target_module *added)
 {
-    struct target_module *modules = target->modules.items;
-    const struct module *extent = &added->file.module;
-    size_t first = vector_upper_bound(&target->modules, file.module.end, extent->start);
-    size_t last = first;
-    while (last < target->modules.count && modules[last].file.module.start < extent->end)
-        release(&modules[last++]);
-    memmove(&modules[first + 1], &modules[last], (target->modules.count - last) * sizeof *modules);
-    modules[first] = *added;
-    target->modules.count += first + 1 - last;
+    const struct module *module = &added->file.module;
+    target_remove_modules(target, module->start, module->end);
+    size_t index = vector_upper_bound(&target->modules, file.module.end, module->start);
+    vector_splice(&target->modules, index, 0, 1);
+    target->modules.items[index] = *added;
+    remote_registry_add_module(&target->registry, module);
 }
 
 fw_status fw_target_add_module(fw_target *target, const char *path, uint64_t address,
@@ -172,6 +185,11 @@ fw_status fw_target_add_module(fw_target *target, const char *path, uint64_t add
 const struct arch *target_arch(const fw_target *target)
 {
     return target->arch;
+}
+
+struct remote_registry *target_registry(const fw_target *target)
+{
+    return (struct remote_registry *)&target->registry;
 }
 
 uint64_t target_address_mask(const fw_target *target)

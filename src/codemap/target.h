@@ -3,7 +3,7 @@
 #define CODEMAP_TARGET_H
 
 #include "arch/arch.h"
-#include "codemap/module.h"
+#include "codemap/remote.h"
 
 const struct arch *target_arch(const fw_target *target);
 
@@ -16,5 +16,11 @@ bool target_read(void *context, uint64_t address, void *buffer, size_t size);
 
 /* NULL if no module holds `address`. */
 const struct module *target_find_module(const fw_target *target, uint64_t address);
+
+/* Its `find` is called through the pointer, so that a walk of this process links no allocator. */
+struct remote_registry *target_registry(const fw_target *target);
+
+/* Forgets the modules that overlap [start, end). */
+void target_remove_modules(fw_target *target, uint64_t start, uint64_t end);
 
 #endif

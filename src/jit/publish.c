@@ -3,6 +3,7 @@
 #include "arch/native.h"
 #include "base/error.h"
 #include "base/kernel.h"
+#include "codemap/journal.h"
 #include "jit/code_writer.h"
 #include "jit/exceptions.h"
 #include "jit/gdb.h"
@@ -20,6 +21,13 @@ static fw_status tell_tools(fw_jit *jit, fw_code *batch, fw_error *error)
     if (status != FW_OK && (jit->tools & FW_JIT_GDB))
         gdb_remove(jit, batch);
     return status;
+}
+
+static void note_in_journal(const char *kind, const fw_code *batch)
+{
+    if (batch->count > 0)
+        journal_add_event(kind, function_name(batch->functions), batch->functions->start,
+                          batch->count);
 }
 
 static fw_status add_batch(fw_jit *jit, fw_code *batch, fw_error *error)
@@ -40,11 +48,14 @@ static fw_status place_batch(fw_jit *jit, fw_code **code, fw_error *error)
         return index_fail_full(error);
     memcpy(batch, jit->batch.data, jit->batch.size);
     fw_status status = add_batch(jit, batch, error);
-    if (status != FW_OK)
+    if (status != FW_OK) {
         ranges_give_back(&jit->heap, batch);
-    else if (code)
+        return status;
+    }
+    note_in_journal("published", batch);
+    if (code)
         *code = batch;
-    return status;
+    return FW_OK;
 }
 
 fw_status jit_publish(fw_jit *jit, const fw_function *functions, size_t count,
@@ -86,6 +97,7 @@ fw_status fw_jit_publish(fw_jit *jit, const fw_function *functions, size_t count
 static fw_status retire(fw_jit *jit, fw_code *batch, void *context)
 {
     (void)context;
+    note_in_journal("retired", batch);
     exceptions_remove(jit, batch);
     if (UNLIKELY(jit->gdb_groups.count > 0))
         gdb_remove(jit, batch);

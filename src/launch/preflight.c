@@ -23,7 +23,7 @@ static fw_status check_executable(const char *path, fw_error *error)
     return access(path, X_OK) == 0 ? FW_OK : FAIL_ERRNO(error, "%s: cannot be run", path);
 }
 
-static fw_status check_program(const char *script, fw_error *error)
+static fw_status check_program(const char *script, const char *consequence, fw_error *error)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s", script);
@@ -38,15 +38,13 @@ static fw_status check_program(const char *script, fw_error *error)
         const char *obstacle = startup_obstacle(path, NATIVE_ARCH->elf_machine);
         if (!obstacle)
             return FW_OK;
-        return FAIL(error, FW_ERROR_UNSUPPORTED,
-                    "%s%s, so the sampler cannot be loaded into it; such a program can sample "
-                    "itself through <framewright/profile.h>",
-                    path, obstacle);
+        return FAIL(error, FW_ERROR_UNSUPPORTED, "%s%s, so %s", path, obstacle, consequence);
     }
     return FAIL(error, FW_ERROR_SYSTEM, "%s: too many levels of #! interpreters", script);
 }
 
-fw_status preflight_command(const char *name, char path[PATH_MAX], fw_error *error)
+fw_status preflight_command(const char *name, const char *consequence, char path[PATH_MAX],
+                            fw_error *error)
 {
     if (strchr(name, '/'))
         snprintf(path, PATH_MAX, "%s", name);
@@ -55,7 +53,7 @@ fw_status preflight_command(const char *name, char path[PATH_MAX], fw_error *err
                    ? FAIL(error, FW_ERROR_SYSTEM,
                           "%s: command not found; for the file here, type ./%s", name, name)
                    : FAIL(error, FW_ERROR_SYSTEM, "%s: command not found", name);
-    return check_program(path, error);
+    return check_program(path, consequence, error);
 }
 
 fw_status preflight_agent(char path[PATH_MAX], fw_error *error)

@@ -1,9 +1,7 @@
 #include "launch/recording.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/shm.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
@@ -14,6 +12,7 @@
 #include "base/vector.h"
 #include "capture/ring.h"
 #include "launch/child.h"
+#include "launch/inject.h"
 #include "launch/perf_map.h"
 #include "launch/preflight.h"
 #include "sample/clocks.h"
@@ -24,6 +23,10 @@ enum {
     LONGEST_DRAIN_INTERVAL = 250000000,
     LARGE_SAMPLE_SIZE = 2048,
 };
+
+#define NO_SAMPLER                                                                                 \
+    "the sampler cannot be loaded into it; start it and use `record -p`, or let it sample itself " \
+    "through <framewright/profile.h>"
 
 struct recording {
     struct start_record start;
@@ -127,38 +130,6 @@ static void finish(struct recording *recording, const struct child *child)
         recording->write_error = errno;
 }
 
-/* System V memory needs no descriptor, so it is found again after the program has closed them all,
- * and it vanishes with its last user. */
-static fw_status share_ring(struct ring **ring, fw_error *error)
-{
-    int id = shmget(IPC_PRIVATE, sizeof **ring, IPC_CREAT | SHM_NORESERVE | 0600);
-    void *memory = id < 0 ? NULL : shmat(id, NULL, 0);
-    fw_status status =
-        id < 0 || (intptr_t)memory == -1 ? FAIL_ERRNO(error, "making shared memory") : FW_OK;
-    shmctl(id, IPC_RMID, NULL);
-    TRY(status);
-
-    *ring = memory;
-    if (getrandom(&(*ring)->token, sizeof(*ring)->token, 0) < 0)
-        return FAIL_ERRNO(error, "getrandom");
-    char address[64];
-    snprintf(address, sizeof address, "%d:%" PRIx64, id, (*ring)->token);
-    return setenv(RING_VARIABLE, address, true) == 0 ? FW_OK : FAIL_MEMORY(error);
-}
-
-static fw_status preload_agent(fw_error *error)
-{
-    char agent[PATH_MAX];
-    TRY(preflight_agent(agent, error));
-    const char *others = getenv("LD_PRELOAD");
-    char *list;
-    if (asprintf(&list, "%s%s%s", others ?: "", others ? ":" : "", agent) < 0)
-        return FAIL_MEMORY(error);
-    int result = others && strstr(others, agent) ? 0 : setenv("LD_PRELOAD", list, true);
-    free(list);
-    return result == 0 ? FW_OK : FAIL_MEMORY(error);
-}
-
 static struct bytes join_command(char *const *words, uint8_t buffer[MAX_COMMAND_SIZE])
 {
     struct writer out = writer_of(buffer, MAX_COMMAND_SIZE);
@@ -176,9 +147,8 @@ static fw_status run(struct recording *recording, const struct recording_options
     char path[PATH_MAX];
     uint8_t command[MAX_COMMAND_SIZE];
     TRY(clocks_choose(options->frequency, options->clock, &recording->start.period, error));
-    TRY(preflight_command(options->command[0], path, error));
-    TRY(preload_agent(error));
-    TRY(share_ring(&recording->reader.ring, error));
+    TRY(preflight_command(options->command[0], NO_SAMPLER, path, error));
+    TRY(inject_agent(&recording->reader.ring, error));
     recording->reader.ring->period = recording->start.period;
     recording->reader.ring->clock = options->clock;
     if (options->clock != FW_CLOCK_TIMER)

@@ -145,41 +145,40 @@ struct bytes elf_bytes_at(const struct elf_image *image, uint64_t address)
     return bytes;
 }
 
-static struct bytes note_among(struct bytes notes, size_t alignment, struct bytes owner,
-                               uint32_t wanted_type)
+bool elf_next_note(struct reader *notes, size_t alignment, struct elf_note *note)
 {
-    struct reader reader = reader_of(notes);
-    while (reader_left(&reader) > 0) {
-        uint32_t name_size = read_u32(&reader);
-        uint32_t size = read_u32(&reader);
-        uint32_t type = read_u32(&reader);
-        struct bytes name = read_bytes(&reader, name_size);
-        reader_skip(&reader, -reader.offset % alignment);
-        struct bytes description = read_bytes(&reader, size);
-        if (type == wanted_type && bytes_equal(name, owner))
-            return description;
-        reader_skip(&reader, -reader.offset % alignment);
-    }
-    return (struct bytes){0};
+    reader_skip(notes, -notes->offset % alignment);
+    uint32_t name_size = read_u32(notes);
+    uint32_t size = read_u32(notes);
+    note->type = read_u32(notes);
+    note->owner = read_bytes(notes, name_size);
+    reader_skip(notes, -notes->offset % alignment);
+    note->description = read_bytes(notes, size);
+    return !notes->failed;
 }
 
-struct bytes elf_find_note(const struct elf_image *image, const char *owner, uint32_t type)
+struct elf_note elf_find_note(const struct elf_image *image, const char *owner, uint32_t type)
 {
     const struct bytes name = {(const uint8_t *)owner, strlen(owner) + 1};
-    struct bytes note = {0};
-    for (size_t i = 0, count = elf_segment_count(image); i < count && note.size == 0; i++) {
+    for (size_t i = 0, count = elf_segment_count(image); i < count; i++) {
         struct elf_segment segment = segment_at(image, i);
-        struct bytes notes;
-        if (segment.type == PT_NOTE &&
-            bytes_slice(elf_bytes_at(image, segment.address), 0, segment.file_size, &notes))
-            note = note_among(notes, segment.alignment == 8 ? 8 : 4, name, type);
+        struct bytes bytes;
+        if (segment.type != PT_NOTE ||
+            !bytes_slice(elf_bytes_at(image, segment.address), 0, segment.file_size, &bytes))
+            continue;
+        struct reader notes = reader_of(bytes);
+        for (struct elf_note note; elf_next_note(&notes, segment.alignment == 8 ? 8 : 4, &note);) {
+            note.address = segment.address + notes.offset - note.description.size;
+            if (note.type == type && bytes_equal(note.owner, name))
+                return note;
+        }
     }
-    return note;
+    return (struct elf_note){0};
 }
 
 __attribute__((flatten)) struct bytes elf_build_id(const struct elf_image *image)
 {
-    struct bytes id = elf_find_note(image, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    struct bytes id = elf_find_note(image, ELF_NOTE_GNU, NT_GNU_BUILD_ID).description;
     return id.size <= MAX_BUILD_ID_SIZE ? id : (struct bytes){0};
 }
 

@@ -55,9 +55,21 @@ void elf_extent(const struct elf_image *image, uint64_t *start, uint64_t *end);
 /* The bytes from `address` to the end of its readable segment; empty if there is none. */
 struct bytes elf_bytes_at(const struct elf_image *image, uint64_t address);
 
+struct elf_note {
+    struct bytes owner, description; /* the owner has its terminator */
+    uint32_t type;
+    uint64_t address; /* of the description, if elf_find_note gave it */
+};
+
+/* False at the end, or inside a note that is cut short. */
+bool elf_next_note(struct reader *notes, size_t alignment, struct elf_note *note);
+
 /* Each is empty if the image has none. */
-struct bytes elf_find_note(const struct elf_image *image, const char *owner, uint32_t type);
+struct elf_note elf_find_note(const struct elf_image *image, const char *owner, uint32_t type);
 struct bytes elf_build_id(const struct elf_image *image);
+
+/* For a loaded module with a GNU hash table: the address of a function that it defines, or 0. */
+uint64_t elf_find_export(const struct elf_image *image, const char *name);
 
 /* For files only. False if the section is absent, empty of contents or out of bounds. */
 bool elf_find_section(const struct elf_image *image, const char *name, struct elf_section *section);

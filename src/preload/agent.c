@@ -7,12 +7,17 @@
 #include <stdlib.h>
 #include <sys/shm.h>
 
+#include "crash/actions.h"
+#include "crash/install.h"
 #include "preload/environment.h"
 #include "preload/rebind.h"
+#include "preload/signals.h"
 #include "preload/threads.h"
 #include "sample/sampler.h"
 
 static struct ring *shared_ring;
+static struct catch_settings catching;
+static bool is_catching;
 
 void *agent_next(enum next_function function)
 {
@@ -25,9 +30,46 @@ void *agent_next(enum next_function function)
     return atomic_load(&functions[function]);
 }
 
-bool agent_is_recording(void)
+bool agent_is_wanted(void)
 {
     return shared_ring && !atomic_load(&shared_ring->is_closed);
+}
+
+bool agent_is_catching(void)
+{
+    return is_catching;
+}
+
+bool agent_is_recording(void)
+{
+    return agent_is_wanted() && !is_catching;
+}
+
+void agent_note(const char *subject, const char *remark)
+{
+    ring_write_note(shared_ring, subject, remark);
+}
+
+const char *fw_agent_report_path(void)
+{
+    return is_catching ? catching.path : NULL;
+}
+
+void fw_agent_report_written(const char *path)
+{
+    ring_write(shared_ring, kernel_tid(),
+               &(struct record){RECORD_CRASH, .note = {bytes_of_string(path)}});
+}
+
+static bool start_catching(const struct ring *ring)
+{
+    catching = ring->catching;
+    catching.path[sizeof catching.path - 1] = '\0';
+    fw_crash_options options = {sizeof options, catching.path, catching.flags, catching.signal, 0};
+    actions_become_virtual(NEXT(sigaction));
+    is_catching = install_reports(&options, NULL, fw_agent_report_written, NULL) == FW_OK;
+    signals_adopt_process();
+    return is_catching;
 }
 
 static struct ring *attach_ring(const char *address)
@@ -41,8 +83,8 @@ static struct ring *attach_ring(const char *address)
     struct ring *ring = shmat(id, NULL, 0);
     if ((intptr_t)ring == -1)
         return NULL;
-    if (ring->token == strtoull(rest + 1, NULL, 16) && ring->period > 0 &&
-        !atomic_load(&ring->is_closed) && sampler_open(ring, true) == 0)
+    if (ring->token == strtoull(rest + 1, NULL, 16) && !atomic_load(&ring->is_closed) &&
+        (ring->period > 0 ? sampler_open(ring, true) == 0 : start_catching(ring)))
         return ring;
     shmdt(ring);
     return NULL;
@@ -51,7 +93,10 @@ static struct ring *attach_ring(const char *address)
 static void follow_fork(void)
 {
     int saved = errno;
-    sampler_after_fork(true);
+    if (is_catching)
+        signals_adopt_process();
+    else
+        sampler_after_fork(true);
     threads_after_fork();
     errno = saved;
 }

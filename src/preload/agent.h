@@ -1,5 +1,5 @@
-/* The library that `record` preloads. It stands in for a few of libc's functions, to reach each
- * thread and child as it starts and to stay out of the program's sight. */
+/* The library that `record` and `catch` preload. It stands in for a few of libc's functions, to
+ * reach each thread and child as it starts and to stay out of the program's sight. */
 #ifndef PRELOAD_AGENT_H
 #define PRELOAD_AGENT_H
 
@@ -9,6 +9,7 @@
 
 /* The functions that it stands in for and needs itself. */
 #define FOR_EACH_NEXT(X)                                                                           \
+    X(_exit)                                                                                       \
     X(execve)                                                                                      \
     X(execvpe)                                                                                     \
     X(fexecve)                                                                                     \
@@ -16,6 +17,10 @@
     X(posix_spawnp)                                                                                \
     X(pthread_cancel)                                                                              \
     X(pthread_create)                                                                              \
+    X(pthread_sigmask)                                                                             \
+    X(signal)                                                                                      \
+    X(sigprocmask)                                                                                 \
+    X(sysv_signal)                                                                                 \
     X(sigaction)                                                                                   \
     X(thrd_create)
 
@@ -32,7 +37,15 @@ void *agent_next(enum next_function function);
 
 #define NEXT(name) ((__typeof__(&(name)))agent_next(NEXT_##name))
 
-/* Whether this process is being recorded. */
 bool agent_is_recording(void);
+
+/* It goes on after `catch` has ended. */
+bool agent_is_catching(void);
+
+/* Whether the command that started it is still there for new children. */
+bool agent_is_wanted(void);
+
+/* Tells that command something for its user, in two texts. Signal-safe. */
+void agent_note(const char *subject, const char *remark);
 
 #endif

@@ -13,7 +13,6 @@
 #include "object/startup.h"
 #include "preload/agent.h"
 #include "preload/environment.h"
-#include "sample/sampler.h"
 
 enum lookup { AS_PATH, BY_SEARCH };
 
@@ -30,15 +29,15 @@ static NOINLINE bool can_enter(const char *file, enum lookup lookup)
         depth++;
     const char *obstacle = startup_obstacle(path, NATIVE_ARCH->elf_machine);
     if (obstacle)
-        sampler_note(path, obstacle);
+        agent_note(path, obstacle);
     return !obstacle;
 }
 
 /* A macro, because the copy lives in the caller's frame. */
 #define CHILD_ENVIRONMENT(file, lookup, environment)                                               \
     __extension__({                                                                                \
-        bool with_agent = agent_is_recording() && can_enter(file, lookup);                         \
-        size_t size = agent_is_recording() ? environment_edit_size(environment, with_agent) : 0;   \
+        bool with_agent = agent_is_wanted() && can_enter(file, lookup);                            \
+        size_t size = agent_is_wanted() ? environment_edit_size(environment, with_agent) : 0;      \
         size > 0 ? environment_edit(environment, with_agent, alloca(size)) : (environment);        \
     })
 

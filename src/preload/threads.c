@@ -4,6 +4,7 @@
 #include <threads.h>
 
 #include "base/kernel.h"
+#include "crash/incident.h"
 #include "preload/agent.h"
 #include "preload/signal_stack.h"
 #include "sample/sampler.h"
@@ -34,7 +35,10 @@ static void detach_at_exit(void *unused)
 
 static void attach(bool is_new_thread)
 {
-    sample_signal_unblock();
+    if (agent_is_catching())
+        signals_mask(SIG_UNBLOCK, FAULT_SIGNALS);
+    else
+        sample_signal_unblock();
     if (agent_is_recording())
         thread_slot_set_current(sampler_attach((uint32_t)KERNEL(SYS_gettid), is_new_thread));
 }
@@ -80,7 +84,8 @@ static int run_c11_thread(void *stack)
 /* NULL if the thread is to start without us. */
 static struct signal_stack *prepare(struct launch launch)
 {
-    struct signal_stack *stack = agent_is_recording() ? signal_stack_create() : NULL;
+    struct signal_stack *stack =
+        agent_is_recording() || agent_is_catching() ? signal_stack_create() : NULL;
     if (stack)
         *launch_in(stack) = launch;
     return stack;

@@ -1,4 +1,4 @@
-/* Samples each thread from its first instruction to its exit. */
+/* Samples each thread, or keeps it ready for a crash, from its first instruction to its exit. */
 #ifndef PRELOAD_THREADS_H
 #define PRELOAD_THREADS_H
 

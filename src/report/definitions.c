@@ -140,6 +140,7 @@ bool definitions_add(struct definitions *definitions, struct profile *profile,
     case RECORD_TOTALS:
         profile->totals = record->totals;
         return true;
+    case RECORD_CRASH:
     case RECORD_UNKNOWN:
         return profile_add_note(profile, "records of a later version were skipped");
     case RECORD_SAMPLE:

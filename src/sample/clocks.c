@@ -38,16 +38,6 @@ enum {
     PERF_EVENT_IOC_REFRESH = '$' << 8 | 2,
 };
 
-struct kernel_sigevent {
-    union sigval value;
-    int signal, notify, tid;
-    char padding[52 - sizeof(union sigval)];
-};
-
-struct kernel_interval {
-    long seconds, nanoseconds;
-};
-
 /* If the signals of a thread that has blocked ours by a raw system call filled the user's queue,
  * the kernel would send a fatal SIGIO instead. So an event stops after a number of them, and the
  * handler makes the next. */

@@ -1,14 +1,10 @@
 #include "sample/modules.h"
 
-#include <fcntl.h>
-#include <link.h>
-
 #include "base/hash.h"
-#include "base/kernel.h"
-#include "codemap/local.h"
+#include "codemap/local_files.h"
 #include "unwind/trace.h"
 
-enum { ANNOUNCED_COUNT = 2048, MAX_PROBES = 8, MAX_VDSO_SIZE = 128 << 10 };
+enum { ANNOUNCED_COUNT = 2048, MAX_PROBES = 8 };
 
 _Static_assert((int)MARK_EXACT == FRAME_EXACT && (int)MARK_GUESSED == FRAME_GUESSED,
                "a trace's marks are a frame's flags");
@@ -58,84 +54,13 @@ static void remember_announced(uint64_t identity, uint32_t id)
     }
 }
 
-/* Appends the name that the dynamic linker has for the library, which it may be freeing. */
-static void write_linker_name(struct encoding *at, struct writer *out)
-{
-    struct memory memory = {local_memory_read, &at->view.memory};
-    uint64_t address;
-    uint8_t byte;
-    if (at->view.entry.name_field == 0 ||
-        !memory_read_number(&memory, at->view.entry.name_field, sizeof(void *), &address))
-        return;
-    while (!out->failed && memory_read(&memory, address++, &byte, 1) && byte != 0)
-        write_u8(out, byte);
-}
-
-static struct bytes read_link(const char *link, char buffer[PATH_MAX])
-{
-    const struct bytes deleted = bytes_of_string(" (deleted)");
-    long size = KERNEL(SYS_readlinkat, AT_FDCWD, link, buffer, PATH_MAX);
-    struct bytes path = {(const uint8_t *)buffer, (size_t)MAX(size, 0)};
-    struct bytes ending;
-    if (bytes_slice(path, path.size - deleted.size, deleted.size, &ending) &&
-        bytes_equal(ending, deleted))
-        path.size -= deleted.size;
-    return path;
-}
-
-/* The kernel's name for a mapping is right even after a chdir, but it wants the exact range. */
-static struct bytes path_of_first_mapping(const struct elf_image *image, char buffer[PATH_MAX])
-{
-    struct elf_segment first = {0};
-    elf_find_segment(image, PT_LOAD, &first);
-    char link[64];
-    struct writer out = writer_of(link, sizeof link);
-    write_text(&out, "/proc/self/map_files/");
-    write_hex(&out, page_start(first.address), 0);
-    write_u8(&out, '-');
-    write_hex(&out, page_round_up(first.address + first.file_size), 0);
-    write_u8(&out, 0);
-    return read_link(link, buffer);
-}
-
-static struct bytes find_path(struct encoding *at)
-{
-    char *buffer = at->finder->path;
-    if (at->view.entry.kind == LOADED_VDSO)
-        return bytes_of_string("[vdso]");
-    struct bytes path = path_of_first_mapping(&at->image, buffer);
-    if (path.size > 0)
-        return path;
-    if (at->view.entry.kind == LOADED_PROGRAM)
-        return read_link("/proc/self/exe", buffer);
-
-    struct writer out = writer_of(buffer, PATH_MAX);
-    write_linker_name(at, &out);
-    if (out.size > 0 && buffer[0] != '/') {
-        out.size = read_link("/proc/self/cwd", buffer).size;
-        write_u8(&out, '/');
-        write_linker_name(at, &out);
-    }
-    return writer_bytes(&out);
-}
-
-/* The vDSO is mapped whole, section headers and all. */
-static struct bytes vdso_image(uint64_t start, uint64_t end)
-{
-    const ElfW(Ehdr) *header = pointer_at(start);
-    uint64_t size = MAX(end - start, header->e_shoff + header->e_shnum * header->e_shentsize);
-    if (size > MAX_VDSO_SIZE || !kernel_page_is_readable(start + size - 1))
-        return (struct bytes){0};
-    return (struct bytes){pointer_at(start), (size_t)size};
-}
-
 static uint64_t identity_of(struct encoding *at)
 {
     struct bytes build_id = elf_build_id(&at->image);
     if (build_id.size > 0)
         return hash_bytes(0, build_id) | 1;
     struct writer name = writer_of(at->finder->path, PATH_MAX);
-    write_linker_name(at, &name);
+    local_write_linker_name(&at->view, &name);
     return hash_bytes(hash_bytes(0, at->image.segments), writer_bytes(&name)) | 1;
 }
 
@@ -148,12 +73,16 @@ static uint32_t announce(struct encoding *at, uint64_t start, uint64_t end)
         return id;
     id = ring_new_id(at->announcer.ring);
     uint64_t bias = at->image.bias;
-    struct record record = {
-        RECORD_MODULE,
-        .module = {
-            id, start - bias, end - bias, bias, find_path(at), elf_build_id(&at->image), {0}}};
+    struct record record = {RECORD_MODULE,
+                            .module = {id,
+                                       start - bias,
+                                       end - bias,
+                                       bias,
+                                       local_module_path(&at->view, &at->image, at->finder->path),
+                                       elf_build_id(&at->image),
+                                       {0}}};
     if (at->view.entry.kind == LOADED_VDSO)
-        record.module.image = vdso_image(start, end);
+        record.module.image = local_vdso_image(start, end);
     if (!ring_write(at->announcer.ring, at->announcer.tid, &record))
         return 0;
     remember_announced(identity, id);

@@ -251,18 +251,6 @@ void sampler_after_fork(bool goes_on)
         sampler_close();
 }
 
-void sampler_note(const char *subject, const char *remark)
-{
-    struct ring *ring = atomic_load(&sampler.ring);
-    char text[512];
-    struct writer out = writer_of(text, sizeof text);
-    write_bytes(&out, subject, strnlen(subject, sizeof text / 2));
-    write_text(&out, remark);
-    if (ring)
-        ring_write(ring, (uint32_t)KERNEL(SYS_gettid),
-                   &(struct record){RECORD_NOTE, .note = {writer_bytes(&out)}});
-}
-
 struct sampled_thread *sampler_attach(uint32_t tid, bool is_new_thread)
 {
     struct sampled_thread *thread = thread_slot_take();
@@ -277,9 +265,10 @@ struct sampled_thread *sampler_attach(uint32_t tid, bool is_new_thread)
         thread_slot_release(thread);
     }
     bool has_ended = result == -EINVAL;
-    if (!has_ended && !atomic_exchange(&sampler.has_noted_failure, true))
-        sampler_note("some threads were not sampled",
-                     ": the system refused a timer; see `ulimit -i`");
+    struct ring *ring = atomic_load(&sampler.ring);
+    if (ring && !has_ended && !atomic_exchange(&sampler.has_noted_failure, true))
+        ring_write_note(ring, "some threads were not sampled",
+                        ": the system refused a timer; see `ulimit -i`");
     return NULL;
 }
 

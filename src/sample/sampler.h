@@ -25,9 +25,6 @@ struct sampled_thread *sampler_attach(uint32_t tid, bool is_new_thread);
 /* For the calling thread, or one that has ended. */
 void sampler_detach(struct sampled_thread *thread);
 
-/* Writes a note from the two texts. Signal-safe. */
-void sampler_note(const char *subject, const char *remark);
-
 /* This process's command, as a record has it. */
 struct bytes sampler_command(void);
 

@@ -3,23 +3,12 @@
 #include <stdatomic.h>
 #include <ucontext.h>
 
+#include "arch/native.h"
 #include "base/kernel.h"
-
-enum { KERNEL_SA_RESTORER = 0x04000000 };
-
-/* In the architecture's signal_return.S. */
-void native_signal_return(void);
 
 static _Atomic(signal_handler *) own_handler;
 static _Atomic(signal_handler *) libc_handler;
 static _Atomic(signal_handler *) other_sampler; /* the agent's, or another copy of this library's */
-
-static struct kernel_action current_action(void)
-{
-    struct kernel_action action = {0};
-    KERNEL(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &action, KERNEL_SIGSET_SIZE);
-    return action;
-}
 
 /* libc's handler blocks nothing; a sampler's blocks all. */
 static bool is_of_sampler(const struct kernel_action *action)
@@ -34,7 +23,7 @@ static bool take_over_from(const struct kernel_action *previous)
     struct kernel_action action = {atomic_load(&own_handler),
                                    SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_SA_RESTORER,
                                    native_signal_return, UINT64_MAX};
-    return KERNEL(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, NULL, KERNEL_SIGSET_SIZE) == 0;
+    return signal_set_action(SAMPLE_SIGNAL, &action);
 }
 
 bool sample_signal_install(signal_handler *handler)
@@ -44,7 +33,7 @@ bool sample_signal_install(signal_handler *handler)
         return true;
     }
     atomic_store(&own_handler, handler);
-    struct kernel_action previous = current_action();
+    struct kernel_action previous = signal_action(SAMPLE_SIGNAL);
     if (take_over_from(&previous))
         return true;
     atomic_store(&own_handler, NULL);
@@ -53,7 +42,7 @@ bool sample_signal_install(signal_handler *handler)
 
 void sample_signal_restore(void)
 {
-    struct kernel_action previous = current_action();
+    struct kernel_action previous = signal_action(SAMPLE_SIGNAL);
     if (atomic_load(&own_handler) && !is_of_sampler(&previous))
         take_over_from(&previous);
 }
@@ -63,8 +52,7 @@ void sample_signal_pass_on(siginfo_t *info, void *context)
     bool is_cancellation = info->si_code == SI_TKILL;
     signal_handler *next = is_cancellation ? atomic_load(&libc_handler) : NULL;
     if (next) /* it may never return, and expects the thread's own mask */
-        KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL,
-               KERNEL_SIGSET_SIZE);
+        signals_mask(SIG_SETMASK, *signals_of(&((ucontext_t *)context)->uc_sigmask));
     else
         next = atomic_load_explicit(&other_sampler, memory_order_relaxed);
     if (next)
@@ -73,6 +61,5 @@ void sample_signal_pass_on(siginfo_t *info, void *context)
 
 void sample_signal_unblock(void)
 {
-    const uint64_t set = SAMPLE_SIGNAL_BIT;
-    KERNEL(SYS_rt_sigprocmask, SIG_UNBLOCK, &set, NULL, KERNEL_SIGSET_SIZE);
+    signals_mask(SIG_UNBLOCK, SAMPLE_SIGNAL_BIT);
 }

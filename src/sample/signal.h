@@ -6,23 +6,11 @@
 #ifndef SAMPLE_SIGNAL_H
 #define SAMPLE_SIGNAL_H
 
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/signals.h"
 
 enum { SAMPLE_SIGNAL = 32 };
 
-#define SAMPLE_SIGNAL_BIT ((uint64_t)1 << (SAMPLE_SIGNAL - 1))
-
-typedef void signal_handler(int number, siginfo_t *info, void *context);
-
-/* The kernel's struct sigaction. */
-struct kernel_action {
-    signal_handler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-} __attribute__((packed, aligned(sizeof(long))));
+#define SAMPLE_SIGNAL_BIT SIGNAL_BIT(SAMPLE_SIGNAL)
 
 /* Installs `handler` for good: a signal may still be queued when sampling stops. It runs on the
  * alternate stack, with every signal blocked. Not signal-safe. */

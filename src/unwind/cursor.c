@@ -10,11 +10,6 @@ static struct walk *walk_of(fw_cursor *cursor)
     return (struct walk *)cursor;
 }
 
-static const struct walk *state_of(const fw_cursor *cursor)
-{
-    return (const struct walk *)cursor;
-}
-
 void cursor_init_from_caller(fw_cursor *cursor, unsigned flags, const struct caller_state *caller)
 {
     struct walk *walk = walk_of(cursor);
@@ -50,18 +45,18 @@ bool fw_cursor_step(fw_cursor *cursor)
 
 fw_walk_end fw_cursor_end(const fw_cursor *cursor)
 {
-    return state_of(cursor)->end;
+    return walk_in_cursor(cursor)->end;
 }
 
 uint64_t fw_cursor_pc(const fw_cursor *cursor)
 {
-    const struct walk *walk = state_of(cursor);
+    const struct walk *walk = walk_in_cursor(cursor);
     return instruction_address(walk->arch, walk->frame.registers.pc);
 }
 
 uint64_t fw_cursor_sp(const fw_cursor *cursor)
 {
-    const struct walk *walk = state_of(cursor);
+    const struct walk *walk = walk_in_cursor(cursor);
     uint64_t sp = 0;
     registers_get(&walk->frame.registers, walk->arch->sp, &sp);
     return sp;
@@ -69,23 +64,23 @@ uint64_t fw_cursor_sp(const fw_cursor *cursor)
 
 fw_found_by fw_cursor_found_by(const fw_cursor *cursor)
 {
-    return state_of(cursor)->frame.found_by;
+    return walk_in_cursor(cursor)->frame.found_by;
 }
 
 uint64_t fw_cursor_lookup_address(const fw_cursor *cursor)
 {
-    const struct walk *walk = state_of(cursor);
+    const struct walk *walk = walk_in_cursor(cursor);
     return fw_cursor_pc(cursor) - !place_is_exact(&walk->place, walk->frame.interrupted);
 }
 
 bool fw_cursor_register(const fw_cursor *cursor, unsigned number, uint64_t *value)
 {
-    return registers_get(&state_of(cursor)->frame.registers, number, value);
+    return registers_get(&walk_in_cursor(cursor)->frame.registers, number, value);
 }
 
 bool fw_cursor_function(const fw_cursor *cursor, uint64_t *start, uint64_t *end)
 {
-    const struct place *place = &state_of(cursor)->place;
+    const struct place *place = &walk_in_cursor(cursor)->place;
     if (place->kind != PLACE_TABLE && place->kind != PLACE_EXIDX)
         return false;
     *start = place->fde.start;

@@ -1,49 +1,46 @@
 #include "unwind/interpreted.h"
 
-#include "arch/native.h"
-#include "codemap/generated.h"
+#include "codemap/target.h"
 
 static bool read_pointer(struct interpreted_frames *frames, uint64_t address, uint64_t *value)
 {
+    const fw_target *target = frames->target;
     *value = 0;
-    return local_memory_read(&frames->memory, address, value, sizeof(void *));
+    return target ? target_read((void *)target, address, value, target_arch(target)->address_size)
+                  : local_memory_read(&frames->memory, address, value, sizeof(void *));
 }
 
 /* False if there is no frame at the address, or none in a published function. */
 static bool read_frame(struct interpreted_frames *frames, uint64_t frame, struct frame_chain *chain)
 {
-    const struct interpreter_slot *layout = chain->interpreter;
-    struct generated found;
-    return frame != 0 && read_pointer(frames, frame + layout->pc, &chain->pc) &&
+    const struct interpreter_layout *layout = &chain->layout;
+    struct published found;
+    if (frame == 0 || frame == chain->landmark)
+        return false;
+    if ((chain->taken & (chain->taken + 1)) == 0)
+        chain->landmark = frame;
+    chain->taken++;
+    return read_pointer(frames, frame + layout->pc, &chain->pc) &&
            read_pointer(frames, frame + layout->stack, &chain->stack) &&
            read_pointer(frames, frame + layout->caller, &chain->caller) && chain->caller != frame &&
-           generated_find(chain->pc, &found) && (found.function.flags & GENERATED_INTERPRETED);
+           published_find(frames->target, chain->pc, &found) &&
+           (found.function.flags & GENERATED_INTERPRETED);
 }
 
-static void add_chains(struct interpreted_frames *frames, const struct space *space)
+bool interpreted_frames_init(struct interpreted_frames *frames, const fw_target *target,
+                             struct thread_identity thread, uint64_t own_sp)
 {
-    uint64_t thread = native_thread_pointer();
-    for (unsigned i = 0; i < MAX_SLOT_PROBES && frames->count < MAX_THREAD_INTERPRETERS; i++) {
-        const struct interpreter_slot *slot = &space->interpreters[interpreter_slot(thread, i)];
-        uint64_t owner = atomic_load_explicit(&slot->thread, memory_order_acquire);
-        if (owner == SLOT_NEVER_USED)
-            break;
+    struct interpreter_layout layouts[MAX_THREAD_INTERPRETERS];
+    unsigned count = published_interpreters(target, thread, layouts);
+    frames->count = 0;
+    frames->target = target;
+    local_memory_init(&frames->memory, own_sp);
+    for (unsigned i = 0; i < count; i++) {
         struct frame_chain *chain = &frames->chains[frames->count];
         uint64_t innermost;
-        chain->interpreter = slot;
-        frames->count += owner == thread && read_pointer(frames, slot->innermost, &innermost) &&
+        *chain = (struct frame_chain){.layout = layouts[i]};
+        frames->count += read_pointer(frames, layouts[i].innermost, &innermost) &&
                          read_frame(frames, innermost, chain);
-    }
-}
-
-bool interpreted_frames_init(struct interpreted_frames *frames, uint64_t own_sp)
-{
-    frames->count = 0;
-    local_memory_init(&frames->memory, own_sp);
-    struct space_iterator spaces = registry_spaces();
-    for (const struct space *space; (space = registry_next(&spaces));) {
-        if (atomic_load_explicit(&space->interpreter_count, memory_order_relaxed) > 0)
-            add_chains(frames, space);
     }
     return frames->count > 0;
 }

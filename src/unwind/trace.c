@@ -111,7 +111,8 @@ static ALWAYS_INLINE void start_interpreted(struct tracer *tracer, uint64_t sp)
     if (LIKELY(!trace->interpreted))
         return;
     uint64_t own_sp = trace->live_address ?: (uintptr_t)__builtin_frame_address(0);
-    if (registry_first() && interpreted_frames_init(trace->interpreted, own_sp))
+    struct thread_identity own = {.pointer = native_thread_pointer()};
+    if (registry_first() && interpreted_frames_init(trace->interpreted, NULL, own, own_sp))
         tracer->interpreted_at = interpreted_frames_next(trace->interpreted, sp);
     else
         trace->interpreted = NULL;

@@ -37,18 +37,32 @@ static NOINLINE bool enter_generated_at(struct walk *walk, uint64_t address)
     return true;
 }
 
-bool walk_enter_module(struct walk *walk, uint64_t address)
+static NOINLINE bool enter_in_target(struct walk *walk, uint64_t address)
 {
-    /* Generated code comes first, because a JIT may put it in a module's data. */
-    if (UNLIKELY(registry_first()) && !walk->target && enter_generated_at(walk, address))
+    struct published found;
+    if (module_contains(&walk->module, address) && walk->module.is_generated)
         return true;
+    if (published_find(walk->target, address, &found) &&
+        !(found.function.flags & GENERATED_INTERPRETED)) {
+        remote_as_module(&found, &walk->module);
+        return true;
+    }
     if (module_contains(&walk->module, address))
         return true;
-    if (!walk->target)
-        return local_module_find(&walk->local, address, &walk->module);
     const struct module *module = target_find_module(walk->target, address);
     walk->module = module ? *module : (struct module){0};
     return module != NULL;
+}
+
+bool walk_enter_module(struct walk *walk, uint64_t address)
+{
+    if (walk->target)
+        return enter_in_target(walk, address);
+    /* Generated code comes first, because a JIT may put it in a module's data. */
+    if (UNLIKELY(registry_first()) && enter_generated_at(walk, address))
+        return true;
+    return module_contains(&walk->module, address) ||
+           local_module_find(&walk->local, address, &walk->module);
 }
 
 /* Judges a pc that no table vouches for. */

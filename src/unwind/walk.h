@@ -48,6 +48,11 @@ struct walk {
     } sound_records; /* the frame pointers that guess_return_was_pushed followed last */
 };
 
+static inline const struct walk *walk_in_cursor(const fw_cursor *cursor)
+{
+    return (const struct walk *)cursor;
+}
+
 /* Prepares a walk of this process; see local_memory_init for `own_sp`. */
 static inline void walk_init_local(struct walk *walk, const struct arch *arch, uint64_t own_sp,
                                    unsigned flags)

@@ -237,6 +237,7 @@ static const char *const register_names[] = {"x0",  "x1",  "x2",  "x3",  "x4",  
 
 const struct arch arch_aarch64 = {
     .id = FW_ARCH_AARCH64,
+    .name = "aarch64",
     .elf_machine = EM_AARCH64,
     .address_size = 8,
     .push_size = 16,

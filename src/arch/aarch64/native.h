@@ -2,6 +2,7 @@
 #ifndef ARCH_AARCH64_NATIVE_H
 #define ARCH_AARCH64_NATIVE_H
 
+#include <framewright/crash.h>
 #include <ucontext.h>
 
 #include "arch/aarch64/aarch64.h"
@@ -89,6 +90,38 @@ static inline bool native_context_left_kernel(const ucontext_t *context)
 static inline uint64_t native_constant_function(uint8_t value)
 {
     return 0xd65f03c052800000 | (uint64_t)value << 5;
+}
+
+/* From the syndrome, which is one of the records after the registers. */
+static inline fw_access native_context_access(const ucontext_t *context)
+{
+    enum { ESR_MAGIC_WORD = 0x45535201, CLASS_SHIFT = 26, FETCH_ABORT = 0x20, DATA_ABORT = 0x24 };
+    enum { WAS_WRITE = 1 << 6, WAS_CACHE_MAINTENANCE = 1 << 8 };
+    const mcontext_t *saved = &context->uc_mcontext;
+    struct reader records =
+        reader_of((struct bytes){(const uint8_t *)saved->__reserved, sizeof saved->__reserved});
+    for (uint32_t magic; (magic = read_u32(&records)) != ESR_MAGIC_WORD;) {
+        if (magic == 0 || !reader_skip(&records, read_u32(&records) - 2 * sizeof magic))
+            return FW_ACCESS_UNKNOWN;
+    }
+    read_u32(&records);
+    uint32_t syndrome = read_u32(&records);
+    if (syndrome >> CLASS_SHIFT != DATA_ABORT)
+        return syndrome >> CLASS_SHIFT == FETCH_ABORT ? FW_ACCESS_EXECUTE : FW_ACCESS_UNKNOWN;
+    return (syndrome & (WAS_WRITE | WAS_CACHE_MAINTENANCE)) == WAS_WRITE ? FW_ACCESS_WRITE
+                                                                         : FW_ACCESS_READ;
+}
+
+static inline void native_context_set_pc(ucontext_t *context, uint64_t pc)
+{
+    const uint64_t branch_type = 3 << 10;
+    context->uc_mcontext.pc = pc;
+    context->uc_mcontext.pstate &= ~branch_type;
+}
+
+static inline void native_context_keep_rounding(const ucontext_t *context)
+{
+    (void)context; /* a handler inherits them */
 }
 
 void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);

@@ -193,6 +193,7 @@ static const char *const register_names[] = {"r0", "r1", "r2", "r3", "r4",  "r5"
 
 const struct arch arch_arm = {
     .id = FW_ARCH_ARM,
+    .name = "arm",
     .elf_machine = EM_ARM,
     .address_size = 4,
     .sp = FW_ARM_SP,

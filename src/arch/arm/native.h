@@ -2,6 +2,7 @@
 #ifndef ARCH_ARM_NATIVE_H
 #define ARCH_ARM_NATIVE_H
 
+#include <framewright/crash.h>
 #include <ucontext.h>
 
 #include "arch/arm/arm.h"
@@ -103,6 +104,31 @@ static inline bool native_context_left_kernel(const ucontext_t *context)
 static inline uint64_t native_constant_function(uint8_t value)
 {
     return 0xe12fff1ee3a00000 | value;
+}
+
+/* The error code is the fault status register. */
+static inline fw_access native_context_access(const ucontext_t *context)
+{
+    const uint32_t page_fault = 14, was_write = 1 << 11, was_fetch = 1u << 31;
+    const mcontext_t *saved = &context->uc_mcontext;
+    return saved->trap_no != page_fault    ? FW_ACCESS_UNKNOWN
+           : saved->error_code & was_fetch ? FW_ACCESS_EXECUTE
+           : saved->error_code & was_write ? FW_ACCESS_WRITE
+                                           : FW_ACCESS_READ;
+}
+
+static inline void native_context_set_pc(ucontext_t *context, uint64_t pc)
+{
+    const uint32_t if_then_state = 0x0600fc00;
+    mcontext_t *saved = &context->uc_mcontext;
+    saved->arm_pc = (uint32_t)pc & ~1u;
+    saved->arm_cpsr &= ~(if_then_state | 1u << ARM_CPSR_THUMB_BIT);
+    saved->arm_cpsr |= (uint32_t)is_thumb(pc) << ARM_CPSR_THUMB_BIT;
+}
+
+static inline void native_context_keep_rounding(const ucontext_t *context)
+{
+    (void)context; /* a handler inherits them */
 }
 
 void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);

@@ -2,6 +2,7 @@
 #ifndef ARCH_X86_64_NATIVE_H
 #define ARCH_X86_64_NATIVE_H
 
+#include <framewright/crash.h>
 #include <ucontext.h>
 
 #include "arch/x86_64/x86_64.h"
@@ -93,6 +94,29 @@ static inline bool native_context_left_kernel(const ucontext_t *context)
     const greg_t resume_flag = 1 << 16;
     const greg_t *saved = context->uc_mcontext.gregs;
     return saved[REG_RCX] == saved[REG_RIP] || (saved[REG_EFL] & resume_flag);
+}
+
+static inline fw_access native_context_access(const ucontext_t *context)
+{
+    const greg_t page_fault = 14, was_write = 1 << 1, was_fetch = 1 << 4;
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return saved[REG_TRAPNO] != page_fault ? FW_ACCESS_UNKNOWN
+           : saved[REG_ERR] & was_fetch    ? FW_ACCESS_EXECUTE
+           : saved[REG_ERR] & was_write    ? FW_ACCESS_WRITE
+                                           : FW_ACCESS_READ;
+}
+
+static inline void native_context_set_pc(ucontext_t *context, uint64_t pc)
+{
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
+}
+
+/* The kernel resets both control words for a handler. */
+static inline void native_context_keep_rounding(const ucontext_t *context)
+{
+    fpregset_t saved = context->uc_mcontext.fpregs;
+    if (saved)
+        __asm__ volatile("ldmxcsr %0; fldcw %1" : : "m"(saved->mxcsr), "m"(saved->cwd));
 }
 
 void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);

@@ -136,6 +136,7 @@ static const char *const register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", 
 
 const struct arch arch_x86_64 = {
     .id = FW_ARCH_X86_64,
+    .name = "x86_64",
     .elf_machine = EM_X86_64,
     .address_size = 8,
     .push_size = 8,

@@ -5,16 +5,6 @@
 #include "base/writer.h"
 #include "profgen/common/names.h"
 
-static inline void write_decimal(struct writer *out, uint64_t value)
-{
-    char digits[20];
-    size_t start = sizeof digits;
-    do {
-        digits[--start] = (char)('0' + value % 10);
-    } while (value /= 10);
-    write_bytes(out, digits + start, sizeof digits - start);
-}
-
 static inline void write_name(struct writer *out, const struct names *names, name_id name)
 {
     write_bytes(out, names_text(names, name), names->texts.keys.items[name].size);

@@ -1,0 +1,56 @@
+/* The files of /proc, without stdio. Signal-safe. */
+#ifndef BASE_PROC_H
+#define BASE_PROC_H
+
+#include "base/reader.h"
+
+enum { PROC_PATH_SIZE = 64 };
+
+/* "/proc/PID/NAME", or "/proc/PID/task/TID/NAME" unless `tid` is 0. A `pid` of 0 is "self". */
+const char *proc_path(char path[PROC_PATH_SIZE], uint32_t pid, uint32_t tid, const char *name);
+
+struct proc_file {
+    int fd; /* negative if it could not be opened: a negated errno value */
+    size_t start, end;
+    bool is_cut; /* the last piece was longer than the buffer, and its rest is left out */
+    _Alignas(8) uint8_t buffer[8192];
+};
+
+/* It needs proc_close either way. */
+bool proc_open(struct proc_file *file, const char *path);
+void proc_close(struct proc_file *file);
+
+/* The bytes up to the next separator. They last until the next call. */
+bool proc_next(struct proc_file *file, char separator, struct bytes *piece);
+
+/* In a `task` folder: the next thread, or 0. */
+uint32_t proc_next_thread(struct proc_file *folder);
+
+/* Reads digits, and the one byte after them. */
+uint64_t proc_read_number(struct reader *text, unsigned base);
+
+struct proc_status {
+    char name[32];
+    char state;
+    uint32_t pid, own_pid; /* of its process: here, and in its own namespace */
+    uint32_t tracer, uid;
+    uint64_t pending, blocked;
+};
+
+/* False if the thread is gone. */
+bool proc_read_status(uint32_t pid, uint32_t tid, struct proc_status *status);
+
+static inline bool proc_has_ended(const struct proc_status *status)
+{
+    return status->state == 'Z' || status->state == 'X';
+}
+
+struct proc_mapping {
+    uint64_t start, end, offset, inode;
+    struct bytes access, path; /* they last as a piece does */
+};
+
+/* In a `maps` file. */
+bool proc_next_mapping(struct proc_file *file, struct proc_mapping *mapping);
+
+#endif

@@ -1,0 +1,68 @@
+/* Signals as the kernel has them, without libc's reservations. Signal-safe. */
+#ifndef BASE_SIGNALS_H
+#define BASE_SIGNALS_H
+
+#include <signal.h>
+
+#include "base/kernel.h"
+
+typedef uint64_t __attribute__((may_alias, aligned(sizeof(long)))) signal_set;
+
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number) - 1))
+
+enum { KERNEL_SA_RESTORER = 0x04000000 };
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+} __attribute__((packed, aligned(sizeof(long))));
+
+struct kernel_sigevent {
+    union sigval value;
+    int signal, notify, tid;
+    char padding[52 - sizeof(union sigval)];
+};
+
+/* The part of libc's set that the kernel knows. */
+static inline signal_set *signals_of(const sigset_t *set)
+{
+    return (signal_set *)set;
+}
+
+/* Returns the mask that the thread had. */
+static inline uint64_t signals_mask(int how, uint64_t set)
+{
+    uint64_t before = 0;
+    KERNEL(SYS_rt_sigprocmask, how, &set, &before, KERNEL_SIGSET_SIZE);
+    return before;
+}
+
+/* Drops one pending signal of the set, which is blocked. False if there is none. */
+static inline bool signals_discard(uint64_t set)
+{
+    return KERNEL(SYS_rt_sigtimedwait, &set, NULL, &(struct kernel_interval){0},
+                  KERNEL_SIGSET_SIZE) > 0;
+}
+
+static inline struct kernel_action signal_action(int number)
+{
+    struct kernel_action action = {0};
+    KERNEL(SYS_rt_sigaction, number, NULL, &action, KERNEL_SIGSET_SIZE);
+    return action;
+}
+
+static inline bool signal_set_action(int number, const struct kernel_action *action)
+{
+    return KERNEL(SYS_rt_sigaction, number, action, NULL, KERNEL_SIGSET_SIZE) == 0;
+}
+
+static inline bool handler_is_function(signal_handler *handler)
+{
+    return (uintptr_t)handler != (uintptr_t)SIG_DFL && (uintptr_t)handler != (uintptr_t)SIG_IGN;
+}
+
+#endif

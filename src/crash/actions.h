@@ -1,0 +1,38 @@
+/* What the program would do with the signals that we handle. Signal-safe.
+ *
+ * As a library we know the handlers that were there before ours. The agent also stands in for
+ * sigaction, so there ours stays in front and the program's only exist here. */
+#ifndef CRASH_ACTIONS_H
+#define CRASH_ACTIONS_H
+
+#include "base/signals.h"
+
+struct program_action {
+    signal_handler *handler; /* or SIG_DFL or SIG_IGN */
+    uint64_t mask;
+    int flags;
+};
+
+/* For the agent, before all else. */
+void actions_become_virtual(__typeof__(sigaction) *real_sigaction);
+bool actions_are_virtual(void);
+
+/* Puts `handler` in front of the signal's present action, unless it is that. */
+bool actions_take(int number, signal_handler *handler);
+bool actions_is_taken(int number);
+bool actions_is_in_front(int number);
+
+/* Level 0 is the one that ours displaced last. Past the first of all it is SIG_DFL. */
+struct program_action actions_get(int number, unsigned level);
+void actions_set(int number, unsigned level, struct program_action action);
+
+/* A handler that ours has called may have set another action. That takes its level. */
+void actions_retake(int number, unsigned level);
+
+static inline struct program_action program_action_of(const struct sigaction *action)
+{
+    return (struct program_action){action->sa_sigaction, *signals_of(&action->sa_mask),
+                                   action->sa_flags};
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* Stops the other threads where they are, until the turn ends. It is for the thread that has the
+ * turn. Signal-safe. */
+#ifndef CRASH_BYSTANDERS_H
+#define CRASH_BYSTANDERS_H
+
+#include "crash/incident.h"
+
+enum { MAX_BYSTANDERS = 1 << 16 };
+
+enum bystander_state { ASKED, ANSWERING, STOPPED, EXCUSED, GONE };
+
+struct bystander {
+    _Atomic uint32_t state;
+    struct thread_identity identity;
+    char name[32];
+    const char *excuse;              /* with EXCUSED */
+    const void *ucontext;            /* with STOPPED */
+    const struct incident *incident; /* if it has crashed too */
+};
+
+/* Not signal-safe. False if memory ran out. */
+bool bystanders_prepare(void);
+
+/* Around the report, which has the courier signal for that long. */
+void bystanders_open(void);
+void bystanders_close(void);
+
+/* Signals those that have not been asked. Returns their number, or a negated errno value. */
+long bystanders_ask(void);
+
+/* Waits until each has stopped or has an excuse. */
+void bystanders_await(void);
+
+/* NULL past the last. */
+const struct bystander *bystander_at(size_t index);
+
+/* For a thread that waits for the turn: what it is to be reported with, or NULL. */
+void bystander_set_incident(const struct incident *incident);
+
+#endif

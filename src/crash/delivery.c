@@ -1,0 +1,326 @@
+/* Only running the program's handler tells whether it recovers, so that comes before the report. It
+ * may return, jump away, raise the signal again, fault, abort or exit. In the last four we get
+ * control again inside it, and report the first signal. */
+#include "crash/delivery.h"
+
+#include <errno.h>
+
+#include "arch/native.h"
+#include "base/signal_stack.h"
+#include "crash/actions.h"
+#include "crash/guard.h"
+#include "crash/message.h"
+#include "crash/recovery.h"
+#include "crash/report.h"
+
+enum {
+    MAX_RAISES = 8,
+    MAX_HANDLER_DEPTH = 256,
+    HANDLER_REACH = 1 << 20, /* of stack that a handler may use */
+    OVERFLOW_REACH = 64 << 10,
+};
+
+#define KILL_PATIENCE (2 * (uint64_t)NS_PER_SECOND)
+
+struct delivery {
+    uintptr_t check;
+    struct delivery *outer; /* the one whose handlers this has interrupted */
+    siginfo_t *info;
+    struct incident incident;
+    uint32_t pid;
+    unsigned level; /* of the program's handler */
+    bool is_offering;
+};
+
+static SIGNAL_SAFE_TLS struct {
+    struct delivery *current; /* it dangles once a handler has jumped away */
+    uint64_t blocked;         /* the faults that the program's running handler thinks are */
+    bool is_dying;
+} self;
+
+/* The last thread that ran a handler of the program's, and when. */
+static _Atomic uint32_t last_handling_thread;
+static _Atomic uint64_t last_handling_time;
+
+static ucontext_t *context_of(const struct delivery *delivery)
+{
+    return delivery->incident.fault.ucontext;
+}
+
+static bool stack_holds(stack_t stack, uint64_t address)
+{
+    return address - (uintptr_t)stack.ss_sp < stack.ss_size;
+}
+
+static NOINLINE bool has_signal_frame_above(const ucontext_t *context, uint64_t address)
+{
+    fw_cursor cursor;
+    if (context)
+        fw_cursor_init_context(&cursor, context, FW_WALK_FOREIGN_CODE);
+    else
+        fw_cursor_init(&cursor, FW_WALK_FOREIGN_CODE);
+    for (unsigned depth = 0; depth < MAX_HANDLER_DEPTH; depth++) {
+        uint64_t sp = fw_cursor_sp(&cursor);
+        if (!fw_cursor_step(&cursor))
+            break;
+        if (fw_cursor_found_by(&cursor) == FW_FOUND_BY_SIGNAL_FRAME && sp > address)
+            return true;
+    }
+    return false;
+}
+
+/* The delivery that the code at `sp` runs inside. `context` is that code's, or NULL for the caller.
+ */
+static UNSANITIZED struct delivery *delivery_around(uint64_t sp, const ucontext_t *context)
+{
+    uint64_t address = (uintptr_t)self.current;
+    if (address == 0 || address - sp > HANDLER_REACH)
+        return NULL;
+    stack_t alternate = signal_stack_current();
+    bool is_live = stack_holds(alternate, address) ? stack_holds(alternate, sp)
+                                                   : has_signal_frame_above(context, address);
+    return is_live && kernel_page_is_readable(address) && self.current->check == ~(uintptr_t)address
+               ? self.current
+               : NULL;
+}
+
+static uint64_t interrupted_sp(const ucontext_t *context)
+{
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    native_position_of_context(context, &pc, &sp, &fp);
+    return sp;
+}
+
+/* The kernel then starts again from the top, over the frames of the handler that overflowed. */
+static bool has_overflowed_signal_stack(const struct delivery *delivery)
+{
+    const stack_t *stack = &context_of(delivery)->uc_stack;
+    return delivery->incident.facts.is_overflow && stack_holds(*stack, (uintptr_t)self.current) &&
+           (uintptr_t)stack->ss_sp - interrupted_sp(context_of(delivery)) < OVERFLOW_REACH;
+}
+
+/* The signal comes again, as it was, once it is unblocked. */
+static void send_again(const siginfo_t *info)
+{
+    int number = info->si_signo;
+    signals_mask(SIG_BLOCK, SIGNAL_BIT(number));
+    if (KERNEL(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
+        KERNEL(SYS_tgkill, kernel_pid(), kernel_tid(), number);
+}
+
+static void put_off(const siginfo_t *info, ucontext_t *context)
+{
+    *signals_of(&context->uc_sigmask) |= SIGNAL_BIT(info->si_signo);
+    send_again(info);
+}
+
+/* It dies as the handler returns, so a core file has the signal's own registers. */
+static void die_on_return(const struct delivery *delivery)
+{
+    int number = delivery->incident.facts.number;
+    self.is_dying = true;
+    signal_set_action(number, &(struct kernel_action){0});
+    *signals_of(&context_of(delivery)->uc_sigmask) = ~SIGNAL_BIT(number);
+    send_again(delivery->info);
+}
+
+static const struct delivery *first_of(const struct delivery *delivery)
+{
+    while (delivery->outer)
+        delivery = delivery->outer;
+    return delivery;
+}
+
+static void report_crash(const struct delivery *last, bool threads_go_on)
+{
+    const struct delivery *first = first_of(last);
+    bool is_repeated = context_of(first) == context_of(last) ||
+                       (first->incident.facts.number == last->incident.facts.number &&
+                        !incident_is_fault(&last->incident));
+    report_write(&(struct report_request){.incident = &first->incident,
+                                          .aftermath = is_repeated ? NULL : &last->incident,
+                                          .is_crash = true,
+                                          .keeps_threads = !threads_go_on});
+}
+
+static uint64_t mask_for(const struct program_action *action, int number, const ucontext_t *context)
+{
+    return *signals_of(&context->uc_sigmask) | action->mask |
+           (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+}
+
+/* Returns whether it has raised the signal again. */
+static bool call_program(struct delivery *delivery, struct program_action action)
+{
+    int number = delivery->incident.facts.number;
+    bool is_virtual = actions_are_virtual();
+    bool may_displace_us = !is_virtual && actions_is_in_front(number);
+    if (action.flags & SA_RESETHAND)
+        actions_set(number, delivery->level, (struct program_action){0});
+    atomic_store(&last_handling_time, clock_now(CLOCK_MONOTONIC));
+    atomic_store(&last_handling_thread, kernel_tid());
+
+    uint64_t mask = mask_for(&action, number, context_of(delivery));
+    uint64_t outer_blocked = self.blocked;
+    self.blocked = is_virtual ? mask & FAULT_SIGNALS : 0;
+    uint64_t own_mask = signals_mask(SIG_SETMASK, mask & ~self.blocked);
+    action.handler(number, delivery->info, context_of(delivery));
+    self.blocked = outer_blocked;
+    if (self.is_dying)
+        return false;
+
+    if (may_displace_us)
+        actions_retake(number, delivery->level);
+    bool has_raised = signals_discard(SIGNAL_BIT(number));
+    signals_mask(SIG_SETMASK, own_mask);
+    return has_raised;
+}
+
+static bool program_recovers(struct delivery *delivery)
+{
+    const struct incident *incident = &delivery->incident;
+    for (unsigned raises = 0; raises < MAX_RAISES; raises++) {
+        struct program_action action = actions_get(incident->facts.number, delivery->level);
+        bool goes_on = action.handler && !incident_is_fault(incident);
+        if (handler_is_function(action.handler))
+            goes_on = !call_program(delivery, action);
+        if (goes_on)
+            return self.is_dying || !incident_is_abort(incident);
+        if (!handler_is_function(action.handler))
+            break;
+    }
+    return false;
+}
+
+/* A handler that ends with kill(getpid(), ...) may hit any thread. Its own has the story. */
+static void return_to_handling_thread(const struct incident *incident)
+{
+    uint32_t tid = atomic_load(&last_handling_thread);
+    if (incident->facts.code == SI_USER && incident->facts.sender == kernel_pid() && tid != 0 &&
+        tid != kernel_tid() &&
+        clock_now(CLOCK_MONOTONIC) - atomic_load(&last_handling_time) < KILL_PATIENCE &&
+        KERNEL(SYS_tgkill, kernel_pid(), tid, incident->facts.number) == 0)
+        report_await_other(KILL_PATIENCE);
+}
+
+static void crash(const struct delivery *delivery)
+{
+    return_to_handling_thread(&delivery->incident);
+    report_crash(delivery, false);
+    die_on_return(delivery);
+}
+
+static void pass_to_program(struct delivery *delivery)
+{
+    bool reports_first = report_flags() & FW_CRASH_BEFORE_HANDLERS;
+    if (reports_first && handler_is_function(actions_get(delivery->info->si_signo, 0).handler)) {
+        report_crash(delivery, false);
+        program_recovers(delivery);
+        die_on_return(delivery);
+    } else if (!program_recovers(delivery)) {
+        crash(delivery);
+    }
+}
+
+static bool runtime_recovers(struct delivery *delivery)
+{
+    const struct delivery *outer = delivery->outer;
+    struct protection *call;
+    delivery->is_offering = true;
+    fw_verdict verdict = recovery_offer(&delivery->incident,
+                                        !outer               ? REACH_ALL
+                                        : outer->is_offering ? REACH_FAULT_HANDLER
+                                                             : REACH_HANDLER,
+                                        &call);
+    delivery->is_offering = false;
+    if (verdict != FW_FAULT_PASS && delivery->incident.facts.number == SIGABRT)
+        message_forget();
+    if (verdict == FW_FAULT_RETURN) {
+        self.current = delivery->outer;
+        recovery_return(call, &delivery->incident);
+    }
+    return verdict == FW_FAULT_RESUME;
+}
+
+static void deliver(struct delivery *delivery, bool is_hopeless)
+{
+    const struct incident *incident = &delivery->incident;
+    const struct delivery *outer = delivery->outer;
+    bool is_chained_back = outer && context_of(outer) == context_of(delivery);
+    bool is_blocked =
+        outer && !is_chained_back && (self.blocked & SIGNAL_BIT(incident->facts.number));
+    if (is_chained_back)
+        delivery->level = outer->level + 1;
+
+    if (is_hopeless || (is_blocked && incident_is_fault(incident)))
+        crash(delivery);
+    else if (is_blocked)
+        put_off(delivery->info, context_of(delivery));
+    else if (is_chained_back || !incident_is_own(incident) || !runtime_recovers(delivery))
+        pass_to_program(delivery);
+}
+
+static UNSANITIZED struct delivery *find_outer(const struct delivery *delivery)
+{
+    const ucontext_t *context = context_of(delivery);
+    struct delivery *outer = delivery_around(interrupted_sp(context), context);
+    if (!outer && (uintptr_t)self.current > (uintptr_t)delivery &&
+        (uintptr_t)self.current < (uintptr_t)context) {
+        outer = delivery_around((uintptr_t)delivery, NULL); /* a handler has called ours back */
+        outer = outer && context_of(outer) == context ? outer : NULL;
+    }
+    return outer && outer->pid == delivery->pid ? outer : NULL;
+}
+
+/* A sanitizer would move the delivery off the stack. */
+UNSANITIZED void deliver_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    int saved = errno;
+    struct delivery delivery = {~(uintptr_t)&delivery, .info = info, .pid = kernel_pid()};
+    incident_init(&delivery.incident, info, context);
+    if (guard_is_running() && incident_is_own(&delivery.incident))
+        guard_abandon(number);
+    if (guard_is_running()) {
+        put_off(info, context);
+        return;
+    }
+    bool is_hopeless = has_overflowed_signal_stack(&delivery);
+    delivery.outer = is_hopeless ? NULL : find_outer(&delivery);
+    self.current = &delivery;
+    deliver(&delivery, is_hopeless);
+    self.current = delivery.outer;
+    errno = saved;
+}
+
+void deliver_report_signal(int number, siginfo_t *info, void *context)
+{
+    int saved = errno;
+    struct incident incident;
+    incident_init(&incident, info, context);
+    if (report_signal() == number)
+        report_write(&(struct report_request){.incident = &incident, .is_request = true});
+    errno = saved;
+    struct program_action action = actions_get(number, 0);
+    if (handler_is_function(action.handler)) {
+        signals_mask(SIG_SETMASK, mask_for(&action, number, context));
+        action.handler(number, info, context);
+    }
+}
+
+void delivery_report_exit(bool threads_go_on)
+{
+    const struct delivery *delivery = delivery_around((uintptr_t)__builtin_frame_address(0), NULL);
+    if (delivery && delivery->pid == kernel_pid() && !self.is_dying && !guard_is_running()) {
+        self.is_dying = true;
+        report_crash(delivery, threads_go_on);
+    }
+}
+
+void delivery_note_mask(int how, uint64_t set)
+{
+    self.blocked = how == SIG_UNBLOCK
+                       ? self.blocked & ~set
+                       : (how == SIG_BLOCK ? self.blocked : 0) | (set & FAULT_SIGNALS);
+}

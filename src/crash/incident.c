@@ -1,0 +1,72 @@
+#include "crash/incident.h"
+
+#include <stdlib.h>
+
+#include "arch/native.h"
+#include "codemap/journal.h"
+
+enum { ABORT_SIZE = 1024, ABORT_DEPTH = 5 };
+
+void incident_init(struct incident *incident, const siginfo_t *info, void *ucontext)
+{
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    native_position_of_context(ucontext, &pc, &sp, &fp);
+    pc = instruction_address(NATIVE_ARCH, pc);
+    struct signal_facts *facts = &incident->facts;
+    *facts = (struct signal_facts){info->si_signo, info->si_code,
+                                   .sender = info->si_code <= 0 ? (uint32_t)info->si_pid : 0};
+    if (signal_has_address(facts)) {
+        facts->address = (uintptr_t)info->si_addr;
+        facts->access = native_context_access(ucontext);
+        signal_deduce(facts, pc, sp, facts->address < sp || kernel_page_is_readable(sp));
+    }
+    incident->fault = (fw_fault){
+        facts->number, facts->code,        pointer_at(pc),           pointer_at(facts->address),
+        facts->access, facts->is_overflow, journal_thread.innermost, ucontext};
+}
+
+NOINLINE bool incident_is_abort(const struct incident *incident)
+{
+    void *pcs[ABORT_DEPTH];
+    int count = incident->facts.number == SIGABRT && incident_is_own(incident)
+                    ? fw_backtrace_context(incident->fault.ucontext, pcs, ABORT_DEPTH)
+                    : 0;
+    for (int i = 0; i < count; i++) {
+        if ((uintptr_t)pcs[i] - (uintptr_t)abort < ABORT_SIZE)
+            return true;
+    }
+    return false;
+}
+
+struct thread_identity own_identity(void)
+{
+    return (struct thread_identity){native_thread_pointer(), kernel_tid()};
+}
+
+void thread_state_of_context(struct thread_identity identity, const void *ucontext,
+                             struct thread_state *thread)
+{
+    *thread = (struct thread_state){.identity = identity};
+    native_registers_of_context(ucontext, &thread->registers);
+}
+
+int fw_fault_backtrace(const fw_fault *fault, const void **addresses, int max)
+{
+    struct thread_state thread;
+    struct logical_walk walk;
+    struct logical_frame frame;
+    thread_state_of_context((struct thread_identity){.pointer = native_thread_pointer()},
+                            fault->ucontext, &thread);
+    logical_start(&walk, NULL, &thread);
+    int count = 0;
+    while (count < max && logical_next(&walk, &frame))
+        addresses[count++] = pointer_at(logical_lookup_address(&frame));
+    return count;
+}
+
+void fw_fault_set_pc(fw_fault *fault, const void *pc)
+{
+    native_context_set_pc(fault->ucontext, (uintptr_t)pc);
+}

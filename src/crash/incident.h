@@ -1,0 +1,42 @@
+/* A fatal signal that has reached a thread. Signal-safe. */
+#ifndef CRASH_INCIDENT_H
+#define CRASH_INCIDENT_H
+
+#include "base/signals.h"
+#include "capture/signal_facts.h"
+#include "unwind/logical.h"
+
+/* Those that an instruction raises. While one of them is blocked, the kernel kills for it. */
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define FATAL_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT))
+
+struct incident {
+    fw_fault fault; /* first, so that it leads to the rest */
+    struct signal_facts facts;
+};
+
+void incident_init(struct incident *incident, const siginfo_t *info, void *ucontext);
+
+/* The thread's own instruction raised it, so it cannot be ignored or put off. */
+static inline bool incident_is_fault(const struct incident *incident)
+{
+    return incident->facts.code > 0;
+}
+
+/* A fault, or raised in this process for this thread. */
+static inline bool incident_is_own(const struct incident *incident)
+{
+    return incident_is_fault(incident) ||
+           (incident->facts.code == SI_TKILL && incident->facts.sender == kernel_pid());
+}
+
+/* abort() kills the process even if the handler returns. */
+bool incident_is_abort(const struct incident *incident);
+
+struct thread_identity own_identity(void);
+void thread_state_of_context(struct thread_identity identity, const void *ucontext,
+                             struct thread_state *thread);
+
+#endif

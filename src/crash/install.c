@@ -1,0 +1,164 @@
+#include "crash/install.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/signal_stack.h"
+#include "crash/actions.h"
+#include "crash/delivery.h"
+#include "crash/report.h"
+
+enum { DEFAULT_AGENT_TIME_MS = 2000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool has_handlers, has_stack_key;
+static pthread_key_t stack_key;
+
+static void report_exit(void)
+{
+    delivery_report_exit(true);
+}
+
+static fw_status take_signals(fw_error *error)
+{
+    if (!has_handlers && atexit(report_exit) != 0)
+        return FAIL_MEMORY(error);
+    for (int number = 1; number < NSIG; number++) {
+        if ((FATAL_SIGNALS & SIGNAL_BIT(number)) && !actions_take(number, deliver_fatal_signal))
+            return FAIL_ERRNO(error, "installing a handler for %s", signal_name(number));
+    }
+    has_handlers = true;
+    return FW_OK;
+}
+
+fw_status install_handlers_once(fw_error *error)
+{
+    pthread_mutex_lock(&lock);
+    fw_status status = has_handlers ? FW_OK : take_signals(error);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+/* Absolute, because the program may move. */
+static fw_status resolve_place(const char *path, struct report_place *place, fw_error *error)
+{
+    char folder[PATH_MAX] = "";
+    struct stat status;
+    if (path[0] != '/' && !getcwd(folder, sizeof folder))
+        return FAIL_ERRNO(error, "the current folder");
+    bool is_folder = *path_base_name(path) && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    struct writer out = writer_of(place->path, sizeof place->path);
+    write_text(&out, folder);
+    write_text(&out, path[0] == '/' || !folder[1] ? "" : "/");
+    write_text(&out, path);
+    write_string(&out, is_folder ? "/" : "");
+    return out.failed ? FAIL(error, FW_ERROR_ARGUMENT, "%.200s...: the path is too long", path)
+                      : FW_OK;
+}
+
+/* The default place may be read-only, as a service's folder is. Then the second one serves. */
+static fw_status check_place(const struct report_place *place, fw_error *error)
+{
+    char folder[sizeof place->path] = "";
+    memcpy(folder, place->path, (size_t)(path_base_name(place->path) - place->path));
+    return access(folder, W_OK | X_OK) == 0
+               ? FW_OK
+               : FAIL_ERRNO(error, "crash reports cannot be written in %s", folder);
+}
+
+static void name_program(char *name, size_t size)
+{
+    const char *given = path_base_name(pointer_at(auxiliary_value(AT_EXECFN)) ?: "");
+    for (size_t i = 0; i < size - 1 && given[i]; i++) {
+        bool is_plain = given[i] > ' ' && given[i] < 0x7f && !strchr("\"'`$\\*?<>|&;", given[i]);
+        name[i] = is_plain ? given[i] : '_';
+    }
+}
+
+static fw_status check_options(const fw_crash_options *options, fw_error *error)
+{
+    int number = options->report_signal;
+    struct sigaction present;
+    if (options->flags & ~(unsigned)(FW_CRASH_WITH_ENVIRONMENT | FW_CRASH_BEFORE_HANDLERS))
+        return FAIL(error, FW_ERROR_UNSUPPORTED, "the options have flags of a later version");
+    if (number != 0 && (sigaction(number, NULL, &present) != 0 || number == SIGKILL ||
+                        number == SIGSTOP || (FATAL_SIGNALS & SIGNAL_BIT(number))))
+        return FAIL(error, FW_ERROR_ARGUMENT, "signal %d cannot ask for reports", number);
+    return FW_OK;
+}
+
+static fw_status install(const struct report_settings *settings, fw_error *error)
+{
+    if (!report_configure(settings))
+        return FAIL_MEMORY(error);
+    if (settings->signal != 0 && !actions_take(settings->signal, deliver_report_signal))
+        return FAIL_ERRNO(error, "installing a handler for signal %d", settings->signal);
+    return take_signals(error);
+}
+
+fw_status install_reports(const fw_crash_options *options, const char *temporary,
+                          void (*on_written)(const char *path), fw_error *error)
+{
+    TRY(check_options(options, error));
+    struct report_settings settings = {
+        .flags = options->flags,
+        .signal = options->report_signal,
+        .agent_time = (uint64_t)(options->agent_time_ms ?: DEFAULT_AGENT_TIME_MS) * NS_PER_MS,
+        .on_written = on_written};
+    TRY(resolve_place(options->path ?: "", &settings.places[0], error));
+    if (options->path && !on_written)
+        TRY(check_place(&settings.places[0], error));
+    snprintf(settings.places[1].path, sizeof settings.places[1].path, "%s/",
+             temporary && temporary[0] == '/' ? temporary : P_tmpdir);
+    name_program(settings.program, sizeof settings.program);
+    pthread_mutex_lock(&lock);
+    fw_status status = install(&settings, error);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+fw_status fw_crash_install(const fw_crash_options *options, fw_error *error)
+{
+    fw_crash_options own;
+    TRY(options_copy(options, &own, sizeof own, error));
+    const char *caught = fw_agent_report_path ? fw_agent_report_path() : NULL;
+    own.path = caught ?: own.path;
+    TRY(install_reports(&own, secure_getenv("TMPDIR"), caught ? fw_agent_report_written : NULL,
+                        error));
+    return fw_crash_attach_thread(error);
+}
+
+static void release_stack(void *stack)
+{
+    if (signal_stack_withdraw(stack))
+        signal_stack_destroy(stack);
+}
+
+fw_status fw_crash_attach_thread(fw_error *error)
+{
+    signals_mask(SIG_UNBLOCK, FAULT_SIGNALS);
+    if (signal_stack_current().ss_size >= ROOMY_SIGNAL_STACK_SIZE)
+        return FW_OK;
+    pthread_mutex_lock(&lock);
+    has_stack_key = has_stack_key || pthread_key_create(&stack_key, release_stack) == 0;
+    bool has_key = has_stack_key;
+    pthread_mutex_unlock(&lock);
+
+    struct signal_stack *stack =
+        has_key ? pthread_getspecific(stack_key) ?: signal_stack_create() : NULL;
+    if (!stack)
+        return FAIL_MEMORY(error);
+    if (pthread_setspecific(stack_key, stack) != 0) {
+        signal_stack_destroy(stack);
+        return FAIL_MEMORY(error);
+    }
+    stack_t extent = signal_stack_extent(stack);
+    return sigaltstack(&extent, NULL) == 0 ? FW_OK
+                                           : FAIL_ERRNO(error, "setting an alternate stack");
+}

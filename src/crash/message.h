@@ -1,0 +1,16 @@
+/* Why the program called abort. These read and call what may be corrupt, so they run guarded. */
+#ifndef CRASH_MESSAGE_H
+#define CRASH_MESSAGE_H
+
+#include "capture/snapshot.h"
+
+/* That of a failed assertion or of one of libc's own checks. False if there is none. */
+bool message_write(struct snapshot *snapshot);
+
+/* The program has survived the present one. */
+void message_forget(void);
+
+/* The C++ exception that the calling thread is handling, as std::terminate does an uncaught one. */
+void message_write_exception(struct snapshot *snapshot, const void *ucontext);
+
+#endif
