@@ -21,7 +21,7 @@ target_link_libraries(framewright-program PRIVATE fw_program_objects framewright
 set_target_properties(framewright-program PROPERTIES
   OUTPUT_NAME framewright RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 
-foreach(folder symbols check preload launch report profgen)
+foreach(folder symbols check preload inspect launch report profgen)
   add_subdirectory(${folder})
 endforeach()
 add_dependencies(framewright-program framewright-agent)

@@ -22,3 +22,12 @@ const struct arch *arch_by_machine(unsigned elf_machine)
     }
     return NULL;
 }
+
+const struct arch *arch_by_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        if (strcmp(architectures[i]->name, name) == 0)
+            return architectures[i];
+    }
+    return NULL;
+}

@@ -20,6 +20,13 @@ struct code_reading {
     bool varies; /* it depends on the frame's values, and not only on its pc and flags */
 };
 
+/* The words of NT_PRSTATUS, as ptrace and core files give them. */
+struct kernel_registers {
+    uint8_t count, pc;
+    uint8_t thread_pointer; /* 0 if it has a note of its own */
+    const uint8_t *slots;   /* by a general register's number; NULL if that is its slot */
+};
+
 /* Here the pc of a frame includes the `mode_bits`. */
 struct arch {
     fw_arch id;
@@ -39,8 +46,9 @@ struct arch {
     uint8_t pc_column;                  /* the number by which an expression reads the pc */
     uint16_t column_count;              /* the ABI numbers no register beyond these */
     const char *const *register_names;  /* of the general ones */
-    register_set general;               /* the registers that a signal's context holds */
-    register_set preserved;             /* those that a call leaves unchanged */
+    const struct kernel_registers *kernel_registers;
+    register_set general;   /* the registers that a signal's context holds */
+    register_set preserved; /* those that a call leaves unchanged */
 
     /* Whether a call instruction ends at `address`. */
     bool (*follows_call)(const struct memory *memory, uint64_t address);
@@ -82,6 +90,7 @@ extern const struct arch arch_x86_64, arch_aarch64, arch_arm;
 /* NULL if there is no such architecture. */
 const struct arch *arch_by_id(fw_arch id);
 const struct arch *arch_by_machine(unsigned elf_machine);
+const struct arch *arch_by_name(const char *name);
 
 static inline bool registers_get(const fw_registers *registers, uint64_t number, uint64_t *value)
 {

@@ -10,6 +10,12 @@ typedef uint64_t __attribute__((may_alias, aligned(sizeof(long)))) signal_set;
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number) - 1))
 
+/* Those that an instruction raises. While one of them is blocked, the kernel kills for it. */
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define FATAL_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT))
+
 enum { KERNEL_SA_RESTORER = 0x04000000 };
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);

@@ -89,7 +89,7 @@ void snapshot_add_journal(struct snapshot *snapshot, uint64_t address);
 void snapshot_write_phases(struct snapshot *snapshot, uint64_t thread_pointer);
 void snapshot_write_annotations(struct snapshot *snapshot);
 
-/* `now` is the subject's CLOCK_MONOTONIC. */
+/* `now` is the subject's CLOCK_MONOTONIC, or 0 for the time of its last event. */
 void snapshot_write_events(struct snapshot *snapshot, uint64_t now);
 
 /* The subject's terminated text at an address, as far as it can be read and fits. */

@@ -134,7 +134,13 @@ void snapshot_write_events(struct snapshot *snapshot, uint64_t now)
     struct journal copy;
     for (unsigned i = 0; i < snapshot->journal_count; i++) {
         uint64_t count = read_journal(snapshot, i, &copy) ? copy.event_count : 0;
+        uint64_t end = now;
+        if (now == 0 && count > 0)
+            memory_read(&snapshot->subject.memory,
+                        copy.events + (count - 1) % JOURNAL_EVENTS * sizeof(struct journal_event) +
+                            offsetof(struct journal_event, time),
+                        &end, sizeof end);
         for (uint64_t index = count - MIN(count, JOURNAL_EVENTS); index < count; index++)
-            write_event(snapshot, copy.events, index, now);
+            write_event(snapshot, copy.events, index, end);
     }
 }

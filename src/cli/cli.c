@@ -1,11 +1,14 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -62,6 +65,50 @@ int cli_bad_usage(const struct command *command, const char *format, ...)
     va_end(arguments);
     fprintf(stderr, "Try 'framewright %s --help'.\n", command->name);
     return EXIT_BAD_USAGE;
+}
+
+int cli_parse_pid(const struct command *command, const char *text, uint32_t *pid)
+{
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (*end != '\0' || value < 1 || value > INT32_MAX)
+        return cli_bad_usage(command, "'%s' is no process ID", text);
+    *pid = (uint32_t)value;
+    return EXIT_SUCCESS;
+}
+
+/* A core file may be larger than memory, which /tmp often is. */
+static FILE *open_copy(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/framewright-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd >= 0 ? fdopen(fd, "w+") : NULL;
+}
+
+int cli_keep_stdin(int *fd)
+{
+    const char *folder = getenv("TMPDIR") ?: "/var/tmp";
+    FILE *copy = open_copy(folder);
+    char chunk[1 << 16];
+    for (size_t size; copy && !ferror(copy) && (size = fread(chunk, 1, sizeof chunk, stdin)) > 0;)
+        fwrite(chunk, 1, size, copy);
+    *fd = copy && !ferror(stdin) && fflush(copy) == 0 && !ferror(copy) ? dup(fileno(copy)) : -1;
+    if (*fd < 0)
+        cli_message("copying standard input to %s: %s; see TMPDIR", folder, strerror(errno));
+    if (copy)
+        fclose(copy);
+    return *fd >= 0 ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+}
+
+void cli_occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+    }
 }
 
 int cli_bad_option(const struct command *command, int result, char **argv)

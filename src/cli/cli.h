@@ -15,8 +15,8 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the command's name */
 };
 
-extern const struct command check_command, profgen_command, record_command, report_command,
-    symbolize_command;
+extern const struct command catch_command, check_command, profgen_command, record_command,
+    report_command, stack_command, symbolize_command;
 
 /* One line on stderr, after the program's name. Control characters in it are escaped. */
 PRINTF_LIKE(1, 2) void cli_message(const char *format, ...);
@@ -27,6 +27,15 @@ int cli_out_of_memory(void);
 int cli_check_folder(const char *path); /* silent if it is one */
 int cli_help(const struct command *command);
 PRINTF_LIKE(2, 3) int cli_bad_usage(const struct command *command, const char *format, ...);
+
+int cli_parse_pid(const struct command *command, const char *text, uint32_t *pid);
+
+/* Copies standard input to a file without a name. */
+int cli_keep_stdin(int *fd);
+
+/* Or else a file of ours could become standard error. A command that we run still finds them
+ * closed. */
+void cli_occupy_closed_streams(void);
 
 /* For getopt_long's '?' or ':', with opterr cleared and ':' leading the option string. */
 int cli_bad_option(const struct command *command, int result, char **argv);

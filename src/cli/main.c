@@ -8,7 +8,8 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    &record_command, &report_command, &symbolize_command, &check_command, &profgen_command, NULL,
+    &record_command,    &catch_command, &report_command,  &stack_command,
+    &symbolize_command, &check_command, &profgen_command, NULL,
 };
 
 static void print_overview(FILE *out)

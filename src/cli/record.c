@@ -72,19 +72,10 @@ static int parse(int argc, char **argv, struct recording_options *recording,
     return reporting_prepare(reporting, &record_command);
 }
 
-/* Or else the spool could become standard error. The command still finds them closed. */
-static void occupy_closed_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDWR | O_CLOEXEC);
-    }
-}
-
 static int report_spool(struct reporting *reporting, FILE *spool)
 {
     struct raw_profile raw;
-    if (reporting_map(spool, "the recording", &raw) != EXIT_SUCCESS)
+    if (reporting_map(fileno(spool), "the recording", &raw) != EXIT_SUCCESS)
         return EXIT_BAD_INPUT;
     rescue_arm(raw.contents);
     reporting_save_raw(reporting, raw.contents); /* a failure is met again below */
@@ -120,7 +111,7 @@ static int run(int argc, char **argv)
     struct recording_options recording = {0};
     struct reporting reporting = {0};
     fw_error error;
-    occupy_closed_streams();
+    cli_occupy_closed_streams();
     int status = parse(argc, argv, &recording, &reporting);
     recording.command = argv + optind;
     if (status == WANTS_HELP) {

@@ -1,83 +1,143 @@
-#include <errno.h>
 #include <getopt.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "cli/crash_output.h"
 #include "cli/reporting.h"
+#include "report/crash/load.h"
 
-enum { OPTION_DEBUG_DIR = 256 };
+enum { OPTION_DEBUG_DIR = 256, OPTION_JSON };
 
-/* The profile is read twice, so a pipe is copied first. */
-static int map_stdin(const struct reporting *reporting, struct raw_profile *raw)
+struct request {
+    struct reporting reporting;
+    VECTOR(const char *) outputs; /* their formats depend on the input */
+    bool as_json;
+};
+
+static int map_input(const char *path, struct raw_profile *raw)
 {
-    FILE *copy;
     fw_error error;
-    if (output_file_open_scratch(&reporting->outputs.items[0].file, &copy, &error) != FW_OK)
-        return cli_fail(&error);
-    char chunk[1 << 16];
-    for (size_t size; !ferror(copy) && (size = fread(chunk, 1, sizeof chunk, stdin)) > 0;)
-        fwrite(chunk, 1, size, copy);
-    int status = EXIT_BAD_INPUT;
-    if (ferror(stdin) || fflush(copy) != 0 || ferror(copy))
-        cli_message("copying standard input: %s", strerror(errno));
-    else
-        status = reporting_map(copy, "standard input", raw);
-    fclose(copy);
+    int fd;
+    if (strcmp(path, "-") != 0) {
+        *raw = (struct raw_profile){.name = path, .is_mapped = true};
+        return file_map(path, &raw->contents, &error) == FW_OK ? EXIT_SUCCESS : cli_fail(&error);
+    }
+    if (cli_keep_stdin(&fd) != EXIT_SUCCESS)
+        return EXIT_BAD_INPUT;
+    int status = reporting_map(fd, "standard input", raw);
+    close(fd);
     return status;
 }
 
-static int report_file(struct reporting *reporting, const char *path)
+static int report_profile(struct request *request, const struct raw_profile *raw)
 {
-    struct raw_profile raw = {.name = path, .is_mapped = true};
-    fw_error error;
+    int status = EXIT_SUCCESS;
+    if (request->as_json && bytes_start_with(raw->contents, PROFILE_MAGIC))
+        return cli_bad_usage(&report_command,
+                             "--json is for crash reports; for a profile, use -o NAME.json");
+    for (size_t i = 0; status == EXIT_SUCCESS && i < request->outputs.count; i++)
+        status =
+            reporting_add_output(&request->reporting, &report_command, request->outputs.items[i]);
+    return status ?: reporting_prepare(&request->reporting, &report_command) ?: reporting_run(&request->reporting, raw);
+}
+
+static int write_crash(const struct request *request, struct crash *crash)
+{
+    int status = EXIT_SUCCESS;
+    for (size_t i = 0; i < request->outputs.count; i++)
+        status = crash_save(crash, request->outputs.items[i]) ?: status;
+    if (request->outputs.count == 0 || request->as_json)
+        return crash_show(crash, request->as_json, stdout) ?: status;
+    for (size_t i = 0; i < crash->notes.count; i++)
+        cli_message("%s", crash->notes.items[i]);
+    return status;
+}
+
+static int report_crash(struct request *request, const struct raw_profile *raw)
+{
+    for (size_t i = 0; i < request->outputs.count; i++) {
+        if (crash_check_output_name(&report_command, request->outputs.items[i]) != EXIT_SUCCESS)
+            return EXIT_BAD_USAGE;
+    }
+    if (!vector_push(&request->reporting.debug_dirs, NULL))
+        return cli_out_of_memory();
+    struct crash crash = {0};
+    struct module_files files = {.debug_dirs = request->reporting.debug_dirs.items};
+    int status = crash_read_and_name(&crash, raw->name, raw->contents, &files)
+                     ?: write_crash(request, &crash);
+    crash_deinit(&crash);
+    return status;
+}
+
+static int report_file(struct request *request, const char *path)
+{
+    struct raw_profile raw = {0};
     signal(SIGXFSZ, SIG_IGN);
-    int status = reporting_prepare(reporting, &report_command);
-    if (status == EXIT_SUCCESS && strcmp(path, "-") == 0)
-        status = map_stdin(reporting, &raw);
-    else if (status == EXIT_SUCCESS && file_map(path, &raw.contents, &error) != FW_OK)
-        status = cli_fail(&error);
-    if (status == EXIT_SUCCESS)
-        status = reporting_run(reporting, &raw);
+    int status =
+        map_input(path, &raw)
+            ?: (crash_is_meant(raw.contents) ? report_crash : report_profile)(request, &raw);
     file_unmap(raw.contents);
     return status;
 }
 
-static int parse_and_report(int argc, char **argv, struct reporting *reporting)
+static int take_option(int option, char **argv, struct request *request)
+{
+    switch (option) {
+    case 'o':
+        return vector_push(&request->outputs, optarg) ? EXIT_SUCCESS : cli_out_of_memory();
+    case OPTION_DEBUG_DIR:
+        return reporting_add_debug_dir(&request->reporting, optarg);
+    case OPTION_JSON:
+        request->as_json = true;
+        return EXIT_SUCCESS;
+    default:
+        return cli_bad_option(&report_command, option, argv);
+    }
+}
+
+static int parse_and_report(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"json", no_argument, NULL, OPTION_JSON},
         {"help", no_argument, NULL, 'h'},
         {0}};
     for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&report_command);
-        int status = option == 'o' ? reporting_add_output(reporting, &report_command, optarg)
-                     : option == OPTION_DEBUG_DIR ? reporting_add_debug_dir(reporting, optarg)
-                                                  : cli_bad_option(&report_command, option, argv);
+        int status = take_option(option, argv, request);
         if (status != EXIT_SUCCESS)
             return status;
     }
     if (argc - optind != 1)
-        return cli_bad_usage(&report_command, "name one raw profile");
-    return report_file(reporting, argv[optind]);
+        return cli_bad_usage(&report_command, "name one raw profile or crash report");
+    return report_file(request, argv[optind]);
 }
 
 static int run(int argc, char **argv)
 {
-    struct reporting reporting = {0};
-    int status = parse_and_report(argc, argv, &reporting);
-    reporting_deinit(&reporting);
+    struct request request = {0};
+    int status = parse_and_report(argc, argv, &request);
+    reporting_deinit(&request.reporting);
+    vector_deinit(&request.outputs);
     return status;
 }
 
 const struct command report_command = {
-    "report", "turn a raw profile into a flame graph or another format",
+    "report", "add symbols to a raw profile or a raw crash report",
     "Usage: framewright report FILE [OPTION...]\n"
     "\n"
-    "Names the frames of a raw profile (.fwp, or - for standard input) and prints its summary on\n"
-    "standard error. Programs are found by their recorded paths, or by build ID.\n"
+    "Names the frames in FILE (- for standard input). Programs are found by their recorded paths,\n"
+    "or by build ID. For a raw profile (.fwp), it prints a summary on standard error:\n"
     "\n" REPORTING_HELP "\n"
-    "Example:\n"
-    "  framewright report server.fwp --debug-dir build -o server.html\n",
+    "A raw crash report (.jsonl) is printed on standard output:\n"
+    "\n"
+    "      --json           print JSON\n"
+    "  -o, --output FILE    write FILE instead; it ends in .txt or .json\n"
+    "\n"
+    "Examples:\n"
+    "  framewright report server.fwp --debug-dir build -o server.html\n"
+    "  framewright report crash-server-4242.jsonl --debug-dir build\n",
     run};

@@ -77,8 +77,8 @@ static fw_status build_profile(const struct reporting *reporting, const struct r
     bool with_timeline = false;
     for (size_t i = 0; i < reporting->outputs.count; i++)
         with_timeline |= reporting->outputs.items[i].format->needs_timeline;
-    struct naming_options naming = {reporting->debug_dirs.items,
-                                    isatty(STDERR_FILENO) ? show_progress : NULL};
+    struct naming_options naming = {reporting->files, isatty(STDERR_FILENO) ? show_progress : NULL};
+    naming.files.debug_dirs = naming.files.debug_dirs ?: reporting->debug_dirs.items;
     fw_status status = profile_load(profile, raw, with_timeline, error)
                            ?: profile_name_locations(profile, &naming, error);
     if (naming.progress)
@@ -110,12 +110,12 @@ int reporting_run(struct reporting *reporting, const struct raw_profile *raw)
     return status;
 }
 
-int reporting_map(FILE *file, const char *name, struct raw_profile *raw)
+int reporting_map(int fd, const char *name, struct raw_profile *raw)
 {
     struct stat status = {0};
-    fstat(fileno(file), &status);
+    fstat(fd, &status);
     size_t size = (size_t)status.st_size;
-    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(file), 0) : NULL;
+    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
     if (data == MAP_FAILED) {
         cli_message("%s: %s", name, strerror(errno));
         return EXIT_BAD_INPUT;

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "report/load.h"
+#include "report/module_files.h"
 #include "report/output.h"
 
 #define REPORTING_HELP                                                                             \
@@ -18,7 +19,8 @@
 struct reporting {
     VECTOR(struct output) outputs;
     VECTOR(const char *) debug_dirs;
-    bool has_saved_raw; /* a .fwp file has been written */
+    struct module_files files; /* without debug folders, those above count */
+    bool has_saved_raw;        /* a .fwp file has been written */
 };
 
 /* Those that return int print their failure, and return an exit status. */
@@ -36,7 +38,7 @@ int reporting_save_raw(struct reporting *reporting, struct bytes raw);
 int reporting_run(struct reporting *reporting, const struct raw_profile *raw);
 
 /* Maps a file that this process has written. `name` is for messages. */
-int reporting_map(FILE *file, const char *name, struct raw_profile *raw);
+int reporting_map(int fd, const char *name, struct raw_profile *raw);
 
 void reporting_deinit(struct reporting *reporting);
 

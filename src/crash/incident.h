@@ -6,12 +6,6 @@
 #include "capture/signal_facts.h"
 #include "unwind/logical.h"
 
-/* Those that an instruction raises. While one of them is blocked, the kernel kills for it. */
-#define FAULT_SIGNALS                                                                              \
-    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
-     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
-#define FATAL_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT))
-
 struct incident {
     fw_fault fault; /* first, so that it leads to the rest */
     struct signal_facts facts;

@@ -102,18 +102,26 @@ static fw_status install(const struct report_settings *settings, fw_error *error
     return take_signals(error);
 }
 
+fw_status install_check(const fw_crash_options *options, struct report_place *place,
+                        fw_error *error)
+{
+    TRY(check_options(options, error));
+    TRY(resolve_place(options->path ?: "", place, error));
+    return options->path ? check_place(place, error) : FW_OK;
+}
+
 fw_status install_reports(const fw_crash_options *options, const char *temporary,
                           void (*on_written)(const char *path), fw_error *error)
 {
-    TRY(check_options(options, error));
     struct report_settings settings = {
         .flags = options->flags,
         .signal = options->report_signal,
         .agent_time = (uint64_t)(options->agent_time_ms ?: DEFAULT_AGENT_TIME_MS) * NS_PER_MS,
         .on_written = on_written};
-    TRY(resolve_place(options->path ?: "", &settings.places[0], error));
-    if (options->path && !on_written)
-        TRY(check_place(&settings.places[0], error));
+    /* Under `catch`, a child may have become a user who cannot write there. */
+    fw_status checked = install_check(options, &settings.places[0], error);
+    if (checked != FW_OK && !(on_written && checked == FW_ERROR_SYSTEM))
+        return checked;
     snprintf(settings.places[1].path, sizeof settings.places[1].path, "%s/",
              temporary && temporary[0] == '/' ? temporary : P_tmpdir);
     name_program(settings.program, sizeof settings.program);

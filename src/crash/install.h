@@ -2,6 +2,7 @@
 #ifndef CRASH_INSTALL_H
 #define CRASH_INSTALL_H
 
+#include "crash/report_file.h"
 #include <framewright/crash.h>
 
 /* For claims and protected calls, which need no reports. */
@@ -16,5 +17,9 @@ fw_status install_reports(const fw_crash_options *options, const char *temporary
  * gives where they are to go, or NULL. */
 FW_API __attribute__((weak)) const char *fw_agent_report_path(void);
 FW_API __attribute__((weak)) void fw_agent_report_written(const char *path);
+
+/* Checks the options, and makes their path absolute. */
+fw_status install_check(const fw_crash_options *options, struct report_place *place,
+                        fw_error *error);
 
 #endif

@@ -105,31 +105,10 @@ static void note_warning(void *profile, const char *message)
     profile_add_note(profile, "%s", message);
 }
 
-/* NULL, with a note, if the module has no usable file. */
 static fw_status open_module(struct profile *profile, const struct module_record *module,
                              const struct naming_options *naming, fw_symbols **symbols)
 {
-    fw_symbols_options options = {.size = sizeof options,
-                                  .flags = FW_SYMBOLS_PLAIN_NAMES,
-                                  .build_id = module->build_id.data,
-                                  .build_id_size = module->build_id.size,
-                                  .debug_dirs = naming->debug_dirs,
-                                  .warn = note_warning,
-                                  .context = profile};
-    char path[PATH_MAX] = "";
-    if (module->path.size > 0)
-        memcpy(path, module->path.data, MIN(module->path.size, sizeof path - 1));
-    fw_error error;
-    fw_status status =
-        module->image.size > 0
-            ? fw_symbols_create_from_image(path, module->image.data, module->image.size, &options,
-                                           symbols, &error)
-            : fw_symbols_create(path, &options, symbols, &error);
-    if (status == FW_OK || status == FW_ERROR_MEMORY)
-        return status;
-    *symbols = NULL;
-    return profile_add_note(profile, "%s; its frames have no names (see --debug-dir)",
-                            error.message)
+    return module_files_open(&naming->files, module, note_warning, profile, symbols)
                ? FW_OK
                : FW_ERROR_MEMORY;
 }

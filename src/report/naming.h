@@ -2,10 +2,11 @@
 #ifndef REPORT_NAMING_H
 #define REPORT_NAMING_H
 
+#include "report/module_files.h"
 #include "report/profile.h"
 
 struct naming_options {
-    const char *const *debug_dirs; /* NULL, or ends with NULL */
+    struct module_files files;
     /* Called before each module is read. May be NULL. */
     void (*progress)(const char *module, size_t done, size_t count);
 };

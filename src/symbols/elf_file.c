@@ -40,13 +40,19 @@ static fw_status finish_opening(struct elf_file *file, const char *name, fw_erro
 
 fw_status elf_file_open(struct elf_file *file, const char *path, fw_error *error)
 {
+    return elf_file_open_as(file, path, path, error);
+}
+
+fw_status elf_file_open_as(struct elf_file *file, const char *name, const char *path,
+                           fw_error *error)
+{
     size_t size;
     *file = (struct elf_file){0};
     TRY(file_open(path, &file->fd, &size, error));
     elf_version(EV_CURRENT);
     errno = 0;
     file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    return finish_opening(file, path, error);
+    return finish_opening(file, name, error);
 }
 
 fw_status elf_file_open_copy(struct elf_file *file, const char *name, struct bytes image,

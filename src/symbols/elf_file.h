@@ -17,6 +17,8 @@ struct elf_file {
 };
 
 fw_status elf_file_open(struct elf_file *file, const char *path, fw_error *error);
+fw_status elf_file_open_as(struct elf_file *file, const char *name, const char *path,
+                           fw_error *error);
 fw_status elf_file_open_copy(struct elf_file *file, const char *name, struct bytes image,
                              fw_error *error);
 void elf_file_close(struct elf_file *file);

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -72,19 +73,26 @@ static bool is_over(const struct search *search)
     return search->found->elf || search->status != FW_OK;
 }
 
+/* Paths cannot be compared: one through /proc/PID/root has no other spelling. */
+static bool is_other_file(const char *path, const char *owner)
+{
+    struct stat file;
+    struct stat own;
+    return stat(path, &file) == 0 &&
+           (stat(owner, &own) != 0 || file.st_dev != own.st_dev || file.st_ino != own.st_ino);
+}
+
 static PRINTF_LIKE(2, 3) void try_path(struct search *search, const char *format, ...)
 {
     char path[PATH_MAX];
-    char real[PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    if (is_over(search) || length >= PATH_MAX || !realpath(path, real) ||
-        strcmp(real, search->owner) == 0)
+    if (is_over(search) || length >= PATH_MAX || !is_other_file(path, search->owner))
         return;
     fw_error error;
-    fw_status status = elf_file_open(search->found, real, &error);
+    fw_status status = elf_file_open(search->found, path, &error);
     if (status == FW_ERROR_MEMORY) {
         search->status = status;
     } else if (status != FW_OK) {

@@ -6,6 +6,12 @@
 #include "symbols/relocate.h"
 #include "symbols/symbols.h"
 
+struct origin {
+    const char *name;
+    const char *path; /* NULL for an image */
+    struct bytes image;
+};
+
 static fw_status check_build_id(fw_symbols *symbols, fw_error *error)
 {
     struct bytes wanted = {symbols->options.build_id, symbols->options.build_id_size};
@@ -17,11 +23,12 @@ static fw_status check_build_id(fw_symbols *symbols, fw_error *error)
     return status;
 }
 
-static fw_status open_module(fw_symbols *symbols, const char *name, const struct bytes *image,
-                             fw_error *error)
+static fw_status open_module(fw_symbols *symbols, const struct origin *origin, fw_error *error)
 {
-    fw_status status = image ? elf_file_open_copy(&symbols->module, name, *image, error)
-                             : elf_file_open(&symbols->module, name, error);
+    const char *name = origin->name;
+    fw_status status = origin->path
+                           ? elf_file_open_as(&symbols->module, name, origin->path, error)
+                           : elf_file_open_copy(&symbols->module, name, origin->image, error);
     status = status ?: check_build_id(symbols, error);
     if (status == FW_OK || status == FW_ERROR_MEMORY || symbols->options.build_id_size == 0)
         return status;
@@ -85,13 +92,13 @@ static fw_status read_unwind_entries(fw_symbols *symbols)
     return file_module_init(&symbols->unwind, &image) ? FW_OK : FW_ERROR_MEMORY;
 }
 
-static fw_status open_all(fw_symbols *symbols, const char *name, const struct bytes *image,
+static fw_status open_all(fw_symbols *symbols, const struct origin *origin,
                           const fw_symbols_options *options, fw_error *error)
 {
     TRY(options_copy(options, &symbols->options, sizeof symbols->options, error));
     if (symbols->options.flags & ~(unsigned)(FW_SYMBOLS_MANGLED | FW_SYMBOLS_PLAIN_NAMES))
         return FAIL(error, FW_ERROR_UNSUPPORTED, "the options have flags of a later version");
-    TRY(open_module(symbols, name, image, error));
+    TRY(open_module(symbols, origin, error));
     /* Before libelf changes the headers of the sections that it unpacks. */
     TRY(read_unwind_entries(symbols));
     TRY(open_debug_info(symbols, error));
@@ -101,11 +108,11 @@ static fw_status open_all(fw_symbols *symbols, const char *name, const struct by
     return FW_OK;
 }
 
-static fw_status create(const char *name, const struct bytes *image,
-                        const fw_symbols_options *options, fw_symbols **symbols, fw_error *error)
+static fw_status create(const struct origin *origin, const fw_symbols_options *options,
+                        fw_symbols **symbols, fw_error *error)
 {
     *symbols = calloc(1, sizeof **symbols);
-    fw_status status = *symbols ? open_all(*symbols, name, image, options, error) : FW_ERROR_MEMORY;
+    fw_status status = *symbols ? open_all(*symbols, origin, options, error) : FW_ERROR_MEMORY;
     if (status != FW_OK) {
         fw_symbols_destroy(*symbols);
         *symbols = NULL;
@@ -116,14 +123,20 @@ static fw_status create(const char *name, const struct bytes *image,
 fw_status fw_symbols_create(const char *path, const fw_symbols_options *options,
                             fw_symbols **symbols, fw_error *error)
 {
-    return create(path, NULL, options, symbols, error);
+    return symbols_create_as(path, path, options, symbols, error);
+}
+
+fw_status symbols_create_as(const char *name, const char *path, const fw_symbols_options *options,
+                            fw_symbols **symbols, fw_error *error)
+{
+    return create(&(struct origin){.name = name, .path = path}, options, symbols, error);
 }
 
 fw_status fw_symbols_create_from_image(const char *name, const void *image, size_t size,
                                        const fw_symbols_options *options, fw_symbols **symbols,
                                        fw_error *error)
 {
-    return create(name, &(struct bytes){image, size}, options, symbols, error);
+    return create(&(struct origin){name, NULL, {image, size}}, options, symbols, error);
 }
 
 void fw_symbols_destroy(fw_symbols *symbols)

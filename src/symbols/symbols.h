@@ -19,6 +19,10 @@ struct fw_symbols {
     fw_source_frame bare_frame;
 };
 
+/* As fw_symbols_create for the module `name`, whose file is opened at `path`. */
+fw_status symbols_create_as(const char *name, const char *path, const fw_symbols_options *options,
+                            fw_symbols **symbols, fw_error *error);
+
 /* The symbol that outranks DWARF at an address, or NULL. Fails only if memory ran out. */
 fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol);
 

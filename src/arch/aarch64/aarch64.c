@@ -253,6 +253,7 @@ const struct arch arch_aarch64 = {
     .record_hides_sp = true,
     .column_count = 128,
     .register_names = register_names,
+    .kernel_registers = &(const struct kernel_registers){.count = 34, .pc = 32},
     .general = UINT32_MAX,
     .preserved = AARCH64_PRESERVED,
     .follows_call = follows_call,

@@ -205,6 +205,7 @@ const struct arch arch_arm = {
     .has_link = true,
     .column_count = 324,
     .register_names = register_names,
+    .kernel_registers = &(const struct kernel_registers){.count = 18, .pc = FW_ARM_PC},
     .general = ARM_GENERAL,
     .preserved = ARM_PRESERVED,
     .follows_call = arm_follows_call,

@@ -134,6 +134,8 @@ static const char *const register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", 
                                              "rbp", "rsp", "r8",  "r9",  "r10", "r11",
                                              "r12", "r13", "r14", "r15"};
 
+static const uint8_t kernel_slots[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0};
+
 const struct arch arch_x86_64 = {
     .id = FW_ARCH_X86_64,
     .name = "x86_64",
@@ -146,6 +148,7 @@ const struct arch arch_x86_64 = {
     .pc_column = X86_RETURN_COLUMN,
     .column_count = 146,
     .register_names = register_names,
+    .kernel_registers = &(const struct kernel_registers){27, 16, 21, kernel_slots},
     .general = X86_GENERAL,
     .preserved = X86_PRESERVED,
     .follows_call = follows_call,

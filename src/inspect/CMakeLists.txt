@@ -1,0 +1,3 @@
+fw_add_objects(fw_inspect_objects .)
+target_link_libraries(fw_inspect_objects PUBLIC framewright-symbols-internal pthread)
+target_link_libraries(framewright-program PRIVATE fw_inspect_objects)

@@ -1,0 +1,259 @@
+/* From mappings to modules, and from a module to its file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "inspect/subject.h"
+#include "symbols/locate.h"
+
+enum { MAX_MAPPINGS_OF_MODULE = 64, MAX_VDSO_SIZE = 128 << 10 };
+
+struct header {
+    struct elf_image image; /* placed */
+    uint8_t page[MIN_PAGE_SIZE];
+};
+
+static bool parse_header(struct header *header, size_t size, uint64_t address)
+{
+    struct fault fault;
+    return elf_parse((struct bytes){header->page, size}, &header->image, &fault) &&
+           elf_place(&header->image, address);
+}
+
+static bool header_in_memory(const struct subject *subject, uint64_t address, struct header *header)
+{
+    return memory_read(&subject->memory, address, header->page, sizeof header->page) &&
+           parse_header(header, sizeof header->page, address);
+}
+
+static bool header_in_file(const struct subject *subject, const struct mapping *first,
+                           struct header *header)
+{
+    char way[PATH_MAX];
+    ssize_t count = 0;
+    for (unsigned i = 0; count <= 0 && subject->files.find(subject->files.context, first, i, way);
+         i++) {
+        int fd;
+        size_t size;
+        if (file_open(way, &fd, &size, NULL) != FW_OK)
+            continue;
+        count = read(fd, header->page, sizeof header->page);
+        close(fd);
+    }
+    return count > 0 && parse_header(header, (size_t)count, first->start);
+}
+
+static void describe(struct subject *subject, const struct elf_image *image,
+                     struct snapshot_module *facts)
+{
+    elf_extent(image, &facts->start, &facts->end);
+    facts->bias = image->bias;
+    facts->build_id = subject_keep(subject, elf_build_id(image));
+}
+
+void subject_remove_module(struct subject *subject, const struct subject_module *module)
+{
+    size_t index = (size_t)(module - subject->modules.items);
+    target_remove_modules(subject->target, module->facts.start, module->facts.end);
+    vector_splice(&subject->modules, index, 1, 0);
+}
+
+static void insert(struct subject *subject, const struct subject_module *module)
+{
+    if (!vector_reserve(&subject->modules, subject->modules.count + 1)) {
+        subject->is_out_of_memory = true;
+        return;
+    }
+    size_t index = vector_upper_bound(&subject->modules, facts.start, module->facts.start);
+    vector_splice(&subject->modules, index, 0, 1);
+    subject->modules.items[index] = *module;
+}
+
+static void hold(struct subject *subject, const struct subject_module *module, const char *way)
+{
+    char own[32];
+    if (subject_held_file(subject, module->first.path, module->facts.build_id))
+        return;
+    int fd = subject->files.may_vanish ? open(way, O_PATH | O_CLOEXEC) : -1;
+    snprintf(own, sizeof own, "/proc/self/fd/%d", fd);
+    struct held_file held = {
+        module->first.path, module->facts.build_id,
+        (const char *)subject_keep(subject, bytes_of_string(fd >= 0 ? own : way)).data, fd};
+    subject->is_out_of_memory |= !vector_push(&subject->held, held);
+}
+
+static fw_status use_file(struct subject *subject, const char *way, uint64_t dynamic,
+                          struct subject_module *module, fw_error *error)
+{
+    uint64_t address = module->first.start;
+    TRY(fw_target_add_module(subject->target, way, address, error));
+    const struct module *added = target_find_module(subject->target, address);
+    struct elf_segment segment = {0};
+    if (added)
+        elf_find_segment(&added->image, PT_DYNAMIC, &segment);
+    if (!added || (dynamic != 0 && segment.address != dynamic)) {
+        target_remove_modules(subject->target, address, address + 1);
+        return FAIL(error, FW_ERROR_MISMATCH, "%s: it is not the file that was loaded", way);
+    }
+    describe(subject, &added->image, &module->facts);
+    hold(subject, module, way);
+    return FW_OK;
+}
+
+/* A debug file has the build ID too, but neither code nor tables. */
+static bool use_copy(struct subject *subject, struct subject_module *module)
+{
+    fw_symbols_options options = {.build_id = module->facts.build_id.data,
+                                  .build_id_size = module->facts.build_id.size,
+                                  .debug_dirs = subject->files.debug_dirs};
+    struct elf_file copy = {0};
+    if (options.build_id_size > 0)
+        locate_copy(&options, module->first.path, &copy);
+    bool is_used = copy.elf && elf_file_section(&copy, ".text") &&
+                   use_file(subject, copy.name, 0, module, NULL) == FW_OK;
+    elf_file_close(&copy);
+    return is_used;
+}
+
+/* Of several failures, a file that is the wrong one says most. */
+static bool find_file(struct subject *subject, uint64_t dynamic, struct subject_module *module,
+                      fw_error *failure)
+{
+    char way[PATH_MAX];
+    bool is_wrong = false;
+    error_set(failure, FW_NO_OFFSET, "%s: it has been deleted", module->first.path);
+    for (unsigned i = 0; subject->files.find(subject->files.context, &module->first, i, way); i++) {
+        fw_error error;
+        if (!*way)
+            continue;
+        fw_status status = use_file(subject, way, dynamic, module, &error);
+        subject->is_out_of_memory |= status == FW_ERROR_MEMORY;
+        if (status == FW_OK)
+            return true;
+        *failure = is_wrong ? *failure : error;
+        is_wrong |= status == FW_ERROR_MISMATCH;
+    }
+    return use_copy(subject, module);
+}
+
+bool subject_add_module(struct subject *subject, const struct mapping *first, uint64_t dynamic)
+{
+    struct subject_module module = {
+        {first->start, first->end, first->start, .path = bytes_of_string(first->path)},
+        .first = *first};
+    struct header header;
+    fw_error failure;
+    if (header_in_memory(subject, first->start, &header))
+        describe(subject, &header.image, &module.facts);
+    bool has_file = find_file(subject, dynamic, &module, &failure);
+    if (!has_file && fw_target_add_module(subject->target, NULL, first->start, NULL) != FW_OK)
+        subject_note(subject, "%s; stacks may end in it (see --exe and --sysroot)",
+                     failure.message);
+    insert(subject, &module);
+    return has_file;
+}
+
+void subject_add_vdso(struct subject *subject, uint64_t address)
+{
+    struct subject_module module = {.facts.path = bytes_of_string("[vdso]"),
+                                    .first = {.start = address, .path = "[vdso]"}};
+    struct header header;
+    if (subject_module_at(subject, address) || !header_in_memory(subject, address, &header) ||
+        fw_target_add_module(subject->target, NULL, address, NULL) != FW_OK)
+        return;
+    describe(subject, &header.image, &module.facts);
+    const struct mapping *mapping = subject_mapping_at(subject, address);
+    module.facts.image_size = mapping ? MIN(mapping->end - address, MAX_VDSO_SIZE) : 0;
+    insert(subject, &module);
+}
+
+/* A program may also map a library to read it. Only a loader gives its data a mapping of its own.
+ */
+static bool is_loaded(const struct subject *subject, const struct mapping *first,
+                      const struct elf_image *image)
+{
+    struct elf_segment head = {0};
+    struct elf_segment last = {0};
+    for (size_t i = 0; i < elf_segment_count(image); i++) {
+        struct elf_segment segment = elf_segment(image, i);
+        if (segment.type == PT_LOAD && segment.file_size > 0) {
+            head = head.type == PT_LOAD ? head : segment;
+            last = segment;
+        }
+    }
+    const struct mapping *mapping = subject_mapping_at(subject, last.address);
+    return last.type == PT_LOAD && mapping && mapping->path == first->path &&
+           mapping->offset + (last.address - mapping->start) == last.offset &&
+           (mapping != first || last.flags == head.flags);
+}
+
+/* The end of the mappings of the same file that follow. */
+static uint64_t end_of_run(const struct subject *subject, size_t index, char *execution)
+{
+    const struct mapping *first = &subject->mappings.items[index];
+    uint64_t end = first->end;
+    *execution = '-';
+    for (size_t i = index; i < MIN(subject->mappings.count, index + MAX_MAPPINGS_OF_MODULE); i++) {
+        const struct mapping *mapping = &subject->mappings.items[i];
+        if (*mapping->path && mapping->path != first->path)
+            break;
+        if (!*mapping->path)
+            continue;
+        end = mapping->end;
+        if (*execution != 'x' && mapping->access[2] != '-')
+            *execution = mapping->access[2];
+    }
+    return end;
+}
+
+static void consider(struct subject *subject, size_t index)
+{
+    const struct mapping *first = &subject->mappings.items[index];
+    if (strcmp(first->path, "[vdso]") == 0)
+        subject_add_vdso(subject, first->start);
+    if (first->offset != 0 || first->path[0] != '/' || subject_module_at(subject, first->start))
+        return;
+    char execution;
+    uint64_t end = end_of_run(subject, index, &execution);
+    struct header header;
+    if (execution == '-')
+        return;
+    bool has_page = memory_read(&subject->memory, first->start, header.page, 1);
+    if (has_page ? header_in_memory(subject, first->start, &header)
+                 : header_in_file(subject, first, &header)) {
+        if (is_loaded(subject, first, &header.image))
+            subject_add_module(subject, first, 0);
+    } else if (!has_page && execution == 'x') {
+        struct mapping whole = *first;
+        whole.end = end;
+        subject_add_module(subject, &whole, 0);
+    }
+}
+
+bool subject_module_is_there(const struct subject *subject, const struct subject_module *module)
+{
+    const struct module *tables = target_find_module(subject->target, module->facts.start);
+    struct elf_note id =
+        tables ? elf_find_note(&tables->image, "GNU", NT_GNU_BUILD_ID) : (struct elf_note){0};
+    uint8_t now[MAX_BUILD_ID_SIZE];
+    size_t size = MIN(id.description.size, sizeof now);
+    return size == 0 ||
+           (memory_read(&target_registry(subject->target)->changing, id.address, now, size) &&
+            memcmp(now, id.description.data, size) == 0);
+}
+
+void subject_find_modules(struct subject *subject)
+{
+    for (size_t i = subject->modules.count; i-- > 0;) {
+        const struct subject_module *module = &subject->modules.items[i];
+        const struct mapping *now = subject_mapping_at(subject, module->first.start);
+        if (!now || now->start != module->first.start || now->inode != module->first.inode ||
+            !subject_module_is_there(subject, module))
+            subject_remove_module(subject, module);
+    }
+    for (size_t i = 0; i < subject->mappings.count; i++)
+        consider(subject, i);
+}

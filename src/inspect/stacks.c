@@ -1,0 +1,116 @@
+#include "inspect/stacks.h"
+
+#include "base/error.h"
+#include "codemap/registry.h"
+
+static bool append(void *out, const void *data, size_t size)
+{
+    write_bytes(out, data, size);
+    return !((struct writer *)out)->failed;
+}
+
+static bool find_module(void *subject, uint64_t address, struct snapshot_module *facts)
+{
+    const struct subject_module *module = subject_module_at(subject, address);
+    if (module)
+        *facts = module->facts;
+    return module != NULL;
+}
+
+static void write_mapping_at(const struct subject *subject, uint64_t address,
+                             struct json_lines *out)
+{
+    const struct mapping *mapping = subject_mapping_at(subject, address);
+    if (!mapping)
+        return;
+    line_begin(out, "mapping");
+    line_address(out, "start", mapping->start);
+    line_address(out, "end", mapping->end);
+    line_string(out, "access", mapping->access);
+    line_string(out, "path", mapping->path);
+    line_end(out);
+}
+
+static void write_machine_state(const struct subject *subject, const struct stacks *stacks,
+                                struct snapshot *snapshot)
+{
+    const fw_registers *registers = &stacks->threads[0].state.registers;
+    snapshot_write_registers(snapshot, registers);
+    snapshot_write_code_at(snapshot, stacks->signal->address);
+    write_mapping_at(subject, stacks->signal->address, &snapshot->out);
+    write_mapping_at(subject, registers->pc, &snapshot->out);
+    for (unsigned i = 0; i < FW_REGISTER_COUNT; i++)
+        write_mapping_at(subject, registers->value[i], &snapshot->out);
+    line_begin(&snapshot->out, "mappings");
+    line_number(&snapshot->out, "count", (int64_t)subject->mappings.count);
+    line_end(&snapshot->out);
+}
+
+static void write_threads(const struct subject *subject, const struct stacks *stacks,
+                          struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < stacks->thread_count; i++) {
+        const struct subject_thread *thread = &stacks->threads[i];
+        bool has_signal = i == 0 && stacks->signal;
+        snapshot_write_thread(snapshot, thread->state.identity.tid,
+                              *thread->name ? thread->name : NULL, thread->excuse);
+        if (thread->excuse)
+            continue;
+        if (has_signal)
+            snapshot_write_signal(snapshot, stacks->signal);
+        snapshot_write_phases(snapshot, thread->state.identity.pointer);
+        snapshot_write_stack(snapshot, &thread->state);
+        if (has_signal)
+            write_machine_state(subject, stacks, snapshot);
+    }
+}
+
+static void write_command(struct bytes command, struct json_lines *out)
+{
+    for (size_t at = 0, length; at < command.size; at += length + 1) {
+        length = strnlen((const char *)command.data + at, command.size - at);
+        line_begin(out, "argument");
+        line_text(out, "text", (struct bytes){command.data + at, length});
+        line_end(out);
+    }
+}
+
+static void write_all(struct subject *subject, const struct stacks *stacks,
+                      struct snapshot *snapshot)
+{
+    snapshot_begin(snapshot, stacks->kind, stacks->pid);
+    line_string(&snapshot->out, "program", stacks->program);
+    line_number(&snapshot->out, "time", (int64_t)stacks->time);
+    line_end(&snapshot->out);
+    for (size_t i = 0; i < subject->modules.count; i++) {
+        const struct module *module =
+            target_find_module(subject->target, subject->modules.items[i].facts.start);
+        if (module)
+            snapshot_add_journal(snapshot, registry_follow_note(&module->image, NOTE_OF_JOURNAL));
+    }
+    for (uint32_t i = 0; i < subject->notes.keys.count; i++)
+        snapshot_write_note(snapshot, interner_key(&subject->notes, i), NULL);
+    write_threads(subject, stacks, snapshot);
+    write_command(stacks->command, &snapshot->out);
+    snapshot_write_annotations(snapshot);
+    snapshot_write_events(snapshot, stacks->now);
+    for (size_t i = 0; stacks->signal && i < subject->modules.count; i++)
+        snapshot_write_module_at(snapshot, subject->modules.items[i].facts.start);
+    snapshot_finish(snapshot);
+}
+
+fw_status stacks_write(struct subject *subject, const struct stacks *stacks, struct writer *out,
+                       fw_error *error)
+{
+    struct snapshot *snapshot = malloc(sizeof *snapshot);
+    if (!snapshot)
+        return FAIL_MEMORY(error);
+    snapshot_init(
+        snapshot,
+        &(struct snapshot_subject){
+            subject->arch, subject->target, {target_read, subject->target}, find_module, subject},
+        (struct sink){append, out});
+    write_all(subject, stacks, snapshot);
+    free(snapshot);
+    return out->failed || subject->is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;
+}

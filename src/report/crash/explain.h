@@ -1,0 +1,19 @@
+/* Says what the first thread's registers point at, and what its instruction is. */
+#ifndef REPORT_CRASH_EXPLAIN_H
+#define REPORT_CRASH_EXPLAIN_H
+
+#include "report/crash/crash.h"
+
+/* The report lists the mappings of registers and of the fault's address, but not those of other
+ * values. So for those, it may be "". */
+const char *explain_value(struct crash *crash, uint64_t value, bool is_in_register);
+const char *explain_register(struct crash *crash, const struct crash_register *which);
+
+struct crash_instruction {
+    const char *bytes; /* in hexadecimal; NULL if there is no code at the pc */
+    const char *text;  /* NULL if it is not x86-64, or no instruction */
+};
+
+struct crash_instruction explain_instruction(struct crash *crash);
+
+#endif

@@ -1,0 +1,160 @@
+/* The whole report as text, the most important first. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/crash/explain.h"
+#include "report/crash/print.h"
+
+static void print_title(FILE *out, const char *title)
+{
+    fputc('\n', out);
+    print_line(out, "%s", title);
+}
+
+/* A text may begin and end in the middle of a line. */
+static void print_indented(FILE *out, const char *text, bool *is_in_line)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n\t");
+        char *piece = strndup(text, length);
+        fputs(*is_in_line ? "" : "  ", out);
+        text_print(out, piece ?: "(out of memory)");
+        free(piece);
+        *is_in_line = text[length] != '\n';
+        text += length;
+        if (*text)
+            fputc(*text++, out);
+    }
+}
+
+static void print_long_text(FILE *out, const char *title, const char *text)
+{
+    bool is_in_line = false;
+    if (!crash_summary_cuts(text))
+        return;
+    print_title(out, title);
+    print_indented(out, text, &is_in_line);
+    fputs(is_in_line ? "\n" : "", out);
+}
+
+static void print_threads(struct crash *crash, size_t first, size_t end, FILE *out)
+{
+    for (size_t i = first; i < end; i++) {
+        fputc('\n', out);
+        crash_print_thread(crash, &crash->threads.items[i], out);
+    }
+}
+
+static void print_machine_state(struct crash *crash, FILE *out)
+{
+    if (crash->registers.count == 0)
+        return;
+    int width = crash->arch && crash->arch->address_size == 4 ? 8 : 16;
+    struct crash_instruction instruction = explain_instruction(crash);
+    print_title(out, instruction.text || !instruction.bytes ? "Instruction" : "Bytes at the pc");
+    print_line(out, "  0x%0*" PRIx64 "  %s%s%s", width, crash->registers.items[0].value,
+               instruction.bytes ?: "no readable code is there", instruction.text ? "  " : "",
+               instruction.text ?: "");
+
+    print_title(out, "Registers");
+    for (size_t i = 0; i < crash->registers.count; i++) {
+        const struct crash_register *which = &crash->registers.items[i];
+        print_line(out, "  %-4s 0x%0*" PRIx64 "  %s", which->name, width, which->value,
+                   explain_register(crash, which));
+    }
+    uint64_t address;
+    uint64_t value;
+    for (unsigned i = 0; i < STACK_WORDS_SHOWN && crash_stack_word(crash, i, &address, &value);
+         i++) {
+        if (i == 0)
+            print_title(out, "Top of the stack");
+        print_line(out, "  0x%0*" PRIx64 "  0x%0*" PRIx64 "  %s", width, address, width, value,
+                   explain_value(crash, value, false));
+    }
+}
+
+static void print_list(FILE *out, const char *title, const char *const *texts, size_t count)
+{
+    if (count > 0)
+        print_title(out, title);
+    for (size_t i = 0; i < count; i++)
+        print_line(out, "  %s", texts[i]);
+}
+
+static void print_journal(struct crash *crash, FILE *out)
+{
+    if (crash->annotations.count > 0)
+        print_title(out, "Annotations");
+    for (size_t i = 0; i < crash->annotations.count; i++)
+        print_line(out, "  %s: %s", crash->annotations.items[i].key,
+                   crash->annotations.items[i].value);
+    if (crash->events.count > 0)
+        print_title(out, strcmp(crash->kind, "core") == 0 ? "Events, in seconds before the last"
+                                                          : "Events, in seconds before the report");
+    for (size_t i = 0; i < crash->events.count; i++) {
+        const struct crash_event *event = &crash->events.items[i];
+        print_line(
+            out, "  %10.3f  %s %s%s%s", (double)event->ms_ago / 1000, event->kind, event->text,
+            event->address ? crash_format(crash, " at 0x%" PRIx64, event->address) : "",
+            event->count > 1 ? crash_format(crash, ", %" PRId64 " in all", event->count) : "");
+    }
+}
+
+static void print_dumps(struct crash *crash, FILE *out)
+{
+    bool is_in_line = false;
+    for (size_t i = 0; i < crash->sections.count; i++) {
+        const struct crash_pair *section = &crash->sections.items[i];
+        if (i == 0 || strcmp(section->key, section[-1].key) != 0) {
+            fputs(is_in_line ? "\n" : "", out);
+            is_in_line = false;
+            print_title(out, crash_format(crash, "Section \"%s\"", section->key));
+        }
+        print_indented(out, section->value, &is_in_line);
+    }
+    fputs(is_in_line ? "\n" : "", out);
+    print_list(out, "Files", crash->files.items, crash->files.count);
+    if (crash->agents.count > 0)
+        print_title(out, "Dump agents");
+    for (size_t i = 0; i < crash->agents.count; i++) {
+        const struct crash_pair *agent = &crash->agents.items[i];
+        print_line(out, "  %s: %s%s", agent->key, agent->value ? "failed: " : "done",
+                   agent->value ?: "");
+    }
+}
+
+static void print_modules(struct crash *crash, FILE *out)
+{
+    if (crash->modules.count > 0)
+        print_title(out, "Modules");
+    for (size_t i = 0; i < crash->modules.count; i++) {
+        const struct crash_module *module = &crash->modules.items[i];
+        print_line(out, "  0x%" PRIx64 "-0x%" PRIx64 " %-40s %s", module->start, module->end,
+                   crash_build_id(crash, module) ?: "no build ID", module->path);
+    }
+}
+
+bool crash_print_text(struct crash *crash, FILE *out)
+{
+    size_t count = crash->threads.count;
+    size_t leading = crash->registers.count == 0                         ? count
+                     : count > 1 && crash->threads.items[1].is_aftermath ? 2
+                                                                         : MIN(count, 1);
+    crash_print_summary(crash, out);
+    print_long_text(out, "Reason", crash->reason);
+    print_long_text(out, "Exception", crash->exception);
+    print_long_text(out, "Message", crash->message);
+    print_threads(crash, 0, leading, out);
+    print_machine_state(crash, out);
+    print_threads(crash, leading, count, out);
+    print_journal(crash, out);
+    print_dumps(crash, out);
+    if (!crash_summary_has_command(crash))
+        print_list(out, "Command", crash->arguments.items, crash->arguments.count);
+    print_list(out, "Environment", crash->variables.items, crash->variables.count);
+    if (strcmp(crash->kind, "process") != 0)
+        print_modules(crash, out);
+    if (!crash_summary_has_all_notes(crash))
+        print_list(out, "Notes", crash->notes.items, crash->notes.count);
+    return !crash->is_out_of_memory;
+}

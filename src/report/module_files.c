@@ -1,0 +1,36 @@
+#include "report/module_files.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "symbols/symbols.h"
+
+bool module_files_open(const struct module_files *files, const struct module_record *module,
+                       void (*note)(void *context, const char *message), void *context,
+                       fw_symbols **symbols)
+{
+    fw_symbols_options options = {.size = sizeof options,
+                                  .flags = FW_SYMBOLS_PLAIN_NAMES,
+                                  .build_id = module->build_id.data,
+                                  .build_id_size = module->build_id.size,
+                                  .debug_dirs = files->debug_dirs,
+                                  .warn = note,
+                                  .context = context};
+    char path[PATH_MAX] = "";
+    if (module->path.size > 0)
+        memcpy(path, module->path.data, MIN(module->path.size, sizeof path - 1));
+    const char *held =
+        files->held_file ? files->held_file(files->context, path, module->build_id) : NULL;
+    fw_error error;
+    fw_status status =
+        module->image.size > 0
+            ? fw_symbols_create_from_image(path, module->image.data, module->image.size, &options,
+                                           symbols, &error)
+            : symbols_create_as(path, held ?: path, &options, symbols, &error);
+    if (status == FW_OK || status == FW_ERROR_MEMORY)
+        return status == FW_OK;
+    char text[sizeof error.message + 64];
+    snprintf(text, sizeof text, "%s; its frames have no names (see --debug-dir)", error.message);
+    note(context, text);
+    return true;
+}

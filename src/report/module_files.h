@@ -1,0 +1,21 @@
+/* Opens the symbols of a module that a profile or a crash report names. */
+#ifndef REPORT_MODULE_FILES_H
+#define REPORT_MODULE_FILES_H
+
+#include <framewright/symbols.h>
+
+#include "capture/record.h"
+
+struct module_files {
+    const char *const *debug_dirs; /* NULL, or ends with NULL */
+    /* Where the file of an inspected process or core can be opened, or NULL. May be NULL. */
+    const char *(*held_file)(void *context, const char *path, struct bytes build_id);
+    void *context;
+};
+
+/* Sets `*symbols` to NULL, with a note, if there is no usable file. False if memory ran out. */
+bool module_files_open(const struct module_files *files, const struct module_record *module,
+                       void (*note)(void *context, const char *message), void *context,
+                       fw_symbols **symbols);
+
+#endif
