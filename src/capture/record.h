@@ -43,6 +43,9 @@ struct process_record {
     struct bytes command;
 };
 
+/* A thread's clock is an fw_clock, or one of these if it is sampled from outside. */
+enum { CLOCK_OF_SCHEDULER = 3, CLOCK_OF_WALL };
+
 /* Written again when the name or the clock changes. */
 struct thread_record {
     uint64_t id, process, time, tid, clock;
@@ -57,7 +60,7 @@ struct module_record {
 
 enum sample_flags { SAMPLE_IN_KERNEL = 1 << 0 };
 
-/* `weight` is the CPU time that the sample stands for, and `end` an fw_walk_end. */
+/* `weight` is the time that the sample stands for, and `end` an fw_walk_end. */
 struct sample_record {
     uint64_t thread, time, weight, end, flags;
     struct bytes frames;

@@ -7,9 +7,17 @@
 #include "cli/reporting.h"
 #include "cli/rescue.h"
 #include "launch/recording.h"
+#include "launch/watching.h"
 
-enum { OPTION_CLOCK = 256, OPTION_DEBUG_DIR };
+enum { OPTION_CLOCK = 256, OPTION_DURATION, OPTION_WALL, OPTION_DEBUG_DIR };
 enum { WANTS_HELP = -1 };
+
+struct request {
+    struct recording_options recording;
+    uint32_t pid; /* or 0 */
+    struct watching_options watching;
+    struct reporting reporting;
+};
 
 static int parse_frequency(const char *text, unsigned *frequency)
 {
@@ -33,18 +41,37 @@ static int parse_clock(const char *text, fw_clock *clock)
     return EXIT_SUCCESS;
 }
 
-static int take_option(int option, char **argv, struct recording_options *recording,
-                       struct reporting *reporting)
+static int parse_duration(const char *text, uint64_t *duration)
+{
+    enum { MAX_SECONDS = 1000000000 };
+    char *end;
+    double seconds = strtod(text, &end);
+    if ((*end != '\0' && strcasecmp(end, "s") != 0) || !(seconds >= 1e-3 && seconds <= MAX_SECONDS))
+        return cli_bad_usage(&record_command,
+                             "--duration takes seconds, such as 30 or 0.5, not '%s'", text);
+    *duration = (uint64_t)(seconds * 1e9);
+    return EXIT_SUCCESS;
+}
+
+static int take_option(int option, char **argv, struct request *request)
 {
     switch (option) {
     case 'F':
-        return parse_frequency(optarg, &recording->frequency);
+        return parse_frequency(optarg, &request->recording.frequency);
     case OPTION_CLOCK:
-        return parse_clock(optarg, &recording->clock);
+        return parse_clock(optarg, &request->recording.clock);
+    case 'p':
+        return request->pid ? cli_bad_usage(&record_command, "-p takes one process")
+                            : cli_parse_pid(&record_command, optarg, &request->pid);
+    case OPTION_DURATION:
+        return parse_duration(optarg, &request->watching.duration);
+    case OPTION_WALL:
+        request->watching.by_wall = true;
+        return EXIT_SUCCESS;
     case 'o':
-        return reporting_add_output(reporting, &record_command, optarg);
+        return reporting_add_output(&request->reporting, &record_command, optarg);
     case OPTION_DEBUG_DIR:
-        return reporting_add_debug_dir(reporting, optarg);
+        return reporting_add_debug_dir(&request->reporting, optarg);
     case 'h':
         return WANTS_HELP;
     default:
@@ -52,30 +79,50 @@ static int take_option(int option, char **argv, struct recording_options *record
     }
 }
 
-static int parse(int argc, char **argv, struct recording_options *recording,
-                 struct reporting *reporting)
+static const char *find_conflict(const struct request *request)
+{
+    if (request->pid != 0)
+        return request->recording.command[0] ? "name a command or -p PID, not both"
+               : request->recording.clock    ? "--clock does not go with -p"
+                                             : NULL;
+    return request->watching.duration || request->watching.by_wall
+               ? "--duration and --wall go with -p PID"
+           : request->recording.command[0] ? NULL
+                                           : "no command to run";
+}
+
+static int parse(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
         {"frequency", required_argument, NULL, 'F'},
         {"output", required_argument, NULL, 'o'},
         {"clock", required_argument, NULL, OPTION_CLOCK},
+        {"pid", required_argument, NULL, 'p'},
+        {"duration", required_argument, NULL, OPTION_DURATION},
+        {"wall", no_argument, NULL, OPTION_WALL},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
         {"help", no_argument, NULL, 'h'},
         {0}};
-    for (int option; (option = getopt_long(argc, argv, "+:F:o:h", options, NULL)) != -1;) {
-        int status = take_option(option, argv, recording, reporting);
+    for (int option; (option = getopt_long(argc, argv, "+:F:o:p:h", options, NULL)) != -1;) {
+        int status = take_option(option, argv, request);
         if (status != EXIT_SUCCESS)
             return status;
     }
-    if (optind == argc)
-        return cli_bad_usage(&record_command, "no command to run");
-    return reporting_prepare(reporting, &record_command);
+    request->recording.command = argv + optind;
+    request->watching.frequency = request->recording.frequency;
+    const char *conflict = find_conflict(request);
+    return conflict ? cli_bad_usage(&record_command, "%s", conflict)
+                    : reporting_prepare(&request->reporting, &record_command);
 }
 
-static int report_spool(struct reporting *reporting, FILE *spool)
+static int report_spool(struct reporting *reporting, const struct spool *spool)
 {
     struct raw_profile raw;
-    if (reporting_map(fileno(spool), "the recording", &raw) != EXIT_SUCCESS)
+    if (spool->write_error != 0) /* NOLINTBEGIN(*.NullDereference): there is always an output */
+        cli_message("sampling stopped early: writing beside %s: %s",
+                    reporting->outputs.items[0].file.name, strerror(spool->write_error));
+    /* NOLINTEND(*.NullDereference) */
+    if (reporting_map(fileno(spool->file), "the recording", &raw) != EXIT_SUCCESS)
         return EXIT_BAD_INPUT;
     rescue_arm(raw.contents);
     reporting_save_raw(reporting, raw.contents); /* a failure is met again below */
@@ -86,57 +133,77 @@ static int report_spool(struct reporting *reporting, FILE *spool)
         rescue_now();
     rescue_disarm();
     file_unmap(raw.contents);
-    return status;
+    return spool->write_error ? EXIT_BAD_INPUT : status;
 }
 
-static int record_to_spool(const struct recording_options *recording, struct reporting *reporting)
+static int record_command_line(struct request *request, struct spool *spool)
 {
     struct recording_result result;
     fw_error error;
-    if (recording_run(recording, &result, &error) != FW_OK)
+    if (recording_run(&request->recording, spool, &result, &error) != FW_OK)
         return cli_fail(&error);
     if (result.signal != 0)
-        cli_message("%s ended by signal %d (%s)", recording->command[0], result.signal,
+        cli_message("%s ended by signal %d (%s)", request->recording.command[0], result.signal,
                     strsignal(result.signal));
-    if (result.write_error != 0) /* NOLINTBEGIN(*.NullDereference): there is always an output */
-        cli_message("sampling stopped early: writing beside %s: %s",
-                    reporting->outputs.items[0].file.name, strerror(result.write_error));
-    /* NOLINTEND(*.NullDereference) */
-    int status = report_spool(reporting, recording->spool);
-    return result.exit_status ?: result.write_error ? EXIT_BAD_INPUT : status;
+    int status = report_spool(&request->reporting, spool);
+    return result.exit_status ?: status;
+}
+
+static int record_process(struct request *request, struct spool *spool)
+{
+    struct reporting *reporting = &request->reporting;
+    struct process process;
+    fw_error error;
+    fw_status status = process_open(&process, request->pid, reporting->debug_dirs.items, &error);
+    if (status == FW_OK && request->watching.duration == 0)
+        cli_message("recording process %u (%s) until it ends or you press Ctrl-C", process.pid,
+                    process.status.name);
+    status = status ?: watching_run(&process, &request->watching, spool, &error);
+    reporting->files =
+        (struct module_files){process.debug_dirs.items, subject_held_file, &process.subject};
+    int exit_status = status == FW_OK ? report_spool(reporting, spool) : cli_fail(&error);
+    reporting->files = (struct module_files){0};
+    process_close(&process);
+    return exit_status;
+}
+
+static int record(struct request *request)
+{
+    struct spool spool = {0};
+    fw_error error;
+    if (output_file_open_scratch(&request->reporting.outputs.items[0].file, &spool.file, &error) !=
+        FW_OK)
+        return cli_fail(&error);
+    int status =
+        request->pid ? record_process(request, &spool) : record_command_line(request, &spool);
+    fclose(spool.file);
+    return status;
 }
 
 static int run(int argc, char **argv)
 {
-    struct recording_options recording = {0};
-    struct reporting reporting = {0};
-    fw_error error;
+    struct request request = {0};
     cli_occupy_closed_streams();
-    int status = parse(argc, argv, &recording, &reporting);
-    recording.command = argv + optind;
-    if (status == WANTS_HELP) {
-        status = cli_help(&record_command);
-    } else if (status == EXIT_SUCCESS) {
-        status = output_file_open_scratch(&reporting.outputs.items[0].file, &recording.spool,
-                                          &error) == FW_OK
-                     ? record_to_spool(&recording, &reporting)
-                     : cli_fail(&error);
-    }
-    if (recording.spool)
-        fclose(recording.spool);
-    reporting_deinit(&reporting);
+    int status = parse(argc, argv, &request);
+    status = status == WANTS_HELP ? cli_help(&record_command) : status ?: record(&request);
+    reporting_deinit(&request.reporting);
     return status;
 }
 
 const struct command record_command = {
-    "record", "run a program and profile its CPU time",
+    "record", "profile a command, or a process that is running",
     "Usage: framewright record [OPTION...] -- COMMAND [ARGUMENT...]\n"
+    "       framewright record [OPTION...] -p PID\n"
     "\n"
     "Runs COMMAND and samples the stacks of its threads and children by CPU time. Prints a\n"
     "summary on standard error, and exits as COMMAND did.\n"
     "\n"
-    "  -F, --frequency HZ   samples for each second of CPU time (default 999)\n"
-    "      --clock CLOCK    perf (the default, where it is allowed) or timer\n" REPORTING_HELP "\n"
+    "  -F, --frequency HZ   samples for each second of CPU time (default 999; with -p, 99)\n"
+    "      --clock CLOCK    perf (the default, where it is allowed) or timer\n"
+    "  -p, --pid PID        sample a running process from outside, until it ends or Ctrl-C\n"
+    "      --duration S     with -p: for S seconds at most\n"
+    "      --wall           with -p: sample waiting threads too, by elapsed time\n" REPORTING_HELP
+    "\n"
     "Example:\n"
     "  framewright record -o gcc.html -o gcc.pb.gz -- gcc -O2 -c big.c\n",
     run};

@@ -84,7 +84,7 @@ static bool is_alive(const struct process *process, uint32_t tid)
     return proc_read_status(process->pid, tid, &status) && !proc_has_ended(&status);
 }
 
-static bool find_member(struct process *process)
+bool process_is_alive(struct process *process)
 {
     if (is_alive(process, process->member))
         return true;
@@ -153,10 +153,15 @@ static bool runs_native_code(const struct process *process)
 }
 
 /* Memory that is gone reads as an end of file, where a bad address is an error. */
-static bool follow_exec(struct process *process)
+bool process_has_executed(const struct process *process)
 {
     uint8_t byte;
-    if (pread(process->cache->fd, &byte, 1, 0) != 0)
+    return pread(process->cache->fd, &byte, 1, 0) == 0;
+}
+
+static bool follow_exec(struct process *process)
+{
+    if (!process_has_executed(process))
         return true;
     int fd = open_own(process, "mem", O_RDONLY);
     if (fd < 0)
@@ -173,7 +178,7 @@ static bool follow_exec(struct process *process)
 
 bool process_refresh(struct process *process)
 {
-    if (!find_member(process) || !follow_exec(process))
+    if (!process_is_alive(process) || !follow_exec(process))
         return false;
     page_cache_forget(process->cache);
     read_mappings(process);
@@ -227,7 +232,7 @@ fw_status process_open(struct process *process, uint32_t pid, const char *const 
     process->pid = process->member = process->status.pid;
     if (process->pid == (uint32_t)getpid())
         return FAIL(error, FW_ERROR_ARGUMENT, "process %u is this command itself", pid);
-    int fd = find_member(process) ? open_own(process, "mem", O_RDONLY) : -1;
+    int fd = process_is_alive(process) ? open_own(process, "mem", O_RDONLY) : -1;
     if (fd < 0)
         return process_refusal(process, process->member, errno, error);
     if (!(process->cache = page_cache_create(fd)) || !list_debug_dirs(process, debug_dirs))
@@ -259,7 +264,7 @@ void process_close(struct process *process)
 }
 
 /* The line is a call's number and arguments, or -1, and then sp and pc. */
-bool process_read_waiting(const struct process *process, int fd, fw_registers *registers)
+enum activity process_read_activity(const struct process *process, int fd, fw_registers *registers)
 {
     char line[256];
     ssize_t size = pread(fd, line, sizeof line - 1, 0);
@@ -267,8 +272,8 @@ bool process_read_waiting(const struct process *process, int fd, fw_registers *r
     char *pc = strrchr(line, ' ');
     char *sp = pc ? memrchr(line, ' ', (size_t)(pc - line)) : NULL;
     if (!sp)
-        return false;
+        return size < 0 && errno == ESRCH ? ACTIVITY_GONE : ACTIVITY_RUNNING;
     *registers = (fw_registers){.pc = strtoull(pc, NULL, 16)};
     registers_set(registers, process->subject.arch->sp, strtoull(sp, NULL, 16));
-    return true;
+    return registers->pc != 0 ? ACTIVITY_WAITING : ACTIVITY_ENDED;
 }

@@ -29,6 +29,11 @@ void process_close(struct process *process);
 /* Fills `tids`. False if there is none. */
 bool process_list_threads(struct process *process);
 
+bool process_is_alive(struct process *process);
+
+/* Since it was opened or refreshed. One that has ended counts too. */
+bool process_has_executed(const struct process *process);
+
 /* Catches up with libraries that were loaded or unloaded, and with an exec. False if it has ended.
  */
 bool process_refresh(struct process *process);
@@ -36,9 +41,11 @@ bool process_refresh(struct process *process);
 /* Explains a refusal of ptrace or /proc with this errno value, and says what to change. */
 fw_status process_refusal(const struct process *process, uint32_t tid, int number, fw_error *error);
 
-/* The pc and sp of a thread that waits in the kernel. False if it runs. `fd` is its `syscall` file.
+enum activity { ACTIVITY_GONE, ACTIVITY_ENDED, ACTIVITY_RUNNING, ACTIVITY_WAITING };
+
+/* `fd` is a thread's `syscall` file. Of one that waits in the kernel, it gives the pc and the sp.
  */
-bool process_read_waiting(const struct process *process, int fd, fw_registers *registers);
+enum activity process_read_activity(const struct process *process, int fd, fw_registers *registers);
 
 /* Stops the threads, writes them as a raw crash report, and lets them go on. */
 fw_status process_write_stacks(struct process *process, struct writer *out, fw_error *error);

@@ -66,10 +66,11 @@ static void excuse(struct halt *halt, size_t index)
     bool exists = proc_read_status(halt->process->pid, tid, &status);
     int fd = open(proc_path(path, halt->process->pid, tid, "syscall"), O_RDONLY | O_CLOEXEC);
     halt->holds.items[index].state = exists ? EXCUSED : GONE;
-    thread->excuse = proc_has_ended(&status) ? "it has ended"
-                     : process_read_waiting(halt->process, fd, &thread->state.registers)
-                         ? NULL
-                         : "it did not stop in time";
+    thread->excuse =
+        proc_has_ended(&status) ? "it has ended"
+        : process_read_activity(halt->process, fd, &thread->state.registers) == ACTIVITY_WAITING
+            ? NULL
+            : "it did not stop in time";
     if (fd >= 0)
         close(fd);
 }

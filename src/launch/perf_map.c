@@ -50,10 +50,10 @@ static const char *reason_to_refuse(const struct perf_map *map, const struct sta
     uint64_t changed = (uint64_t)status->st_ctim.tv_sec * NS_PER_SECOND + status->st_ctim.tv_nsec;
     if (!S_ISREG(status->st_mode))
         return "is not a regular file";
-    if (status->st_uid != geteuid() && status->st_uid != 0)
+    if (status->st_uid != geteuid() && status->st_uid != 0 && status->st_uid != map->owner)
         return "belongs to another user";
     if (changed + FILE_TIME_SLACK < map->not_before)
-        return "is older than the recording";
+        return "is older than the process";
     return NULL;
 }
 
@@ -62,7 +62,8 @@ static FILE *open_map(struct perf_map *map)
 {
     char path[64];
     snprintf(path, sizeof path, PATH_FORMAT, map->pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int fd = openat(map->root ?: AT_FDCWD, path + (map->root != 0),
+                    O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0) {
         map->refusal = errno == ENOENT ? NULL : "is a link or cannot be read";
         return NULL;

@@ -8,6 +8,8 @@
 struct perf_map {
     uint64_t process;
     uint32_t pid;
+    int root;            /* a descriptor of its root folder, or 0 for ours */
+    uint32_t owner;      /* whose file is believed, besides ours and root's */
     uint64_t not_before; /* Unix time; an older file is of an earlier process with this pid */
     uint64_t last_look;
     uint64_t inode, offset, line; /* how far it has been read */

@@ -30,32 +30,12 @@ enum {
 
 struct recording {
     struct start_record start;
-    FILE *spool;
-    int write_error;
+    struct spool *spool;
     bool has_agent;      /* some process has described itself */
     bool has_large_code; /* its pieces come only as fast as they are drained */
     VECTOR(struct perf_map) maps;
     struct ring_reader reader;
 };
-
-static bool write_to_spool(void *context, const void *data, size_t size)
-{
-    struct recording *recording = context;
-    if (recording->write_error == 0 && fwrite(data, 1, size, recording->spool) != size)
-        recording->write_error = errno;
-    return recording->write_error == 0;
-}
-
-static struct sink spool_of(struct recording *recording)
-{
-    return (struct sink){write_to_spool, recording};
-}
-
-static void note(struct recording *recording, const char *text)
-{
-    stream_write(spool_of(recording),
-                 &(struct record){RECORD_NOTE, .note = {bytes_of_string(text)}});
-}
 
 static void follow_perf_map(struct recording *recording, const struct foreign_code_record *code)
 {
@@ -64,7 +44,7 @@ static void follow_perf_map(struct recording *recording, const struct foreign_co
                            .not_before = recording->start.unix_time,
                            .last_look = recording->start.time};
     if (!vector_push(&recording->maps, map))
-        note(recording, "a perf map was not read: out of memory");
+        spool_note(recording->spool, "a perf map was not read: out of memory");
 }
 
 /* The ring hands over whole records. */
@@ -80,7 +60,8 @@ static bool take_records(void *context, const void *data, size_t size)
         if (record.type == RECORD_FOREIGN_CODE)
             follow_perf_map(recording, &record.foreign_code);
     }
-    return write_to_spool(recording, data, size);
+    struct sink sink = spool_sink(recording->spool);
+    return sink.write(sink.context, data, size);
 }
 
 static void drain(struct recording *recording, bool is_last)
@@ -89,11 +70,11 @@ static void drain(struct recording *recording, bool is_last)
     for (size_t i = recording->maps.count; i-- > 0;) {
         struct perf_map *map = &recording->maps.items[i];
         bool has_ended = is_last || (kill((pid_t)map->pid, 0) != 0 && errno == ESRCH);
-        perf_map_look(map, has_ended, spool_of(recording));
+        perf_map_look(map, has_ended, spool_sink(recording->spool));
         if (has_ended)
             *map = recording->maps.items[--recording->maps.count];
     }
-    if (recording->write_error != 0)
+    if (recording->spool->write_error != 0)
         atomic_store(&recording->reader.ring->is_closed, true);
 }
 
@@ -116,18 +97,16 @@ static uint64_t longest_wait(const struct recording *recording)
 static void finish(struct recording *recording, const struct child *child)
 {
     struct ring *ring = recording->reader.ring;
-    struct record totals = {RECORD_TOTALS, .totals = totals_now(&child->usage)};
+    struct totals_record totals = totals_now(&child->usage);
     atomic_store(&ring->is_closed, true);
     drain(recording, true);
     if (recording->reader.met_corruption)
-        note(recording, "the program overwrote the sampler's buffer, and some samples were lost");
+        spool_note(recording->spool,
+                   "the program overwrote the sampler's buffer, and some samples were lost");
     if (!recording->has_agent)
-        note(recording, "the sampler never started in the program");
-    totals.totals.lost_samples = atomic_load(&ring->lost_samples);
-    totals.totals.is_final = true;
-    stream_write(spool_of(recording), &totals);
-    if (fflush(recording->spool) != 0 && recording->write_error == 0)
-        recording->write_error = errno;
+        spool_note(recording->spool, "the sampler never started in the program");
+    totals.lost_samples = atomic_load(&ring->lost_samples);
+    spool_end(recording->spool, totals);
 }
 
 static struct bytes join_command(char *const *words, uint8_t buffer[MAX_COMMAND_SIZE])
@@ -154,13 +133,10 @@ static fw_status run(struct recording *recording, const struct recording_options
     if (options->clock != FW_CLOCK_TIMER)
         clocks_open_idle_perf(); /* open until this process ends */
 
-    recording->start.time = clock_now(CLOCK_MONOTONIC);
-    recording->start.unix_time = clock_now(CLOCK_REALTIME);
     recording->start.command = join_command(options->command, command);
-    stream_begin(spool_of(recording), &recording->start);
+    fw_status status = spool_begin(recording->spool, &recording->start, error);
     recording->start.command = (struct bytes){0};
-    if (fflush(recording->spool) != 0)
-        return FAIL_ERRNO(error, "writing samples to a temporary file");
+    TRY(status);
 
     struct child child;
     TRY(child_start(&child, path, options->command, error));
@@ -171,19 +147,19 @@ static fw_status run(struct recording *recording, const struct recording_options
         drain(recording, false);
     finish(recording, &child);
     child_deinit(&child);
-    *result = (struct recording_result){
-        child_exit_status(&child), WIFSIGNALED(child.wait_status) ? WTERMSIG(child.wait_status) : 0,
-        recording->write_error};
+    *result =
+        (struct recording_result){child_exit_status(&child),
+                                  WIFSIGNALED(child.wait_status) ? WTERMSIG(child.wait_status) : 0};
     return FW_OK;
 }
 
-fw_status recording_run(const struct recording_options *options, struct recording_result *result,
-                        fw_error *error)
+fw_status recording_run(const struct recording_options *options, struct spool *spool,
+                        struct recording_result *result, fw_error *error)
 {
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return FAIL_MEMORY(error);
-    recording->spool = options->spool;
+    recording->spool = spool;
     fw_status status = run(recording, options, result, error);
     if (recording->reader.ring)
         shmdt(recording->reader.ring);

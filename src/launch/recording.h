@@ -3,23 +3,22 @@
 #define LAUNCH_RECORDING_H
 
 #include <framewright/profile.h>
-#include <stdio.h>
+
+#include "launch/spool.h"
 
 struct recording_options {
     unsigned frequency;
     fw_clock clock;
     char *const *command;
-    FILE *spool; /* takes the stream */
 };
 
 struct recording_result {
     int exit_status; /* 128 + the signal, if the command was killed */
     int signal;      /* that killed it, or 0 */
-    int write_error; /* the errno value that cut the stream short, or 0 */
 };
 
 /* Fails only if the command was not run. Adds the agent to this process's environment. */
-fw_status recording_run(const struct recording_options *options, struct recording_result *result,
-                        fw_error *error);
+fw_status recording_run(const struct recording_options *options, struct spool *spool,
+                        struct recording_result *result, fw_error *error);
 
 #endif

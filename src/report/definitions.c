@@ -76,6 +76,7 @@ static bool add_thread(struct definitions *definitions, struct profile *profile,
         thread->name = name == EMPTY_TEXT ? thread->name : name;
         thread->tid = record->tid;
         thread->clock = record->clock;
+        profile->is_by_wall |= record->clock == CLOCK_OF_WALL;
         thread->described_at = record->time;
     }
     return true;

@@ -147,7 +147,9 @@ static void add_samples(struct thread_writer *writer, const struct timed_sample 
         writer->has_failed |=
             TABLE_ADD(writer->samples, json_integer(stack),
                       json_real(milliseconds_in(writer->profile, sample->time)),
-                      json_count(periods), json_count(sample->weight / 1000)) == NO_INDEX;
+                      json_count(periods),
+                      writer->profile->is_by_wall ? json_null()
+                                                  : json_count(sample->weight / 1000)) == NO_INDEX;
     }
     writer->has_failed |=
         json_object_set_new(writer->samples, "weightType", json_string("samples")) != 0;

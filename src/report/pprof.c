@@ -6,9 +6,9 @@
 #include "report/writers.h"
 
 /* In the string table these follow the profile's texts. */
-enum word { SAMPLES, COUNT, CPU, NANOSECONDS, THREAD, TID, PID, WORD_COUNT };
-static const char *const words[WORD_COUNT] = {"samples", "count", "cpu", "nanoseconds",
-                                              "thread",  "tid",   "pid"};
+enum word { SAMPLES, COUNT, CPU, WALL, NANOSECONDS, THREAD, TID, PID, WORD_COUNT };
+static const char *const words[WORD_COUNT] = {"samples",     "count",  "cpu", "wall",
+                                              "nanoseconds", "thread", "tid", "pid"};
 
 struct pprof_writer {
     ProtobufCBuffer buffer; /* first, so that its callback finds the rest */
@@ -67,13 +67,13 @@ static void write_header(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
     Pprof__ValueType samples = value_type(writer, SAMPLES, COUNT);
-    Pprof__ValueType cpu = value_type(writer, CPU, NANOSECONDS);
+    Pprof__ValueType time = value_type(writer, profile->is_by_wall ? WALL : CPU, NANOSECONDS);
     Pprof__Profile header = PPROF__PROFILE__INIT;
     header.n_sample_type = 2;
-    header.sample_type = (Pprof__ValueType *[]){&samples, &cpu};
+    header.sample_type = (Pprof__ValueType *[]){&samples, &time};
     header.time_nanos = (int64_t)profile->start.unix_time;
     header.duration_nanos = (int64_t)profile_duration(profile);
-    header.period_type = &cpu;
+    header.period_type = &time;
     header.period = (int64_t)profile->start.period;
     pprof__profile__pack_to_buffer(&header, &writer->buffer);
 

@@ -100,6 +100,7 @@ struct profile {
     struct totals_record totals; /* the last */
     struct profile_counts counts;
     uint32_t command;
+    bool is_by_wall; /* its weights are elapsed time, and not CPU time */
     struct interner texts;
     struct interner notes;     /* each a uint32_t: a text for the reader of the profile */
     struct interner functions; /* each a profile_function */

@@ -29,6 +29,10 @@ static const char *clock_text(const struct profile *profile)
     bool has_timer = false;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
+        if (thread->clock == CLOCK_OF_SCHEDULER)
+            return "stopping those that run";
+        if (thread->clock == CLOCK_OF_WALL)
+            return "elapsed time, running or waiting";
         has_perf |= thread->samples > 0 && thread->clock == FW_CLOCK_PERF;
         has_timer |= thread->samples > 0 && thread->clock == FW_CLOCK_TIMER;
     }
@@ -85,7 +89,7 @@ void summary_print_overview(const struct profile *profile, FILE *out)
     }
     uint64_t unsampled = cpu - MIN(cpu, profile->counts.weight);
     fprintf(out, "%" PRIu64 " sample%s lost", totals->lost_samples, plural(totals->lost_samples));
-    if (cpu > 0)
+    if (cpu > 0 && !profile->is_by_wall)
         fprintf(out, "; %.2f s of the CPU time (%.1f%%) went unsampled", seconds(unsampled),
                 percent(unsampled, cpu));
     fputc('\n', out);
