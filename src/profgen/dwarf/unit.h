@@ -1,7 +1,7 @@
 /* As much of DWARF 2 to 5 as a sample profile needs: functions, inlined calls and line numbers.
  *
  * libdw serves the rest of the toolkit, but not here. Debian's reads no .dwp file and allows one
- * thread, and it alone takes longer to load a program than profgen may take in all. */
+ * thread, and loading a program with it takes half of the time that profgen may take in all. */
 #ifndef PROFGEN_DWARF_UNIT_H
 #define PROFGEN_DWARF_UNIT_H
 
