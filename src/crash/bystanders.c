@@ -154,8 +154,7 @@ static void look_at(struct bystander *thread, uint64_t waited)
         excuse(thread, &status, NULL);
     else if (proc_has_ended(&status))
         excuse(thread, &status, "it has ended");
-    else if (waited > BLOCKING_PATIENCE &&
-             (status.blocked & status.pending & SIGNAL_BIT(COURIER_SIGNAL)))
+    else if (waited > BLOCKING_PATIENCE && status.pending && !(status.pending & ~status.blocked))
         excuse(thread, &status, "it blocks all signals");
     else if (waited > PATIENCE)
         excuse(thread, &status,

@@ -101,12 +101,20 @@ static bool has_overflowed_signal_stack(const struct delivery *delivery)
            (uintptr_t)stack->ss_sp - interrupted_sp(context_of(delivery)) < OVERFLOW_REACH;
 }
 
+/* qemu takes a queued fault for one of its own, and aborts. It is known by lacking this call, which
+ * a kernel refuses for its size. */
+static bool can_queue_faults(void)
+{
+    return KERNEL(SYS_set_robust_list, NULL, 0) != -ENOSYS;
+}
+
 /* The signal comes again, as it was, once it is unblocked. */
 static void send_again(const siginfo_t *info)
 {
     int number = info->si_signo;
     signals_mask(SIG_BLOCK, SIGNAL_BIT(number));
-    if (KERNEL(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
+    if (!can_queue_faults() ||
+        KERNEL(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
         KERNEL(SYS_tgkill, kernel_pid(), kernel_tid(), number);
 }
 
@@ -116,13 +124,27 @@ static void put_off(const siginfo_t *info, ucontext_t *context)
     send_again(info);
 }
 
+/* The program's handler may be that of another copy of the library. The copies speak through the
+ * mask that the context returns to, in which the kernel leaves this bit clear and ignores it. */
+#define IS_REPORTED SIGNAL_BIT(SIGKILL)
+
+static uint64_t *mask_on_return(const struct delivery *delivery)
+{
+    return signals_of(&context_of(delivery)->uc_sigmask);
+}
+
+static bool is_given_up(const struct delivery *delivery)
+{
+    return (*mask_on_return(delivery) | IS_REPORTED) == ~SIGNAL_BIT(delivery->info->si_signo);
+}
+
 /* It dies as the handler returns, so a core file has the signal's own registers. */
 static void die_on_return(const struct delivery *delivery)
 {
     int number = delivery->incident.facts.number;
     self.is_dying = true;
     signal_set_action(number, &(struct kernel_action){0});
-    *signals_of(&context_of(delivery)->uc_sigmask) = ~SIGNAL_BIT(number);
+    *mask_on_return(delivery) = (*mask_on_return(delivery) | ~IS_REPORTED) & ~SIGNAL_BIT(number);
     send_again(delivery->info);
 }
 
@@ -139,10 +161,12 @@ static void report_crash(const struct delivery *last, bool threads_go_on)
     bool is_repeated = context_of(first) == context_of(last) ||
                        (first->incident.facts.number == last->incident.facts.number &&
                         !incident_is_fault(&last->incident));
-    report_write(&(struct report_request){.incident = &first->incident,
-                                          .aftermath = is_repeated ? NULL : &last->incident,
-                                          .is_crash = true,
-                                          .keeps_threads = !threads_go_on});
+    struct report_request request = {.incident = &first->incident,
+                                     .aftermath = is_repeated ? NULL : &last->incident,
+                                     .is_crash = true,
+                                     .keeps_threads = !threads_go_on};
+    if (!(*mask_on_return(first) & IS_REPORTED) && report_write(&request))
+        *mask_on_return(first) |= IS_REPORTED;
 }
 
 static uint64_t mask_for(const struct program_action *action, int number, const ucontext_t *context)
@@ -186,6 +210,8 @@ static bool program_recovers(struct delivery *delivery)
         bool goes_on = action.handler && !incident_is_fault(incident);
         if (handler_is_function(action.handler))
             goes_on = !call_program(delivery, action);
+        if (!self.is_dying && is_given_up(delivery))
+            break;
         if (goes_on)
             return self.is_dying || !incident_is_abort(incident);
         if (!handler_is_function(action.handler))

@@ -250,6 +250,7 @@ FRAME void without_main(void)
 FRAME void no_descriptor(void)
 {
     start_thread("idle", wait_for_ever);
+    settle();
     need(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
     while (open("/dev/null", O_RDONLY) >= 0) {
     }

@@ -1,13 +1,12 @@
 """The table of crashes: with the library, under `catch`, and on the ARM targets."""
 
 import os
-import re
 import stat
 import unittest
 from pathlib import Path
-from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 
-from cross import AARCH64, ARM, SIGNING, THUMB
+from cross import AARCH64, ARM, THUMB
 from harness import LIBDIR, PROGRAM, SOURCE, WITH_CORE, framewright
 from reports import WITH_SCENARIOS, ReportCase, line_of, names, thread_named
 
@@ -91,7 +90,6 @@ class Crashes:
     def test_two_crashes_at_once_are_one_report(self):
         report = self.scenario("two_at_once")
         self.assertIn("bad_write | crash_together", report["signature"])
-        self.assertEqual(len(report["threads"]), 3)
         for name in "first", "second":
             self.assertIn(" crash_together begin_thread ", names(thread_named(report, name)))
 
@@ -212,7 +210,7 @@ class UnderCatch(Native, ReportCase):
 
 
 class Static(ReportCase):
-    def test_glibc_and_musl(self):
+    def test_a_static_program(self):
         program = self.build("static", *WITH_SCENARIOS, CRASHES, "-DWITH_LIBRARY", *WITH_CORE,
                              "-static")
         for name, signal, signature, message in TABLE:

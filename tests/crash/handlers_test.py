@@ -1,6 +1,5 @@
 """A program with handlers of its own ends as it would alone, and has a report if it crashed."""
 
-import os
 import unittest
 from pathlib import Path
 
@@ -22,14 +21,14 @@ class Handlers(ReportCase):
         cls.linked = cls.build("linked", *WITH_SCENARIOS, HERE / "handlers.c", "-DWITH_LIBRARY",
                                *WITH_CORE)
 
-    def like_alone(self, name, order, reports):
+    def like_alone(self, name, order, reports, *launcher):
         alone = run(self.plain, name, status=None, preexec_fn=core_limit(0))
         status = alone.returncode
+        command = [*launcher, self.linked, name, order]
         if order == "catch":
             command = [PROGRAM, "catch", self.plain, name]
-            status = status if status >= 0 else 128 - status
-        else:
-            command = [self.linked, name, order]
+        if command[0] == PROGRAM and status < 0:
+            status = 128 - status
         report = self.crash(*command, status=status, reports=reports)
         self.assertEqual(report["run"].stdout, alone.stdout)
         return report
@@ -48,6 +47,12 @@ class Handlers(ReportCase):
                 report = self.like_alone(name, order, 1)
                 if (name, order) != ("overflows", "catch"):
                     self.assertEqual(report["signature"], f"SIGSEGV | bad_write | {name} | main")
+
+    def test_two_copies_of_the_library_write_one_report(self):
+        cases = [(name, "first") for name in CRASHING]
+        for name, order in cases + [(name, "reports_first") for name in ABRUPT]:
+            with self.subTest(name, order=order):
+                self.like_alone(name, order, 1, PROGRAM, "catch")
 
     def test_a_handler_that_was_left_is_forgotten(self):
         for name in "jumps_and_aborts", "returns_from_abort":

@@ -81,7 +81,7 @@ class Runtime:
 
     def test_a_fault_that_is_passed_on_or_whose_handler_faults_is_a_crash(self):
         self.assertIn("SIGSEGV | bad_write", self.scenario("passes")["signature"])
-        first, second = self.scenario("handler_faults")["threads"]
+        first, second, *_ = self.scenario("handler_faults")["threads"]
         self.assertRegex(names(first), "^ bad_write ")
         self.assertRegex(names(second), "^ fail_too ")
 

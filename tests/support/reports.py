@@ -51,6 +51,20 @@ def gdb_stacks(*arguments):
 
 
 class ReportCase(Case):
+    maxDiff = None
+
+    def expect_same_as_gdb(self, report, *arguments, own="waiter"):
+        """All pcs, and the names and lines in the program itself."""
+        theirs = gdb_stacks(*arguments)
+        self.assertEqual({each["tid"] for each in report["threads"]}, set(theirs))
+        for thread in report["threads"]:
+            frames, expected = thread["frames"], theirs[thread["tid"]]
+            self.assertTrue(thread["complete"], thread)
+            self.assertEqual([int(each["pc"], 16) for each in frames], [each[0] for each in expected])
+            for frame, (_, function, line) in zip(frames, expected):
+                if own in (frame["module"] or "") and frame["line"]:
+                    self.assertEqual((frame["function"], frame["line"]), (function, line))
+
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.folder))
 

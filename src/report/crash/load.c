@@ -122,6 +122,28 @@ static void drop_covered_memory(struct crash *crash)
     crash->memory.count = count;
 }
 
+/* Each call of fw_dump_text has left a piece. */
+static void join_sections(struct crash *crash)
+{
+    struct interner names = {0};
+    VECTOR(struct writer) texts = {0};
+    for (size_t i = 0; i < crash->sections.count && !crash->is_out_of_memory; i++) {
+        struct crash_pair piece = crash->sections.items[i];
+        uint32_t index = interner_add(&names, bytes_of_string(piece.key));
+        if (index == NO_INDEX || (index == texts.count && !vector_push(&texts, writer_growing()))) {
+            crash->is_out_of_memory = true;
+        } else {
+            crash->sections.items[index].key = piece.key;
+            write_text(&texts.items[index], piece.value);
+        }
+    }
+    crash->sections.count = texts.count;
+    for (size_t i = 0; i < texts.count; i++)
+        crash->sections.items[i].value = crash_keep_written(crash, &texts.items[i]);
+    vector_deinit(&texts);
+    interner_deinit(&names);
+}
+
 static void finish(const struct loading *loading, struct crash *crash)
 {
     vector_sort(&crash->modules, compare_addresses);
@@ -129,6 +151,7 @@ static void finish(const struct loading *loading, struct crash *crash)
     vector_sort(&crash->mappings, compare_addresses);
     vector_sort(&crash->code, compare_addresses);
     drop_covered_memory(crash);
+    join_sections(crash);
     if (loading->damaged_lines > MAX_NAMED_DAMAGE)
         crash_push(crash, notes,
                    crash_format(crash, "%s: %" PRIu64 " lines are damaged in all", loading->name,

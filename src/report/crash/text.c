@@ -11,30 +11,28 @@ static void print_title(FILE *out, const char *title)
     print_line(out, "%s", title);
 }
 
-/* A text may begin and end in the middle of a line. */
-static void print_indented(FILE *out, const char *text, bool *is_in_line)
+static void print_block(FILE *out, const char *title, const char *text)
 {
+    bool is_in_line = false;
+    print_title(out, title);
     while (*text) {
         size_t length = strcspn(text, "\n\t");
         char *piece = strndup(text, length);
-        fputs(*is_in_line ? "" : "  ", out);
+        fputs(is_in_line ? "" : "  ", out);
         text_print(out, piece ?: "(out of memory)");
         free(piece);
-        *is_in_line = text[length] != '\n';
+        is_in_line = text[length] != '\n';
         text += length;
         if (*text)
             fputc(*text++, out);
     }
+    fputs(is_in_line ? "\n" : "", out);
 }
 
 static void print_long_text(FILE *out, const char *title, const char *text)
 {
-    bool is_in_line = false;
-    if (!crash_summary_cuts(text))
-        return;
-    print_title(out, title);
-    print_indented(out, text, &is_in_line);
-    fputs(is_in_line ? "\n" : "", out);
+    if (crash_summary_cuts(text))
+        print_block(out, title, text);
 }
 
 static void print_threads(struct crash *crash, size_t first, size_t end, FILE *out)
@@ -102,17 +100,10 @@ static void print_journal(struct crash *crash, FILE *out)
 
 static void print_dumps(struct crash *crash, FILE *out)
 {
-    bool is_in_line = false;
     for (size_t i = 0; i < crash->sections.count; i++) {
         const struct crash_pair *section = &crash->sections.items[i];
-        if (i == 0 || strcmp(section->key, section[-1].key) != 0) {
-            fputs(is_in_line ? "\n" : "", out);
-            is_in_line = false;
-            print_title(out, crash_format(crash, "Section \"%s\"", section->key));
-        }
-        print_indented(out, section->value, &is_in_line);
+        print_block(out, crash_format(crash, "Section \"%s\"", section->key), section->value);
     }
-    fputs(is_in_line ? "\n" : "", out);
     print_list(out, "Files", crash->files.items, crash->files.count);
     if (crash->agents.count > 0)
         print_title(out, "Dump agents");

@@ -1,0 +1,6 @@
+void call_back(void (*function)(void));
+
+void call_back(void (*function)(void))
+{
+    function();
+}
