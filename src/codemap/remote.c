@@ -274,6 +274,15 @@ static unsigned scan_slots(const struct memory *memory, const struct remote_spac
     return count;
 }
 
+bool remote_has_interpreters(const struct remote_registry *registry)
+{
+    for (struct remote_space space = {0}; next_space(registry, &space);) {
+        if (space.interpreter_count > 0)
+            return true;
+    }
+    return false;
+}
+
 unsigned remote_interpreters(const struct remote_registry *registry, struct thread_identity thread,
                              struct interpreter_layout *layouts)
 {

@@ -34,6 +34,7 @@ void remote_registry_forget(struct remote_registry *registry);
 /* Makes `module` stand for the function alone. */
 void remote_as_module(const struct published *found, struct module *module);
 
+bool remote_has_interpreters(const struct remote_registry *registry);
 unsigned remote_interpreters(const struct remote_registry *registry, struct thread_identity thread,
                              struct interpreter_layout *layouts);
 

@@ -211,7 +211,7 @@ static fw_status read_header(struct core_file *core, struct table *table, fw_err
     bool is_wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
     core->arch = arch_by_machine(header.wide.e_machine);
     if (header.wide.e_ident[EI_DATA] == ELFDATA2LSB && header.wide.e_type != ET_CORE)
-        return FAIL_AT(error, EI_NIDENT, "%s: it is an ELF file, but no core file", core->name);
+        return FAIL_AT(error, EI_NIDENT, "%s: it is an ELF file, but not a core file", core->name);
     if (!core->arch || header.wide.e_ident[EI_DATA] != ELFDATA2LSB ||
         is_wide != (core->arch->address_size == sizeof(uint64_t)))
         return FAIL(error, FW_ERROR_UNSUPPORTED,

@@ -148,13 +148,15 @@ static bool walk_waiting(struct watched_thread *thread, struct watch *watch,
     struct thread_state state = thread->state;
     bool has_registers = is_back_in_call(thread, subject->arch, waiting, before);
     bool is_last_resort = has_registers || thread->is_asked; /* it is in a wait that nothing ends */
-    bool may_interpret = target_registry(subject->target)->anchor_count > 0;
+    page_cache_forget(watch->walker.process->cache);
+    bool lacks_pointer =
+        state.identity.pointer == 0 && remote_has_interpreters(target_registry(subject->target));
     if (!has_registers)
         state.registers = *waiting;
     struct schedule after;
-    if ((may_interpret && state.identity.pointer == 0 && !is_last_resort) ||
-        !walk(thread, watch, &state) || (thread->end != FW_END_OUTERMOST && !is_last_resort) ||
-        !read_schedule(thread, &after) || after.runs != before.runs)
+    if ((lacks_pointer && !is_last_resort) || !walk(thread, watch, &state) ||
+        (thread->end != FW_END_OUTERMOST && !is_last_resort) || !read_schedule(thread, &after) ||
+        after.runs != before.runs)
         return false;
     thread->runs_at_walk = before.runs;
     describe(thread, watch);

@@ -163,8 +163,10 @@ struct elf_note elf_find_note(const struct elf_image *image, const char *owner, 
     for (size_t i = 0, count = elf_segment_count(image); i < count; i++) {
         struct elf_segment segment = segment_at(image, i);
         struct bytes bytes;
+        /* A core file has only the first page of a module's file. */
         if (segment.type != PT_NOTE ||
-            !bytes_slice(elf_bytes_at(image, segment.address), 0, segment.file_size, &bytes))
+            !(bytes_slice(elf_bytes_at(image, segment.address), 0, segment.file_size, &bytes) ||
+              bytes_slice(image->file, segment.offset, segment.file_size, &bytes)))
             continue;
         struct reader notes = reader_of(bytes);
         for (struct elf_note note; elf_next_note(&notes, segment.alignment == 8 ? 8 : 4, &note);) {

@@ -216,7 +216,7 @@ class Static(ReportCase):
         for name, signal, signature, message in TABLE:
             with self.subTest(name):
                 report = self.crash(program, name, status=-signal)
-                self.assertIn(f"| {signature.split(' | main')[0]}", report["signature"])
+                self.assertIn(f"| {signature}", report["signature"])
                 self.assertIn(message or "None", str(report["message"]))
 
 

@@ -8,7 +8,7 @@ from signal import SIGABRT, SIGSEGV
 
 from harness import PROGRAM, SOURCE, framewright, run, tool
 from reports import MIXED_STACK, WITH_SCENARIOS, core_limit, names, read_stacks
-from waiters import WaiterCase, plain_core
+from waiters import WAITER, WaiterCase, plain_core
 
 
 class Core(WaiterCase):
@@ -59,6 +59,12 @@ class Core(WaiterCase):
         report = read_stacks("--core", core, "--exe", self.program)
         self.assertRegex(names(report["threads"][0]), r"^ bad_write serve \?\? ")
         self.assertIn(library, str(report["notes"]))
+        folder.mkdir()
+        self.build(library, "-shared", WAITER.with_name("library.c"))
+        report = read_stacks("--core", core, "--exe", self.program)
+        self.assertRegex(names(report["threads"][0]), r"^ bad_write serve \?\? ")
+        self.assertRegex(str(report["notes"]), f"{library}: .*build ID")
+        self.assertTrue(all(each["build_id"] for each in report["modules"]))
         other = self.build_waiter("other", "-O1")
         self.assertIn("build ID", framewright("stack", "--core", core, "--exe", other, status=1).stderr)
 
@@ -77,7 +83,7 @@ class Core(WaiterCase):
         for part in 500, 30, 0:
             os.truncate(core, part)
             self.assertRegex(framewright("stack", "--core", core, status=1).stderr,
-                             f"{core}: .*(cut short|empty)")
+                             f"{core}: .*(cut short|ends inside|empty)")
 
     def test_a_core_on_a_pipe_and_files_that_are_none(self):
         core = self.dump(self.program, "plain")
@@ -85,7 +91,7 @@ class Core(WaiterCase):
                       framewright("stack", "--core", "-", input=core.read_bytes(), text=False,
                                   errors=None).stdout)
         run(tool("xz"), "-0", core)
-        for path, cause in [(f"{core}.xz", "compressed"), (self.program, "not a core"),
+        for path, cause in [(f"{core}.xz", "compressed"), (self.program, "not a core file"),
                             (self.folder, "folder|directory"), ("absent", "No such file")]:
             self.assertRegex(framewright("stack", "--core", path, status=1).stderr,
                              f"{path}: .*({cause})")

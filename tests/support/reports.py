@@ -60,6 +60,8 @@ class ReportCase(Case):
         for thread in report["threads"]:
             frames, expected = thread["frames"], theirs[thread["tid"]]
             self.assertTrue(thread["complete"], thread)
+            if report["arch"] == "arm" and len(frames) == len(expected) + 1:
+                self.assertIn("libc.so", frames.pop()["module"])  # gdb stops before `clone`
             self.assertEqual([int(each["pc"], 16) for each in frames], [each[0] for each in expected])
             for frame, (_, function, line) in zip(frames, expected):
                 if own in (frame["module"] or "") and frame["line"]:

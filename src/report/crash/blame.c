@@ -44,6 +44,12 @@ static bool only_raises(const char *function)
     return starts_with_any(function, prefixes, COUNT_OF(prefixes));
 }
 
+static bool only_starts(const char *function)
+{
+    return strcmp(function, "_start") == 0 || strcmp(function, "start_thread") == 0 ||
+           starts_with_any(function, (const char *[]){"__libc_start_"}, 1);
+}
+
 static bool was_raised(const struct crash_signal *signal)
 {
     return signal->number == 0 || signal->number == SIGABRT ||
@@ -93,7 +99,7 @@ static void write_callers(struct crash *crash, const struct crash_thread *thread
         const struct crash_place *place = crash_place_of(crash, crash_frame(crash, thread, i));
         if (only_own && !is_own_code(place))
             continue;
-        if (!strcmp(crash_label(crash, place), "_start") && count > 0)
+        if (only_starts(crash_label(crash, place)) && count > 0)
             break;
         size_t inlined = place->sources.count - (place->sources.count > 0);
         for (size_t at = 0; at <= inlined && count < SIGNATURE_LENGTH; at++, count++)
