@@ -4,11 +4,13 @@ import os
 import re
 import unittest
 
-from cross import TARGETS
+from cross import TARGETS, THUMB
 from fixture import FixtureCase, published_records
 from harness import BUILD, SOURCE, framewright, run
 from objects import for_macos
+from reports import WITH_SCENARIOS
 from subjects import compile_subject, record
+from waiters import WaiterCase, plain_core
 
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 
@@ -16,12 +18,14 @@ SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 DENSE = ["-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro"]
 
 
-class Fuzz(FixtureCase):
+class Fuzzing:
     def fuzz(self, target, rounds, *files, **settings):
         seed = os.environ.get("FUZZ_SEED", "1")
         run(BUILD / f"fuzz/{target}_fuzzer", seed, rounds * SCALE, *files, timeout=120 * SCALE,
             env=os.environ | settings)
 
+
+class Fuzz(Fuzzing, FixtureCase):
     def shapes(self, name, *flags):
         return self.build(name, *flags, SOURCE / "tests/unwind/stepping/shapes.c")
 
@@ -109,6 +113,31 @@ class Fuzz(FixtureCase):
         (self.folder / "map").write_text("7f00 1c first name\n0x8000 0x20 second\r\n")
         (self.folder / "question").write_text('CODE "a file" 0x1234\n')
         self.fuzz("lines", 3000, self.folder / "map", self.folder / "question")
+
+
+class FuzzCrashes(Fuzzing, WaiterCase):
+    """The programs are static and have no DWARF, which keeps each round short."""
+
+    def test_raw_reports(self):
+        program = self.build("runtime", *WITH_SCENARIOS, SOURCE / "tests/crash/runtime.c", "-static",
+                             "-Wl,-S", f"-I{SOURCE}/include", plain_core())
+        for name in "generated", "agents":
+            self.fuzz("crash", 600, self.crash(program, name, "a.jsonl", status=-11)["raw"])
+
+    def fuzz_core(self, core, **settings):
+        contents, seed = core.read_bytes(), self.folder / "blocks"
+        blocks = (contents[at:at + 32] for at in range(0, len(contents) - 31, 32))
+        seed.write_bytes(b"".join(block for block in blocks if any(block)))
+        self.fuzz("core", 1000, seed, FUZZ_CORE=str(core), **settings)
+
+    def test_the_kernels_cores(self):
+        self.fuzz_core(self.dump(self.build_waiter("static", "-static", "-Wl,-S"), "generated"))
+
+    def test_qemus_cores(self):
+        program = self.folder / "crashes"
+        THUMB.compile("gcc", SOURCE / "tests/crash/crashes.c", *WITH_SCENARIOS, "-Wl,-S", "-o", program)
+        self.fuzz_core(self.dump_emulated(THUMB, program, "in_libc"), FUZZ_BINARY=str(program),
+                       FUZZ_SYSROOT=str(THUMB.root))
 
 
 if __name__ == "__main__":

@@ -125,8 +125,6 @@ static bool build_id_agrees(const fw_target *target, const struct elf_image *ima
 static fw_status open_module(const fw_target *target, const char *name, uint64_t address,
                              struct target_module *module, fw_error *error)
 {
-    TRY(module->is_copy ? copy_from_memory(target, name, address, &module->contents, error)
-                        : file_map(name, &module->contents, error));
     struct elf_image image;
     struct fault fault;
     if (!elf_parse(module->contents, &image, &fault))
@@ -174,12 +172,28 @@ fw_status fw_target_add_module(fw_target *target, const char *path, uint64_t add
     char nameless[48];
     snprintf(nameless, sizeof nameless, "the module at 0x%" PRIx64, address);
     struct target_module module = {.is_copy = !path};
-    fw_status status = open_module(target, path ? path : nameless, address, &module, error);
+    fw_status status = path ? file_map(path, &module.contents, error)
+                            : copy_from_memory(target, nameless, address, &module.contents, error);
+    status = status ?: open_module(target, path ?: nameless, address, &module, error);
     if (status == FW_OK)
         insert(target, &module);
     else
         release(&module);
     return status;
+}
+
+bool target_add_headers(fw_target *target, uint64_t address)
+{
+    uint8_t *page = malloc(MIN_PAGE_SIZE);
+    struct target_module module = {.contents = {page, MIN_PAGE_SIZE}, .is_copy = true};
+    bool is_open = page && vector_reserve(&target->modules, target->modules.count + 1) &&
+                   memory_read(&target->memory, address, page, MIN_PAGE_SIZE) &&
+                   open_module(target, "", address, &module, NULL) == FW_OK;
+    if (is_open)
+        insert(target, &module);
+    else
+        release(&module);
+    return is_open;
 }
 
 const struct arch *target_arch(const fw_target *target)

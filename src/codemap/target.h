@@ -20,6 +20,9 @@ const struct module *target_find_module(const fw_target *target, uint64_t addres
 /* Its `find` is called through the pointer, so that a walk of this process links no allocator. */
 struct remote_registry *target_registry(const fw_target *target);
 
+/* Adds a module from its first page alone. A walk reaches its frames, but has no table there. */
+bool target_add_headers(fw_target *target, uint64_t address);
+
 /* Forgets the modules that overlap [start, end). */
 void target_remove_modules(fw_target *target, uint64_t start, uint64_t end);
 

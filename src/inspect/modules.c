@@ -149,9 +149,11 @@ bool subject_add_module(struct subject *subject, const struct mapping *first, ui
     if (header_in_memory(subject, first->start, &header))
         describe(subject, &header.image, &module.facts);
     bool has_file = find_file(subject, dynamic, &module, &failure);
-    if (!has_file && fw_target_add_module(subject->target, NULL, first->start, NULL) != FW_OK)
+    if (!has_file && fw_target_add_module(subject->target, NULL, first->start, NULL) != FW_OK) {
         subject_note(subject, "%s; stacks may end in it (see --exe and --sysroot)",
                      failure.message);
+        target_add_headers(subject->target, first->start);
+    }
     insert(subject, &module);
     return has_file;
 }

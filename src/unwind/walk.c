@@ -81,6 +81,9 @@ static enum place_kind classify_code(struct walk *walk, uint64_t pc, bool interr
     if (interrupted ? memory_read(&memory, instruction_address(arch, pc), &byte, 1)
                     : arch->follows_call(&memory, pc))
         return if_plain;
+    if (walk->target && if_plain == PLACE_NO_TABLE &&
+        !memory_read(&memory, lookup_address(arch, pc, interrupted), &byte, 1))
+        return if_plain; /* a module of which the target has only the headers */
     return !interrupted && arch->is_context_entry(&memory, pc) ? PLACE_CONTEXT_ENTRY
                                                                : PLACE_NO_CODE;
 }

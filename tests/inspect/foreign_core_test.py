@@ -12,10 +12,7 @@ class ForeignCore(WaiterCase):
     def dump_on(self, target, name, *flags):
         program = self.new_folder() / "waiter"
         target.compile("gcc", WAITER, *WITH_SCENARIOS, *target.with_core(), *flags, "-o", program)
-        # The filter keeps the emulator's own core small.
-        script = 'echo 0 > /proc/self/coredump_filter; exec "$@"'
-        core = self.dump("sh", "-c", script, "sh", *target.emulator(), program, name,
-                         pattern="qemu_*.core")
+        core = self.dump_emulated(target, program, name)
         return program, core, read_stacks("--core", core, "--exe", program, "--sysroot", target.root)
 
     def test_frames_agree_with_gdb(self):

@@ -60,6 +60,8 @@ class ReportCase(Case):
         for thread in report["threads"]:
             frames, expected = thread["frames"], theirs[thread["tid"]]
             self.assertTrue(thread["complete"], thread)
+            if report["arch"] == "arm" and "signal frame" in [each["found_by"] for each in frames]:
+                continue  # gdb is lost at qemu's way back from a handler
             if report["arch"] == "arm" and len(frames) == len(expected) + 1:
                 self.assertIn("libc.so", frames.pop()["module"])  # gdb stops before `clone`
             self.assertEqual([int(each["pc"], 16) for each in frames], [each[0] for each in expected])

@@ -50,6 +50,11 @@ class WaiterCase(ReportCase):
         self.assertTrue(cores, "no core file: `sysctl kernel.core_pattern=core` allows one")
         return cores[0]
 
+    def dump_emulated(self, target, *command):
+        script = 'echo 0 > /proc/self/coredump_filter; exec "$@"'  # for the emulator's own core
+        return self.dump("sh", "-c", script, "sh", *target.emulator(), *command,
+                         pattern="qemu_*.core")
+
     def gcore(self, *command):
         core = self.new_folder() / "core"
         run(tool("gdb"), "-nx", "-batch", "-p", self.start(*command).pid, "-ex", f"gcore {core}")

@@ -48,6 +48,13 @@ class SignalPath(Case):
         reached = self.reached_from("sampler_open", "fw_profiler_label_thread")
         self.assertEqual(reached - ALLOWED, {"getrlimit", "fw_agent_label_thread"})
 
+    def test_the_crash_handlers_call_only_allowed_functions(self):
+        header = (SOURCE / "include/framewright/crash.h").read_text()
+        roots = re.findall(r"\b(fw_(?:phase_[el]|dump_[tf]|fault_[bs]|crash_[er][vp])\w*)\(", header)
+        reached = self.reached_from("deliver_fatal_signal", "deliver_report_signal",
+                                    "fw_crash_report", *roots)
+        self.assertEqual(reached - ALLOWED, set())
+
     def test_the_method_finds_a_call_of_the_allocator(self):
         self.assertIn("malloc", self.reached_from("fw_target_create"))
 

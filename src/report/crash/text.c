@@ -51,7 +51,7 @@ static void print_machine_state(struct crash *crash, FILE *out)
     struct crash_instruction instruction = explain_instruction(crash);
     print_title(out, instruction.text || !instruction.bytes ? "Instruction" : "Bytes at the pc");
     print_line(out, "  0x%0*" PRIx64 "  %s%s%s", width, crash->registers.items[0].value,
-               instruction.bytes ?: "no readable code is there", instruction.text ? "  " : "",
+               instruction.bytes ?: "its bytes could not be read", instruction.text ? "  " : "",
                instruction.text ?: "");
 
     print_title(out, "Registers");
