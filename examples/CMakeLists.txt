@@ -14,3 +14,6 @@ target_link_libraries(self_profile Framewright::framewright)
 
 add_executable(tiny_jit tiny_jit.cc)
 target_link_libraries(tiny_jit Framewright::framewright)
+
+add_executable(crash_report crash_report.c)
+target_link_libraries(crash_report Framewright::framewright)

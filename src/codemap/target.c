@@ -189,6 +189,7 @@ bool target_add_headers(fw_target *target, uint64_t address)
     bool is_open = page && vector_reserve(&target->modules, target->modules.count + 1) &&
                    memory_read(&target->memory, address, page, MIN_PAGE_SIZE) &&
                    open_module(target, "", address, &module, NULL) == FW_OK;
+    module.file.module.has_corrupt_header = false; /* it is only out of reach */
     if (is_open)
         insert(target, &module);
     else

@@ -66,7 +66,8 @@ class Core(WaiterCase):
         self.assertRegex(str(report["notes"]), f"{library}: .*build ID")
         self.assertTrue(all(each["build_id"] for each in report["modules"]))
         other = self.build_waiter("other", "-O1")
-        self.assertIn("build ID", framewright("stack", "--core", core, "--exe", other, status=1).stderr)
+        self.assertRegex(framewright("stack", "--core", core, "--exe", other, status=1).stderr,
+                         f"{other}: .*the program of {core}")
 
     def test_a_truncated_core_gives_what_it_holds_and_says_so(self):
         core = self.dump(self.program, "plain")

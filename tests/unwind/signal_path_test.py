@@ -16,12 +16,13 @@ FROM_LIBGCC = r"__aeabi_u?[il]div|__popcount|__ctz|__aarch64_(cas|swp|ld)"
 
 
 class SignalPath(Case):
-    def reached_from(self, *roots, build=BUILD, prefix=""):
+    def reached_from(self, *roots, build=BUILD, prefix="", without=()):
         linked = self.folder / "reached.o"
         keep = [f"--require-defined={root}" for root in roots]
+        cuts = [f"--remove-relocations=.text*.{function}*" for function in without]
         archive = self.folder / "without-constructors.a"
         whole = build / "src/libframewright-internal.a"
-        run(tool(f"{prefix}objcopy"), "-R.init_array", whole, archive)
+        run(tool(f"{prefix}objcopy"), "-R.init_array", *cuts, whole, archive)
         run(tool(f"{prefix}ld"), "-r", "--gc-sections", *keep, "-o", linked, archive)
         relocations = run(tool("readelf"), "-rW", linked).stdout.split()
         return set(run(tool("nm"), "-uj", linked).stdout.split()) & set(relocations)
@@ -52,8 +53,12 @@ class SignalPath(Case):
         header = (SOURCE / "include/framewright/crash.h").read_text()
         roots = re.findall(r"\b(fw_(?:phase_[el]|dump_[tf]|fault_[bs]|crash_[er][vp])\w*)\(", header)
         reached = self.reached_from("deliver_fatal_signal", "deliver_report_signal",
-                                    "fw_crash_report", *roots)
-        self.assertEqual(reached - ALLOWED, set())
+                                    "fw_crash_report", "fw_protected_call", *roots,
+                                    without=["prepare"])  # a thread's first protected call
+        safe_by_posix = {"sigaction", "_setjmp", "_longjmp", "memchr", "strchr", "strrchr", "strcmp"}
+        only_read = {"abort", "__abort_msg", "gnu_get_libc_version"}
+        guarded = {"__cxa_get_globals", "__cxa_current_exception_type"}
+        self.assertEqual(reached - ALLOWED, safe_by_posix | only_read | guarded)
 
     def test_the_method_finds_a_call_of_the_allocator(self):
         self.assertIn("malloc", self.reached_from("fw_target_create"))
