@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 ROUNDS = 9
+WORKS = "the raw report", "`stack` on a process", "`stack` on a core"
 GDB = ["gdb", "-nx", "-batch", "-ex", "thread apply all bt"]
 
 Command = Sequence[object]
@@ -72,28 +73,32 @@ class Subject:
         print(file=self.process.stdin, flush=True)
         return float(self.read_line())
 
-    def compare(self, what: str, is_judged: bool, *commands: Command) -> None:
+    def compare(self, what: str, *commands: Command) -> float:
         ours, elfutils, gdb = in_turns(*(timed(each, self.threads) for each in commands))
-        work = f"`stack` on {what}, {self.threads:,} threads"
-        print_row(work, ours, elfutils, "`eu-stack -i -s`", 0.5 if is_judged else None)
-        print_row("the same", ours, gdb, "gdb", 0.1 if is_judged else None)
+        print_row(f"`stack` on {what}", ours, elfutils, "`eu-stack -i -s`", 0.5)
+        print_row("the same", ours, gdb, "gdb", 0.1)
+        return ours
 
     def dump(self) -> Path:
         self.process.communicate()
         return next(self.folder.glob("core*"), None) or sys.exit(
             "no core file: `sysctl kernel.core_pattern=core` allows one")
 
-    def run(self, is_judged: bool) -> None:
+    def beside_peers(self) -> list[float]:
         pid = self.process.pid
-        ours, peer = in_turns(self.report, timed(["eu-stack", "-p", pid], self.threads))
-        print_row(f"the raw report, {self.threads:,} threads", ours, peer, "`eu-stack`",
-                  1.0 if is_judged else None)
-        self.compare("a process", is_judged, [*self.stack, pid], ["eu-stack", "-i", "-s", "-p", pid],
-                     [*GDB, "-p", pid])
+        report, peer = in_turns(self.report, timed(["eu-stack", "-p", pid], self.threads))
+        print_row("the raw report", report, peer, "`eu-stack`", 1.0)
+        live = self.compare("a process", [*self.stack, pid], ["eu-stack", "-i", "-s", "-p", pid],
+                            [*GDB, "-p", pid])
         core = self.dump()
-        self.compare("a core", is_judged, [*self.stack, "--core", core],
-                     ["eu-stack", "-i", "-s", "--core", core, "-e", self.program],
-                     [*GDB, self.program, core])
+        return [report, live,
+                self.compare("a core", [*self.stack, "--core", core],
+                             ["eu-stack", "-i", "-s", "--core", core, "-e", self.program],
+                             [*GDB, self.program, core])]
+
+    def alone(self) -> list[float]:
+        live = in_turns(self.report, timed([*self.stack, self.process.pid], self.threads))
+        return live + in_turns(timed([*self.stack, "--core", self.dump()], self.threads))
 
     def peak_on_core(self) -> tuple[float, float]:
         """Megabytes of memory, and of the core."""
@@ -110,8 +115,10 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     calls(build)
     with tempfile.TemporaryDirectory() as folder:
-        for threads in 100, 1000:
-            Subject(build, folder, threads, 1).run(is_judged=threads == 100)
+        few = Subject(build, folder, 100, 1).beside_peers()
+        many = Subject(build, folder, 1000, 1).alone()
+        for work, ours, before in zip(WORKS, many, few):
+            print_row(f"{work}, 1,000 threads", ours, before, "ours, 100", None)
         small, large = (Subject(build, folder, 100, size).peak_on_core() for size in (1, 2000))
     ratio = large[0] / small[0]
     print(f"| peak memory on a core of {large[1]:,.0f} MB | {large[0]:.1f} MB "

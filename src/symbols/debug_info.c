@@ -6,6 +6,7 @@
 #include <setjmp.h>
 
 #include "base/error.h"
+#include "symbols/inflate.h"
 #include "symbols/lines.h"
 #include "symbols/locate.h"
 #include "symbols/names.h"
@@ -31,7 +32,7 @@ struct description {
 };
 
 struct debug_info {
-    const struct elf_file *file;
+    struct elf_file *file;
     const fw_symbols_options *options;
     struct elf_file shared_file;
     Dwarf *dwarf, *shared_dwarf;
@@ -96,9 +97,10 @@ static void hide_unused_sections(const struct elf_file *file)
     }
 }
 
-static Dwarf *begin_dwarf(const struct debug_info *info, const struct elf_file *file)
+static Dwarf *begin_dwarf(const struct debug_info *info, struct elf_file *file)
 {
     hide_unused_sections(file);
+    inflate_sections(file);
     Elf_Scn *section = elf_file_section(file, ".debug_info");
     if (section && !succeeded(elf_file_contents(file, section))) {
         symbols_warn(info->options, "%s: .debug_info is not used: %s", file->name, elf_errmsg(-1));
@@ -320,7 +322,7 @@ static void find_frames(struct debug_info *info, uint64_t address)
     }
 }
 
-fw_status debug_info_create(const struct elf_file *file, const fw_symbols_options *options,
+fw_status debug_info_create(struct elf_file *file, const fw_symbols_options *options,
                             struct debug_info **info)
 {
     *info = calloc(1, sizeof **info);

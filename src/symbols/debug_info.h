@@ -10,7 +10,7 @@ struct debug_info;
 
 /* Sets `*info` to NULL, with a warning, if the file's DWARF is of no use. Both arguments must
  * outlive it. Fails only if memory ran out, as the lookup does. */
-fw_status debug_info_create(const struct elf_file *file, const fw_symbols_options *options,
+fw_status debug_info_create(struct elf_file *file, const fw_symbols_options *options,
                             struct debug_info **info);
 void debug_info_destroy(struct debug_info *info);
 

@@ -74,6 +74,9 @@ void elf_file_close(struct elf_file *file)
     if (file->elf && !file->image && file->fd >= 0)
         close(file->fd);
     elf_end(file->elf);
+    for (size_t i = 0; i < file->unpacked.count; i++)
+        free(file->unpacked.items[i]);
+    vector_deinit(&file->unpacked);
     free(file->image);
     free(file->name);
     *file = (struct elf_file){0};

@@ -6,14 +6,16 @@
 #include <gelf.h>
 
 #include "base/reader.h"
+#include "base/vector.h"
 
 /* All zeroes is a closed one. Its contents are a private copy, which may be changed. */
 struct elf_file {
     Elf *elf;
     GElf_Ehdr header;
     char *name;
-    void *image; /* if it is in memory */
-    int fd;      /* otherwise; -1 once it is dropped */
+    void *image;             /* if it is in memory */
+    int fd;                  /* otherwise; -1 once it is dropped */
+    VECTOR(void *) unpacked; /* the contents of sections */
 };
 
 fw_status elf_file_open(struct elf_file *file, const char *path, fw_error *error);

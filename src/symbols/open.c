@@ -43,7 +43,7 @@ static bool is_debug_section(const char *name)
 
 static fw_status open_debug_info(fw_symbols *symbols, fw_error *error)
 {
-    const struct elf_file *file = &symbols->module;
+    struct elf_file *file = &symbols->module;
     if (file->header.e_type == ET_REL) {
         symbols->is_moved = !relocate_is_placed(file);
         if (symbols->is_moved)

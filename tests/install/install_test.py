@@ -48,6 +48,12 @@ class Installed(ProfileCase):
         run(self.build("allocates", "-O2", HERE / "allocates.c"), env=os.environ | preload)
         self.assertRegex(output.read_text(), r"_start;.*;main;make_blocks;malloc 123400\n")
 
+    def test_a_runtime_survives_its_optimizer_and_reports(self):
+        self.assertIn("rehash stays", run(self.examples / "crash_report", cwd=self.folder).stdout)
+        printed = run(self.prefix / "bin/framewright", "report", *self.folder.glob("*.jsonl")).stdout
+        for part in "SIGSEGV in hoist_invariants", "optimizing rehash > hoisting", "br_if 0":
+            self.assertIn(part, printed)
+
     def test_pkg_config_serves_shared_and_static_links(self):
         def flags(*arguments):
             environment = os.environ | {"PKG_CONFIG_PATH": self.libdir / "pkgconfig"}
