@@ -164,8 +164,10 @@ void snapshot_write_registers(struct snapshot *snapshot, const fw_registers *reg
     line_end(&snapshot->out);
     snapshot_write_memory(
         snapshot, (struct address_range){pc - CODE_BEFORE_PC, CODE_BEFORE_PC + CODE_AFTER_PC});
-    snapshot_write_memory(snapshot,
-                          (struct address_range){registers->value[arch->sp], STACK_TOP_SIZE});
+    uint64_t sp = registers->value[arch->sp];
+    snapshot_write_memory(
+        snapshot,
+        (struct address_range){sp, MIN(STACK_TOP_SIZE, snapshot->subject.private_start - sp)});
     for (unsigned i = 0; i < FW_REGISTER_COUNT; i++) {
         if (registers_get(registers, i, &value))
             snapshot_write_code_at(snapshot, value);

@@ -31,6 +31,7 @@ struct snapshot_subject {
     /* The module's bytes last until the next call. */
     bool (*find_module)(void *context, uint64_t address, struct snapshot_module *module);
     void *context;
+    uint64_t private_start; /* the top of a stack is cut here; or 0 */
 };
 
 struct address_range {

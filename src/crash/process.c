@@ -36,8 +36,10 @@ void process_init(struct own_process *process, struct sink sink)
 {
     process->view = (struct local_view){0}; /* so every page is probed */
     process->file.fd = -1;
+    /* Above the main stack lie the kernel's random bytes, and then the environment. */
     struct snapshot_subject subject = {
-        NATIVE_ARCH, NULL, {local_memory_read, &process->view.memory}, find_module, process};
+        NATIVE_ARCH, NULL,    {local_memory_read, &process->view.memory},
+        find_module, process, auxiliary_value(AT_RANDOM)};
     snapshot_init(&process->snapshot, &subject, sink);
     snapshot_add_journal(&process->snapshot, (uintptr_t)&journal);
 }

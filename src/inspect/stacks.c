@@ -105,11 +105,13 @@ fw_status stacks_write(struct subject *subject, const struct stacks *stacks, str
     struct snapshot *snapshot = malloc(sizeof *snapshot);
     if (!snapshot)
         return FAIL_MEMORY(error);
-    snapshot_init(
-        snapshot,
-        &(struct snapshot_subject){
-            subject->arch, subject->target, {target_read, subject->target}, find_module, subject},
-        (struct sink){append, out});
+    snapshot_init(snapshot,
+                  &(struct snapshot_subject){subject->arch,
+                                             subject->target,
+                                             {target_read, subject->target},
+                                             find_module,
+                                             .context = subject},
+                  (struct sink){append, out});
     write_all(subject, stacks, snapshot);
     free(snapshot);
     return out->failed || subject->is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;

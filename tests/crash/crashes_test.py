@@ -7,7 +7,7 @@ from pathlib import Path
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 
 from cross import AARCH64, ARM, THUMB
-from harness import LIBDIR, PROGRAM, SOURCE, WITH_CORE, framewright
+from harness import LIBDIR, PROGRAM, SOURCE, WITH_CORE, framewright, tool
 from reports import WITH_SCENARIOS, ReportCase, line_of, names, thread_named
 
 HERE = Path(__file__).parent
@@ -151,7 +151,10 @@ class Native(Crashes):
 
     def test_the_environment_is_left_out(self):
         secret = "hunter2-" * 8
-        raw = self.scenario("bad_write", env={"TOKEN": secret})["raw"].read_text()
+        fixed_layout = [tool("setarch"), "-R"]  # the environment lies right above the stack
+        report = self.crash(*fixed_layout, *self.launcher, self.program, "bad_write",
+                            status=self.status_of(SIGSEGV), env={"TOKEN": secret})
+        raw = report["raw"].read_text()
         self.assertNotIn(secret[:8], raw)
         self.assertNotIn(secret[:8].encode().hex(), raw)
 
