@@ -119,7 +119,8 @@ class FuzzCrashes(Fuzzing, WaiterCase):
     """The programs are static and have no DWARF, which keeps each round short."""
 
     def test_raw_reports(self):
-        program = self.build("runtime", *WITH_SCENARIOS, SOURCE / "tests/crash/runtime.c", "-static",
+        program = self.build("runtime", *WITH_SCENARIOS, SOURCE / "tests/crash/runtime.c",
+                             "-static",
                              "-Wl,-S", f"-I{SOURCE}/include", plain_core())
         for name in "generated", "agents":
             self.fuzz("crash", 600, self.crash(program, name, "a.jsonl", status=-11)["raw"])
@@ -135,7 +136,8 @@ class FuzzCrashes(Fuzzing, WaiterCase):
 
     def test_qemus_cores(self):
         program = self.folder / "crashes"
-        THUMB.compile("gcc", SOURCE / "tests/crash/crashes.c", *WITH_SCENARIOS, "-Wl,-S", "-o", program)
+        THUMB.compile("gcc", SOURCE / "tests/crash/crashes.c", *WITH_SCENARIOS, "-Wl,-S", "-o",
+                      program)
         self.fuzz_core(self.dump_emulated(THUMB, program, "in_libc"), FUZZ_BINARY=str(program),
                        FUZZ_SYSROOT=str(THUMB.root))
 

@@ -19,7 +19,8 @@ Measure = Callable[[], float]
 
 
 def shown(seconds: float) -> str:
-    unit, size = next((pair for pair in [("s", 1), ("ms", 1e-3)] if seconds >= pair[1]), ("ns", 1e-9))
+    unit, size = next((pair for pair in [("s", 1), ("ms", 1e-3)] if seconds >= pair[1]),
+                      ("ns", 1e-9))
     return f"{seconds / size:.3g} {unit}"
 
 

@@ -147,7 +147,8 @@ class Native(Crashes):
         self.assertEqual([each["tid"] for each in report["threads"]], [report["pid"]])
 
     def test_the_other_threads_are_listed_without_a_free_descriptor(self):
-        self.assertIn(" wait_for_ever ", names(thread_named(self.scenario("no_descriptor"), "idle")))
+        self.assertIn(" wait_for_ever ",
+                      names(thread_named(self.scenario("no_descriptor"), "idle")))
 
     def test_the_environment_is_left_out(self):
         secret = "hunter2-" * 8
@@ -185,7 +186,8 @@ class UnderCatch(Native, ReportCase):
         self.assertIn(f"SIGSEGV in store at {CRASHES}:{line_of(CRASHES, 'store')}\n", printed)
 
     def test_a_child_of_a_shell_is_caught_and_the_status_is_the_shells(self):
-        report = self.crash(*self.launcher, "sh", "-c", f"{self.program} bad_read; exit 3", status=3)
+        report = self.crash(*self.launcher, "sh", "-c", f"{self.program} bad_read; exit 3",
+                            status=3)
         self.assertIn("SIGSEGV in bad_read", report["run"].stderr)
 
     def test_a_program_that_ends_well_is_left_alone(self):

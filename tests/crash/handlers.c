@@ -162,10 +162,14 @@ ENDS_BY(overflows, 0, recurse())
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(mends), SCENARIO(chains), SCENARIO(jumps), SCENARIO(jumps_and_aborts),
-        SCENARIO(survives_raise), SCENARIO(returns_from_abort), SCENARIO(once), SCENARIO(resets),
-        SCENARIO(reraises), SCENARIO(reraises_at_once), SCENARIO(kills), SCENARIO(aborts),
-        SCENARIO(exits), SCENARIO(exits_at_once), SCENARIO(faults), SCENARIO(overflows)};
+        SCENARIO(mends),          SCENARIO(chains),
+        SCENARIO(jumps),          SCENARIO(jumps_and_aborts),
+        SCENARIO(survives_raise), SCENARIO(returns_from_abort),
+        SCENARIO(once),           SCENARIO(resets),
+        SCENARIO(reraises),       SCENARIO(reraises_at_once),
+        SCENARIO(kills),          SCENARIO(aborts),
+        SCENARIO(exits),          SCENARIO(exits_at_once),
+        SCENARIO(faults),         SCENARIO(overflows)};
     need(count > 1);
     order = arguments[2] ?: order;
     RUN_SCENARIO(scenarios, arguments[1]);

@@ -77,7 +77,8 @@ class Runtimes(ReportCase):
         java = [tool("java"), "-Xss512k", "-cp", self.folder, "Faults"]
         self.assertEqual(self.catch(*java, status=0, reports=0)["run"].stdout, "survived\n")
         report = self.catch(*java, "wild", status=134)
-        self.assertEqual((report["signal"]["name"], report["signal"]["address"]), ("SIGSEGV", "0x10"))
+        self.assertEqual((report["signal"]["name"], report["signal"]["address"]),
+                         ("SIGSEGV", "0x10"))
         self.assertIn("Unsafe_PutLong", report["signature"])
         self.assertTrue(list(report["raw"].parent.glob("hs_err_pid*.log")))
 

@@ -74,7 +74,8 @@ FRAME void generated(void)
     static const char bytecode[4];
     fw_code *code;
     mixed_publish();
-    fw_function function = {sizeof function, "brief", bytecode, 4, .flags = FW_FUNCTION_INTERPRETED};
+    fw_function function = {sizeof function, "brief", bytecode, 4,
+                            .flags = FW_FUNCTION_INTERPRETED};
     need(fw_jit_publish(mixed_jit, &function, 1, &code, NULL) == FW_OK);
     fw_jit_retire(mixed_jit, code);
     start_thread("script", wait_in_script);
@@ -223,10 +224,18 @@ int main(int count, char **arguments)
 #ifndef __arm__
         SCENARIO(generated),
 #endif
-        SCENARIO(bad_write), SCENARIO(phases), SCENARIO(broken_phases), SCENARIO(agents),
-        SCENARIO(asks), SCENARIO(is_asked), SCENARIO(with_environment),
-        SCENARIO(reports_and_survives), SCENARIO(passes), SCENARIO(handler_faults),
-        SCENARIO(disk_full), SCENARIO(folder_gone)};
+        SCENARIO(bad_write),
+        SCENARIO(phases),
+        SCENARIO(broken_phases),
+        SCENARIO(agents),
+        SCENARIO(asks),
+        SCENARIO(is_asked),
+        SCENARIO(with_environment),
+        SCENARIO(reports_and_survives),
+        SCENARIO(passes),
+        SCENARIO(handler_faults),
+        SCENARIO(disk_full),
+        SCENARIO(folder_gone)};
     fw_error error;
     need(count > 1);
     options.path = arguments[2];

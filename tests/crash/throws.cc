@@ -7,7 +7,8 @@
 #include <framewright/crash.h>
 #endif
 
-namespace engine {
+namespace engine
+{
 
 __attribute__((noinline)) void fail(const char *way)
 {

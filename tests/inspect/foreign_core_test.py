@@ -13,7 +13,8 @@ class ForeignCore(WaiterCase):
         program = self.new_folder() / "waiter"
         target.compile("gcc", WAITER, *WITH_SCENARIOS, *target.with_core(), *flags, "-o", program)
         core = self.dump_emulated(target, program, name)
-        return program, core, read_stacks("--core", core, "--exe", program, "--sysroot", target.root)
+        return program, core, read_stacks("--core", core, "--exe", program, "--sysroot",
+                                          target.root)
 
     def test_frames_agree_with_gdb(self):
         for target in ARM, THUMB, AARCH64:
@@ -26,9 +27,12 @@ class ForeignCore(WaiterCase):
         for target in THUMB, SIGNING:
             for flags in [], ["-static"]:
                 with self.subTest(target.name, flags=flags):
-                    stacks = [names(each) for each in self.dump_on(target, "plain", *flags)[2]["threads"]]
-                    for part in (" bad_write serve plain main ", " rest compare .* sort begin_thread ",
-                                 " handle .* in_handler begin_thread ", " variable_frame begin_thread "):
+                    stacks = [names(each)
+                              for each in self.dump_on(target, "plain", *flags)[2]["threads"]]
+                    for part in (" bad_write serve plain main ",
+                                 " rest compare .* sort begin_thread ",
+                                 " handle .* in_handler begin_thread ",
+                                 " variable_frame begin_thread "):
                         self.assertRegex("\n".join(stacks), part)
 
     def test_generated_and_interpreted_frames(self):

@@ -14,7 +14,8 @@ from waiters import WaiterCase
 
 
 def states(pid):
-    return {path.read_text().rpartition(") ")[2][0] for path in Path(f"/proc/{pid}/task").glob("*/stat")}
+    return {path.read_text().rpartition(") ")[2][0]
+            for path in Path(f"/proc/{pid}/task").glob("*/stat")}
 
 
 def wait_for(condition):
@@ -32,7 +33,8 @@ class Process(WaiterCase):
 
     def test_text_has_names_lines_and_marks(self):
         printed = framewright("stack", self.start(self.program, "plain").pid).stdout
-        self.assertRegex(printed, r'Thread \d+ "sorter"\n(.*\n)+.* rest at \S+waiter.c:\d+ \[inlined\]')
+        self.assertRegex(printed,
+                         r'Thread \d+ "sorter"\n(.*\n)+.* rest at \S+waiter.c:\d+ \[inlined\]')
         self.assertIn("[interrupted by a signal]", printed)
 
     def test_generated_and_interpreted_frames_and_phases(self):
@@ -53,7 +55,8 @@ class Process(WaiterCase):
 
     def test_it_goes_on_if_we_are_killed(self):
         process = self.start(self.program, "unstoppable")
-        with subprocess.Popen([PROGRAM, "stack", str(process.pid)], stdout=subprocess.DEVNULL) as us:
+        with subprocess.Popen([PROGRAM, "stack", str(process.pid)],
+                              stdout=subprocess.DEVNULL) as us:
             wait_for(lambda: "t" in states(process.pid) or us.poll() is not None)
             us.kill()
         self.assertEqual(self.answer(process), [0, 0])

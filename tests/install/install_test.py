@@ -50,7 +50,8 @@ class Installed(ProfileCase):
 
     def test_a_runtime_survives_its_optimizer_and_reports(self):
         self.assertIn("rehash stays", run(self.examples / "crash_report", cwd=self.folder).stdout)
-        printed = run(self.prefix / "bin/framewright", "report", *self.folder.glob("*.jsonl")).stdout
+        printed = run(self.prefix / "bin/framewright", "report",
+                      *self.folder.glob("*.jsonl")).stdout
         for part in "SIGSEGV in hoist_invariants", "optimizing rehash > hoisting", "br_if 0":
             self.assertIn(part, printed)
 

@@ -26,7 +26,8 @@ class Watching(WaiterCase):
             profile = self.watch(process, seconds=2)
             self.assertEqual(profile.complete, 100)
             self.assertEqual(profile.time_in("^worker;.*;compute"), profile.time_in())
-            self.assertAlmostEqual(profile.time_in(";heavy;work$") / profile.time_in(), 0.75, delta=0.1)
+            self.assertAlmostEqual(profile.time_in(";heavy;work$") / profile.time_in(), 0.75,
+                                   delta=0.1)
             self.assertAlmostEqual(profile.time_in() / 500, profile.figure(r"([\d.]+) s of CPU"),
                                    delta=0.1)
             self.assertEqual(self.answer(process), [0, 0])
@@ -41,7 +42,8 @@ class Watching(WaiterCase):
                       ";sort;.*;compare;rest;", ";in_handler;.*;handle;", ";variable_frame;"):
             self.assertAlmostEqual(profile.time_in(stack), 500, delta=25, msg=stack)
         self.assertEqual(self.answer(process), [0, 0])
-        self.assertIn("Type: wall", run("/usr/lib/go-1.19/bin/go", "tool", "pprof", "-top", pprof).stdout)
+        self.assertIn("Type: wall",
+                      run("/usr/lib/go-1.19/bin/go", "tool", "pprof", "-top", pprof).stdout)
 
     def test_generated_and_interpreted_frames(self):
         process = self.start(self.program, "busy_script")
@@ -71,7 +73,8 @@ class Watching(WaiterCase):
 
     def test_a_perf_map_that_is_older_than_the_recording(self):
         script = "function hot() { let x = 0; for (let i = 0; i < 1e6; i++) x += i; return x }"
-        process = self.start(tool("node"), "--perf-basic-prof", "--no-opt", "--always-sparkplug", "-e",
+        process = self.start(tool("node"), "--perf-basic-prof", "--no-opt", "--always-sparkplug",
+                             "-e",
                              f"{script} hot(); console.log(); for (;;) hot()", cwd=self.folder)
         self.addCleanup(os.unlink, f"/tmp/perf-{process.pid}.map")
         time.sleep(0.2)
@@ -98,7 +101,8 @@ class Watching(WaiterCase):
                                      (["-p", process.pid, "true"], 2, "not both"),
                                      (["--wall", "true"], 2, "with -p"),
                                      (["-p", process.pid, "--duration", "1,5"], 2, "'1,5'")]:
-            self.assertIn(cause, framewright("record", *words, status=status, cwd=self.folder).stderr)
+            self.assertIn(cause,
+                          framewright("record", *words, status=status, cwd=self.folder).stderr)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ class Aarch64(Case):
 
     def compile(self, compiler, source, flags):
         compiled = self.folder / "object.o"
-        AARCH64.compile(compiler, source, "-c", "-mno-outline-atomics", *flags.split(), "-o", compiled)
+        AARCH64.compile(compiler, source, "-c", "-mno-outline-atomics", *flags.split(), "-o",
+                        compiled)
         return compiled
 
     def load(self, compiled, **options):
@@ -49,7 +50,8 @@ class Aarch64(Case):
             with self.subTest(compiler):
                 flags = f"-O1 -fPIC -mbranch-protection={protection}"
                 compiled = self.compile(compiler, HERE / "library.cc", flags)
-                self.expect_as_when_linked(compiled, r"(?s)failure 7.*caught: 3\n~local\n~global\n$")
+                self.expect_as_when_linked(compiled,
+                                           r"(?s)failure 7.*caught: 3\n~local\n~global\n$")
 
     def test_what_cannot_be_linked_is_refused_by_name(self):
         cases = [

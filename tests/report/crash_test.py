@@ -39,7 +39,8 @@ class CrashReport(ReportCase):
                           "  cause        address not mapped: write at 0x10"])
         for pattern in (r"#0 +0x\w+ store at \S+ \[inlined\]\n +#0 +0x\w+ bad_write at",
                         r"c7 0. 01 00 00 00 +mov dword ptr \[r..\], 0x01",
-                        r"pc +0x\w+ +bad_write\+0x", r"rsp +0x\w+ +this thread's stack, in frame #0",
+                        r"pc +0x\w+ +bad_write\+0x",
+                        r"rsp +0x\w+ +this thread's stack, in frame #0",
                         r"0x0+10 +nowhere"):
             self.assertRegex(printed, pattern)
 
@@ -53,7 +54,8 @@ class CrashReport(ReportCase):
         other = self.build_crashes("other", "-O1", "-no-pie")
         for name in "overflow", "in_libc", "raised":
             programs = self.program, self.program, self.program, other
-            self.assertEqual(len({read_report(self.raw(name, each))["signature"] for each in programs}), 1)
+            self.assertEqual(len({read_report(self.raw(name, each))["signature"]
+                                  for each in programs}), 1)
 
     def test_debug_files_are_found_by_build_id_and_wrong_ones_are_named(self):
         shipped, store = self.new_folder() / "app", self.new_folder()
@@ -63,7 +65,8 @@ class CrashReport(ReportCase):
         self.assertRegex(report["signature"], r"^SIGSEGV \| app\+0x\w+ \|")
         self.assertIn(str(shipped), str(report["notes"]))
 
-        [build_id] = [each["build_id"] for each in report["modules"] if each["path"] == str(shipped)]
+        [build_id] = [each["build_id"] for each in report["modules"]
+                      if each["path"] == str(shipped)]
         debug = store / f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
         debug.parent.mkdir(parents=True)
         run(tool("objcopy"), "--only-keep-debug", self.program, debug)
@@ -91,16 +94,19 @@ class CrashReport(ReportCase):
         logged = b"".join(b"Dec 29 10:00:00 app[7]: " + line for line in contents.splitlines(True))
         for changed in (contents.replace(b"\n", b"\r\n"), contents.replace(b"\n", b"\n\n"),
                         b"\xef\xbb\xbf" + contents, b"My crash:\n" + contents + b"Thanks\n", logged,
-                        contents.replace(b'{"type":"frame"', b'{"type":"new"}\n{"new":1,"type":"frame"')):
+                        contents.replace(b'{"type":"frame"',
+                                         b'{"type":"new"}\n{"new":1,"type":"frame"')):
             self.assertNotEqual(changed, contents)
             self.assertEqual(read_report(self.saved(changed)), expected)
         self.assertEqual(read_report("-", input=contents.decode()), expected)
 
     def test_bad_input_is_named_with_its_place(self):
         contents = self.raw("bad_write").read_bytes()
-        for changed, cause in [(contents.replace(b'"version":1', b'"version":2'), ":1: .*version 2"),
+        for changed, cause in [(contents.replace(b'"version":1', b'"version":2'),
+                                ":1: .*version 2"),
                                (contents.decode().encode("utf-16"), ": .*UTF-16"),
-                               (b'{"a":1}\n', ": no line begins"), (contents[:60], ":1: .*damaged")]:
+                               (b'{"a":1}\n', ": no line begins"),
+                               (contents[:60], ":1: .*damaged")]:
             path = self.saved(changed)
             self.assertRegex(framewright("report", path, status=1).stderr, f"{path}{cause}")
         lines = contents.splitlines(True)

@@ -64,7 +64,8 @@ class ReportCase(Case):
                 continue  # gdb is lost at qemu's way back from a handler
             if report["arch"] == "arm" and len(frames) == len(expected) + 1:
                 self.assertIn("libc.so", frames.pop()["module"])  # gdb stops before `clone`
-            self.assertEqual([int(each["pc"], 16) for each in frames], [each[0] for each in expected])
+            self.assertEqual([int(each["pc"], 16) for each in frames],
+                             [each[0] for each in expected])
             for frame, (_, function, line) in zip(frames, expected):
                 if own in (frame["module"] or "") and frame["line"]:
                     self.assertEqual((frame["function"], frame["line"]), (function, line))

@@ -23,7 +23,8 @@ class Emulated(Case):
         far = [f"-Wl,--section-start=.far={0x9000000 if target is AARCH64 else 0x2400000:#x}"]
         is_whole = "--from-start" in flags
         flags = [flag for flag in flags if flag != "--from-start"] + (far * (source is VARIED))
-        target.compile(compiler, source, *flags, "-lm", "-o", program, *["-s"] * ("-g" not in flags))
+        target.compile(compiler, source, *flags, "-lm", "-o", program,
+                       *["-s"] * ("-g" not in flags))
         options = ["--from-start"] * is_whole
         first, *places = run(
             BUILD / "tests/unwind/emulate", *options, target.root, program, timeout=300
@@ -40,7 +41,8 @@ class Emulated(Case):
                 with self.subTest(case=f"{case[0].name} {case[1]} {case[2].name} {case[3]}"):
                     self.assertGreater(counts[0], 20_000)
                     self.assertEqual(counts[2], 0, "\n".join(["", *sorted(places)[::-1][:12]]))
-                    self.assertLessEqual(counts[1], sum(counts) * short_share, "\n".join(places[:12]))
+                    self.assertLessEqual(counts[1], sum(counts) * short_share,
+                                         "\n".join(places[:12]))
         print(f"right, short, wrong: {totals}; the worst is {least:.3%} right")
 
     def test_c_is_right_with_each_compiler_level_and_frame_pointer(self):

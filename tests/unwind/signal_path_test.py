@@ -51,11 +51,13 @@ class SignalPath(Case):
 
     def test_the_crash_handlers_call_only_allowed_functions(self):
         header = (SOURCE / "include/framewright/crash.h").read_text()
-        roots = re.findall(r"\b(fw_(?:phase_[el]|dump_[tf]|fault_[bs]|crash_[er][vp])\w*)\(", header)
+        roots = re.findall(r"\b(fw_(?:phase_[el]|dump_[tf]|fault_[bs]|crash_[er][vp])\w*)\(",
+                           header)
         reached = self.reached_from("deliver_fatal_signal", "deliver_report_signal",
                                     "fw_crash_report", "fw_protected_call", *roots,
                                     without=["prepare"])  # a thread's first protected call
-        safe_by_posix = {"sigaction", "_setjmp", "_longjmp", "memchr", "strchr", "strrchr", "strcmp"}
+        safe_by_posix = {"sigaction", "_setjmp", "_longjmp", "memchr", "strchr", "strrchr",
+                         "strcmp"}
         only_read = {"abort", "__abort_msg", "gnu_get_libc_version"}
         guarded = {"__cxa_get_globals", "__cxa_current_exception_type"}
         self.assertEqual(reached - ALLOWED, safe_by_posix | only_read | guarded)
