@@ -26,8 +26,8 @@ def shown(seconds: float) -> str:
 
 def print_row(work: str, ours: float, peer: float, peer_name: str, limit: float | None) -> None:
     target = "" if limit is None else f"{limit}" if ours / peer <= limit else f"{limit}, missed"
-    print(f"| {work} | {shown(ours)} | {shown(peer)} ({peer_name}) | {ours / peer:.2g} | {target} |",
-          flush=True)
+    print(f"| {work} | {shown(ours)} | {shown(peer)} ({peer_name}) | {ours / peer:.2g} "
+          f"| {target} |", flush=True)
 
 
 def timed(command: Command, threads: int) -> Measure:

@@ -14,7 +14,7 @@ static inline char *text_after_byte_order_mark(char *text)
 }
 
 /* The length of the printable character that starts `text`, or 0. Signal-safe. */
-size_t text_printable_length(struct bytes text);
+size_t text_printable_length(struct bytes bytes);
 
 /* As text_print. Signal-safe. */
 void text_write(struct writer *out, struct bytes text);

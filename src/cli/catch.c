@@ -16,6 +16,7 @@ enum { OPTION_ENV = 256, OPTION_SIGNAL, OPTION_DEBUG_DIR };
 struct catcher {
     struct catching_options options;
     VECTOR(const char *) debug_dirs;
+    struct report_place place;
     bool has_crash_report;
 };
 
@@ -89,13 +90,12 @@ static int take_option(int option, char **argv, struct catcher *catcher)
 
 static int run_command(struct catcher *catcher)
 {
-    struct report_place place;
     struct catching_result result;
     fw_error error;
-    fw_status status = install_check(&catcher->options.crash, &place, &error);
+    fw_status status = install_check(&catcher->options.crash, &catcher->place, &error);
     if (status == FW_ERROR_ARGUMENT)
         return cli_bad_usage(&catch_command, "%s", error.message);
-    catcher->options.crash.path = place.path;
+    catcher->options.crash.path = catcher->place.path;
     if (status != FW_OK || catching_run(&catcher->options, &result, &error) != FW_OK)
         return cli_fail(&error);
     if (result.signal != 0 && !catcher->has_crash_report)

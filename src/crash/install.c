@@ -77,7 +77,7 @@ static void name_program(char *name, size_t size)
     const char *given = path_base_name(pointer_at(auxiliary_value(AT_EXECFN)) ?: "");
     for (size_t i = 0; i < size - 1 && given[i]; i++) {
         bool is_plain = given[i] > ' ' && given[i] < 0x7f && !strchr("\"'`$\\*?<>|&;", given[i]);
-        name[i] = is_plain ? given[i] : '_';
+        name[i] = (char)(is_plain ? given[i] : '_');
     }
 }
 

@@ -20,6 +20,6 @@ void turn_keep(void);
 
 /* The present turn's number, and the wait for its end. */
 uint32_t turn_number(void);
-void turn_await(uint32_t number);
+void turn_await(uint32_t awaited);
 
 #endif

@@ -182,7 +182,7 @@ struct table {
     uint64_t offset, count;
 };
 
-static fw_status refuse_other_file(const struct core_file *core, fw_error *error)
+static void refuse_other_file(const struct core_file *core, fw_error *error)
 {
     static const char *const packers[][2] = {{"\x28\xb5\x2f\xfd", "zstd"},
                                              {"\x04\x22\x4d\x18", "lz4"},
@@ -191,13 +191,15 @@ static fw_status refuse_other_file(const struct core_file *core, fw_error *error
     uint8_t start[4] = {0};
     read_file(core, 0, start, sizeof start);
     for (size_t i = 0; i < COUNT_OF(packers); i++) {
-        if (bytes_start_with((struct bytes){start, sizeof start}, packers[i][0]))
-            return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: it is compressed; unpack it with `%s -d`",
-                        core->name, packers[i][1]);
+        if (bytes_start_with((struct bytes){start, sizeof start}, packers[i][0])) {
+            error_set(error, 0, "%s: it is compressed; unpack it with `%s -d`", core->name,
+                      packers[i][1]);
+            return;
+        }
     }
-    return FAIL_AT(error, 0, "%s: offset 0: %s", core->name,
-                   core->size == 0 ? "it is empty; see `ulimit -c`"
-                                   : "not a core file, or one that ends inside its header");
+    error_set(error, 0, "%s: offset 0: %s", core->name,
+              core->size == 0 ? "it is empty; see `ulimit -c`"
+                              : "not a core file, or one that ends inside its header");
 }
 
 static fw_status read_header(struct core_file *core, struct table *table, fw_error *error)
@@ -206,8 +208,10 @@ static fw_status read_header(struct core_file *core, struct table *table, fw_err
         Elf32_Ehdr narrow;
         Elf64_Ehdr wide;
     } header;
-    if (!read_file(core, 0, &header, sizeof header) || memcmp(&header, ELFMAG, SELFMAG) != 0)
-        return refuse_other_file(core, error);
+    if (!read_file(core, 0, &header, sizeof header) || memcmp(&header, ELFMAG, SELFMAG) != 0) {
+        refuse_other_file(core, error);
+        return FW_ERROR_FORMAT;
+    }
     bool is_wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
     core->arch = arch_by_machine(header.wide.e_machine);
     if (header.wide.e_ident[EI_DATA] == ELFDATA2LSB && header.wide.e_type != ET_CORE)

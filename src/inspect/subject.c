@@ -88,7 +88,7 @@ const char *subject_held_file(void *context, const char *path, struct bytes buil
 bool thread_take_registers(const struct arch *arch, struct bytes words, struct thread_state *state)
 {
     const struct kernel_registers *layout = arch->kernel_registers;
-    uint64_t values[UINT8_MAX];
+    uint64_t values[UINT8_MAX] = {0};
     struct reader reader = reader_of(words);
     for (unsigned i = 0; i < layout->count; i++)
         values[i] = read_word(&reader, arch->address_size);

@@ -67,7 +67,7 @@ const struct mapping *subject_mapping_at(const struct subject *subject, uint64_t
 struct subject_module *subject_module_at(const struct subject *subject, uint64_t address);
 
 /* As the `held_file` of a struct module_files. */
-const char *subject_held_file(void *subject, const char *path, struct bytes build_id);
+const char *subject_held_file(void *context, const char *path, struct bytes build_id);
 
 /* ---- Modules ---- */
 

@@ -40,7 +40,7 @@ struct watching {
 /* Leaves them as they are if the process is gone. */
 static void read_times(int stat_fd, struct times *times)
 {
-    enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME, START_TIME = 22 };
+    enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22 };
     char line[1024];
     ssize_t size = pread(stat_fd, line, sizeof line - 1, 0);
     line[MAX(size, 0)] = '\0';

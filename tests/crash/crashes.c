@@ -149,7 +149,7 @@ FRAME void smashed_return(void)
     volatile char room[1024];
     room[0] = 0;
     smash();
-    zero = room[0];
+    zero = room[0] != 0;
 }
 
 static pthread_barrier_t together;

@@ -145,7 +145,7 @@ FRAME void recurse(void)
     frame[0] = 0;
     if (!zero)
         recurse();
-    zero = frame[0];
+    zero = frame[0] != 0;
 }
 
 ENDS_BY(resets, 0, signal(number, SIG_DFL))

@@ -106,7 +106,7 @@ FRAME void recurse(void)
     frame[0] = 0;
     if (!zero)
         recurse();
-    zero = frame[0];
+    zero = frame[0] != 0;
 }
 
 FRAME void deadlock(void)

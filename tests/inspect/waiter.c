@@ -122,7 +122,7 @@ FRAME void in_library(void)
 /* Until its child ends, the thread sleeps where no signal and no tracer reaches it. */
 FRAME void spawn(void)
 {
-    if (vfork() == 0) {                   /* NOLINT(*vfork) */
+    if (vfork() == 0) {                   /* NOLINT(*vfork,*unsafe-functions,cert-msc*) */
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* NOLINT(*unix.Vfork) */
         wait_for_ever();
     }

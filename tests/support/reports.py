@@ -43,7 +43,7 @@ def core_limit(size):
 
 
 def gdb_stacks(*arguments):
-    """By thread, the pc, function and line of each frame but those that gdb infers from tail calls."""
+    """By thread, the pc, function and line of each frame, without those of tail calls."""
     script = Path(__file__).with_name("gdb_stacks.py")
     result = run(tool("gdb-multiarch"), "-nx", "-batch", *arguments, "-x", script)
     found = json.loads(re.search(r"^STACKS (.*)", result.stdout, re.M)[1])

@@ -130,7 +130,7 @@ static void join_sections(struct crash *crash)
     for (size_t i = 0; i < crash->sections.count && !crash->is_out_of_memory; i++) {
         struct crash_pair piece = crash->sections.items[i];
         uint32_t index = interner_add(&names, bytes_of_string(piece.key));
-        if (index == NO_INDEX || (index == texts.count && !vector_push(&texts, writer_growing()))) {
+        if (index == NO_INDEX || (index >= texts.count && !vector_push(&texts, writer_growing()))) {
             crash->is_out_of_memory = true;
         } else {
             crash->sections.items[index].key = piece.key;

@@ -63,7 +63,7 @@ static void open_symbols(struct naming *naming, const struct crash_place *place)
     if (record.image.size > 0 || (module && image.size == 0))
         naming->crash->is_out_of_memory |=
             !module_files_open(naming->files, &record, note, naming, &naming->symbols);
-    if (naming->symbols && image.size == 0)
+    if (naming->symbols && module && image.size == 0)
         note_shortcomings(naming, module);
     free((void *)record.image.data);
 }
