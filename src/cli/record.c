@@ -43,10 +43,9 @@ static int parse_clock(const char *text, fw_clock *clock)
 
 static int parse_duration(const char *text, uint64_t *duration)
 {
-    enum { MAX_SECONDS = 1000000000 };
     char *end;
     double seconds = strtod(text, &end);
-    if ((*end != '\0' && strcasecmp(end, "s") != 0) || !(seconds >= 1e-3 && seconds <= MAX_SECONDS))
+    if ((*end != '\0' && strcasecmp(end, "s") != 0) || !(seconds >= 1e-3 && seconds <= 1e9))
         return cli_bad_usage(&record_command,
                              "--duration takes seconds, such as 30 or 0.5, not '%s'", text);
     *duration = (uint64_t)(seconds * 1e9);

@@ -198,7 +198,7 @@ static fw_status run_rounds(struct watching *watching, fw_error *error)
         uint64_t now = clock_now(CLOCK_MONOTONIC);
         if (!process_is_alive(watching->process)) {
             spool_note(spool, "process %u ended after %.2f s of recording", watching->process->pid,
-                       (double)(now - watching->start.time) / NS_PER_SECOND);
+                       (double)(now - watching->start.time) / 1e9);
             break;
         }
         next = next + period > now ? next + period : now + period;
