@@ -30,6 +30,13 @@
 #error "Framewright runs on x86-64, and on little-endian AArch64 and ARM"
 #endif
 
+/* Names the calling function's personality routine. ARM's own tables have no place for that. */
+#ifdef __arm__
+#define NATIVE_SET_PERSONALITY(routine) (void)0
+#else
+#define NATIVE_SET_PERSONALITY(routine) __asm__ volatile(".cfi_personality 0x1b, " #routine)
+#endif
+
 /* The restorer of a handler that is installed without libc. */
 void native_signal_return(void);
 

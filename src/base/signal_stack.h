@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A program's alternate stack of this size has room for our handlers beside its own. */
 enum { ROOMY_SIGNAL_STACK_SIZE = 64 << 10 };
@@ -16,6 +17,11 @@ void signal_stack_destroy(struct signal_stack *stack);
 
 void *signal_stack_top(struct signal_stack *stack);
 stack_t signal_stack_extent(struct signal_stack *stack);
+
+static inline bool stack_holds(stack_t stack, uint64_t address)
+{
+    return address - (uintptr_t)stack.ss_sp < stack.ss_size;
+}
 
 /* The calling thread's alternate stack, whoever set it. */
 stack_t signal_stack_current(void);

@@ -70,6 +70,11 @@ bool signal_has_address(const struct signal_facts *signal)
            signal->code < SI_KERNEL;
 }
 
+bool signal_follows_trap(int64_t number, int64_t code)
+{
+    return number == SIGTRAP && code == SI_KERNEL;
+}
+
 void signal_deduce(struct signal_facts *signal, uint64_t pc, uint64_t sp, bool sp_is_readable)
 {
     if (!signal_has_address(signal))

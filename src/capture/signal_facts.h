@@ -26,4 +26,7 @@ bool signal_has_address(const struct signal_facts *signal);
 /* Sets what follows from the faulting thread's place: a fetch of code, or a stack overflow. */
 void signal_deduce(struct signal_facts *signal, uint64_t pc, uint64_t sp, bool sp_is_readable);
 
+/* x86-64 reports an int3 with the pc after it. */
+bool signal_follows_trap(int64_t number, int64_t code);
+
 #endif

@@ -50,6 +50,7 @@ void snapshot_write_note(struct snapshot *snapshot, const char *text, const char
 void snapshot_write_thread(struct snapshot *snapshot, uint32_t tid, const char *name,
                            const char *excuse)
 {
+    snapshot->is_after_trap = false;
     line_begin(&snapshot->out, "thread");
     line_number(&snapshot->out, "tid", tid);
     line_string(&snapshot->out, "name", name);
@@ -62,6 +63,7 @@ void snapshot_write_signal(struct snapshot *snapshot, const struct signal_facts 
     static const char *const accesses[] = {
         [FW_ACCESS_READ] = "read", [FW_ACCESS_WRITE] = "write", [FW_ACCESS_EXECUTE] = "execute"};
     struct json_lines *out = &snapshot->out;
+    snapshot->is_after_trap = signal_follows_trap(signal->number, signal->code);
     line_begin(out, "signal");
     line_number(out, "number", signal->number);
     line_string(out, "name", signal_name(signal->number));

@@ -41,6 +41,7 @@ struct address_range {
 struct snapshot {
     struct snapshot_subject subject;
     struct json_lines out;
+    bool is_after_trap; /* the next stack begins with a pc that lies past its instruction */
     unsigned module_count, image_count, journal_count;
     struct address_range modules[MAX_SNAPSHOT_MODULES]; /* those that are written */
     struct address_range images[MAX_SNAPSHOT_IMAGES];   /* those that are to be */

@@ -84,8 +84,10 @@ void snapshot_write_stack(struct snapshot *snapshot, const struct thread_state *
     struct logical_frame frame;
     logical_start(walk, snapshot->subject.target, thread);
     size_t count = 0;
-    for (; count < INNERMOST_KEPT && logical_next(walk, &frame); count++)
+    for (; count < INNERMOST_KEPT && logical_next(walk, &frame); count++) {
+        frame.is_exact &= count > 0 || !snapshot->is_after_trap;
         write_frame(snapshot, &frame);
+    }
     if (count == INNERMOST_KEPT)
         lines_flush(&snapshot->out);
     for (count = 0; count < MAX_WALKED_FRAMES && logical_next(walk, &frame); count++)

@@ -3,6 +3,17 @@
 #include "base/error.h"
 #include "base/kernel.h"
 
+static bool append(void *out, const void *data, size_t size)
+{
+    write_bytes(out, data, size);
+    return !((struct writer *)out)->failed;
+}
+
+struct sink sink_of_writer(struct writer *out)
+{
+    return (struct sink){append, out};
+}
+
 bool stream_write(struct sink sink, const struct record *record)
 {
     struct encoded_record encoded;

@@ -12,6 +12,8 @@ struct sink {
     void *context;
 };
 
+struct sink sink_of_writer(struct writer *out);
+
 /* The header, and the record that every stream begins with. */
 bool stream_begin(struct sink sink, const struct start_record *start);
 

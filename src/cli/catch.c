@@ -7,16 +7,18 @@
 #include "base/file.h"
 #include "base/signals.h"
 #include "cli/crash_output.h"
+#include "cli/foreign_names.h"
 #include "crash/install.h"
 #include "launch/catching.h"
 #include "report/crash/print.h"
 
-enum { OPTION_ENV = 256, OPTION_SIGNAL, OPTION_DEBUG_DIR };
+enum { OPTION_ENV = 256, OPTION_BEFORE_HANDLERS, OPTION_SIGNAL, OPTION_DEBUG_DIR };
 
 struct catcher {
     struct catching_options options;
     VECTOR(const char *) debug_dirs;
     struct report_place place;
+    uint64_t start_time;
     bool has_crash_report;
 };
 
@@ -33,6 +35,8 @@ static void show_report(void *context, const char *path)
                                    &(struct module_files){
                                        .debug_dirs = catcher->debug_dirs.items}) == EXIT_SUCCESS) {
         catcher->has_crash_report |= strcmp(crash.kind, "crash") == 0;
+        name_foreign_frames(&crash, (struct perf_map){.pid = (uint32_t)crash.pid,
+                                                      .not_before = catcher->start_time});
         fputc('\n', stderr);
         crash_show(&crash, false, stderr);
         fputc('\n', stderr);
@@ -78,6 +82,9 @@ static int take_option(int option, char **argv, struct catcher *catcher)
     case OPTION_ENV:
         crash->flags |= FW_CRASH_WITH_ENVIRONMENT;
         return EXIT_SUCCESS;
+    case OPTION_BEFORE_HANDLERS:
+        crash->flags |= FW_CRASH_BEFORE_HANDLERS;
+        return EXIT_SUCCESS;
     case OPTION_SIGNAL:
         return parse_signal(optarg, &crash->report_signal);
     case OPTION_DEBUG_DIR:
@@ -103,9 +110,9 @@ static int run_command(struct catcher *catcher)
             "%s ended by signal %d (%s)%s", catcher->options.command[0], result.signal,
             strsignal(result.signal),
             FATAL_SIGNALS & SIGNAL_BIT(result.signal)
-                ? " without a report: it may have set or blocked the signal by a system call "
-                  "of its own; try `stack --core` on its core file"
-                : ", which is no crash");
+                ? " without a report: it had blocked the signal, or taken it from our handler; "
+                  "try `stack --core` on its core file"
+                : ", and wrote no report");
     return result.exit_status;
 }
 
@@ -114,6 +121,7 @@ static int parse_and_run(int argc, char **argv, struct catcher *catcher)
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"env", no_argument, NULL, OPTION_ENV},
+        {"before-handlers", no_argument, NULL, OPTION_BEFORE_HANDLERS},
         {"signal", required_argument, NULL, OPTION_SIGNAL},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
         {"help", no_argument, NULL, 'h'},
@@ -134,6 +142,7 @@ static int parse_and_run(int argc, char **argv, struct catcher *catcher)
 static int run(int argc, char **argv)
 {
     struct catcher catcher = {.options = {.on_report = show_report, show_note, &catcher}};
+    catcher.start_time = clock_now(CLOCK_REALTIME);
     cli_occupy_closed_streams();
     int status = parse_and_run(argc, argv, &catcher);
     vector_deinit(&catcher.debug_dirs);
@@ -150,6 +159,7 @@ const struct command catch_command = {
     "  -o, --output FILE    the raw report, or a folder for it (default crash-PROGRAM-PID.jsonl);\n"
     "                       a name that is taken gets a number\n"
     "      --signal NAME    this signal asks for a report without ending the program\n"
+    "      --before-handlers  report before the program's own handler runs; it must not recover\n"
     "      --env            put the environment in the report\n" DEBUG_DIR_HELP "\n"
     "Example:\n"
     "  framewright catch --signal USR2 -o /var/crash -- ./server\n",

@@ -3,8 +3,9 @@
 
 #include "base/file.h"
 #include "cli/crash_output.h"
+#include "cli/foreign_names.h"
 #include "inspect/core.h"
-#include "inspect/process.h"
+#include "launch/watching.h"
 
 enum { OPTION_CORE = 256, OPTION_EXE, OPTION_SYSROOT, OPTION_DEBUG_DIR, OPTION_JSON };
 
@@ -16,12 +17,14 @@ struct request {
 };
 
 static int show(const struct request *request, const char *name, const struct writer *raw,
-                struct subject *subject)
+                struct subject *subject, const struct process *process)
 {
     struct crash crash = {0};
     struct module_files files = {subject->files.debug_dirs, subject_held_file, subject};
-    int status = crash_read_and_name(&crash, name, writer_bytes(raw), &files)
-                     ?: crash_show(&crash, request->as_json, stdout);
+    int status = crash_read_and_name(&crash, name, writer_bytes(raw), &files);
+    if (status == EXIT_SUCCESS && process)
+        name_foreign_frames(&crash, perf_map_of(process));
+    status = status ?: crash_show(&crash, request->as_json, stdout);
     crash_deinit(&crash);
     return status;
 }
@@ -45,7 +48,7 @@ static int show_core(const struct request *request, struct writer *raw)
     fw_error error;
     int status = core_open(&core, name, fd, &request->options, &error) == FW_OK &&
                          core_write_stacks(&core, raw, &error) == FW_OK
-                     ? show(request, name, raw, &core.subject)
+                     ? show(request, name, raw, &core.subject, NULL)
                      : cli_fail(&error);
     core_close(&core);
     return status;
@@ -60,7 +63,7 @@ static int show_process(const struct request *request, const char *word, struct 
     fw_error error;
     int status = process_open(&process, pid, request->options.debug_dirs, &error) == FW_OK &&
                          process_write_stacks(&process, raw, &error) == FW_OK
-                     ? show(request, word, raw, &process.subject)
+                     ? show(request, word, raw, &process.subject, &process)
                      : cli_fail(&error);
     process_close(&process);
     return status;

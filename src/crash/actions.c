@@ -60,8 +60,10 @@ void actions_set(int number, unsigned level, struct program_action action)
 /* Fatal signals stay unblocked, so that a fault in a handler comes back to ours. */
 static bool install(int number, struct sigaction *before)
 {
+    struct program_action programs = actions_get(number, 0);
+    int restart = handler_is_function(programs.handler) ? programs.flags & SA_RESTART : SA_RESTART;
     struct sigaction action = {.sa_sigaction = atomic_load(&signals[number].own),
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | restart};
     *signals_of(&action.sa_mask) = ~FATAL_SIGNALS;
     return exchange(number, &action, before);
 }
@@ -89,6 +91,25 @@ bool actions_is_in_front(int number)
 {
     struct sigaction now;
     return exchange(number, NULL, &now) && now.sa_sigaction == atomic_load(&signals[number].own);
+}
+
+void actions_replace(int number, struct program_action action)
+{
+    actions_set(number, 0, action);
+    install(number, NULL);
+}
+
+void actions_expose_ignored(bool is_exposed)
+{
+    for (int number = 1; number < NSIG; number++) {
+        if (!actions_is_taken(number) ||
+            (uintptr_t)actions_get(number, 0).handler != (uintptr_t)SIG_IGN)
+            continue;
+        if (is_exposed)
+            exchange(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        else
+            install(number, NULL);
+    }
 }
 
 void actions_retake(int number, unsigned level)

@@ -26,6 +26,12 @@ bool actions_is_in_front(int number);
 struct program_action actions_get(int number, unsigned level);
 void actions_set(int number, unsigned level, struct program_action action);
 
+/* Sets level 0, and goes in front again. */
+void actions_replace(int number, struct program_action action);
+
+/* Around an exec, which passes on only what the kernel knows to be ignored. */
+void actions_expose_ignored(bool is_exposed);
+
 /* A handler that ours has called may have set another action. That takes its level. */
 void actions_retake(int number, unsigned level);
 

@@ -76,11 +76,12 @@ static void write_outcome(void *argument)
 {
     const fw_dump *dump = argument;
     struct json_lines *out = dump->run->out;
-    const char *failure = dump->run->nanoseconds == 0  ? "not run: the system refused a timer"
-                          : dump->outcome == STEP_LATE ? "its time ran out"
-                          : dump->outcome != STEP_DONE ? signal_name(dump->outcome)
-                          : dump->file.number != 0     ? "a file could not be written"
-                                                       : NULL;
+    const char *failure = dump->run->nanoseconds == 0    ? "not run: the system refused a timer"
+                          : dump->outcome == STEP_LATE   ? "its time ran out"
+                          : dump->outcome == STEP_EXITED ? "it called exit"
+                          : dump->outcome != STEP_DONE   ? signal_name(dump->outcome)
+                          : dump->file.number != 0       ? "a file could not be written"
+                                                         : NULL;
     line_begin(out, "agent");
     line_string(out, "name", dump->agent.name);
     line_string(out, "failure", failure);

@@ -5,18 +5,18 @@
 
 #include <errno.h>
 
-#include "arch/native.h"
 #include "base/signal_stack.h"
 #include "crash/actions.h"
 #include "crash/guard.h"
 #include "crash/message.h"
 #include "crash/recovery.h"
 #include "crash/report.h"
+#include "crash/requeue.h"
 
 enum {
     MAX_RAISES = 8,
-    MAX_HANDLER_DEPTH = 256,
-    HANDLER_REACH = 1 << 20, /* of stack that a handler may use */
+    MAX_HANDLER_DEPTH = 1 << 24,
+    HANDLER_REACH = 1 << 30, /* of stack that a handler may use */
     OVERFLOW_REACH = 64 << 10,
 };
 
@@ -45,11 +45,6 @@ static _Atomic uint64_t last_handling_time;
 static ucontext_t *context_of(const struct delivery *delivery)
 {
     return delivery->incident.fault.ucontext;
-}
-
-static bool stack_holds(stack_t stack, uint64_t address)
-{
-    return address - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
 static NOINLINE bool has_signal_frame_above(const ucontext_t *context, uint64_t address)
@@ -84,44 +79,18 @@ static UNSANITIZED struct delivery *delivery_around(uint64_t sp, const ucontext_
                : NULL;
 }
 
-static uint64_t interrupted_sp(const ucontext_t *context)
-{
-    uint64_t pc;
-    uint64_t sp;
-    uint64_t fp;
-    native_position_of_context(context, &pc, &sp, &fp);
-    return sp;
-}
-
 /* The kernel then starts again from the top, over the frames of the handler that overflowed. */
 static bool has_overflowed_signal_stack(const struct delivery *delivery)
 {
     const stack_t *stack = &context_of(delivery)->uc_stack;
     return delivery->incident.facts.is_overflow && stack_holds(*stack, (uintptr_t)self.current) &&
-           (uintptr_t)stack->ss_sp - interrupted_sp(context_of(delivery)) < OVERFLOW_REACH;
-}
-
-/* qemu takes a queued fault for one of its own, and aborts. It is known by lacking this call, which
- * a kernel refuses for its size. */
-static bool can_queue_faults(void)
-{
-    return KERNEL(SYS_set_robust_list, NULL, 0) != -ENOSYS;
-}
-
-/* The signal comes again, as it was, once it is unblocked. */
-static void send_again(const siginfo_t *info)
-{
-    int number = info->si_signo;
-    signals_mask(SIG_BLOCK, SIGNAL_BIT(number));
-    if (!can_queue_faults() ||
-        KERNEL(SYS_rt_tgsigqueueinfo, kernel_pid(), kernel_tid(), number, info) != 0)
-        KERNEL(SYS_tgkill, kernel_pid(), kernel_tid(), number);
+           (uintptr_t)stack->ss_sp - context_sp(context_of(delivery)) < OVERFLOW_REACH;
 }
 
 static void put_off(const siginfo_t *info, ucontext_t *context)
 {
     *signals_of(&context->uc_sigmask) |= SIGNAL_BIT(info->si_signo);
-    send_again(info);
+    requeue_signal(info);
 }
 
 /* The program's handler may be that of another copy of the library. The copies speak through the
@@ -145,7 +114,7 @@ static void die_on_return(const struct delivery *delivery)
     self.is_dying = true;
     signal_set_action(number, &(struct kernel_action){0});
     *mask_on_return(delivery) = (*mask_on_return(delivery) | ~IS_REPORTED) & ~SIGNAL_BIT(number);
-    send_again(delivery->info);
+    requeue_signal(delivery->info);
 }
 
 static const struct delivery *first_of(const struct delivery *delivery)
@@ -183,6 +152,8 @@ static bool call_program(struct delivery *delivery, struct program_action action
     bool may_displace_us = !is_virtual && actions_is_in_front(number);
     if (action.flags & SA_RESETHAND)
         actions_set(number, delivery->level, (struct program_action){0});
+    if (number == SIGABRT)
+        message_forget();
     atomic_store(&last_handling_time, clock_now(CLOCK_MONOTONIC));
     atomic_store(&last_handling_thread, kernel_tid());
 
@@ -291,7 +262,7 @@ static void deliver(struct delivery *delivery, bool is_hopeless)
 static UNSANITIZED struct delivery *find_outer(const struct delivery *delivery)
 {
     const ucontext_t *context = context_of(delivery);
-    struct delivery *outer = delivery_around(interrupted_sp(context), context);
+    struct delivery *outer = delivery_around(context_sp(context), context);
     if (!outer && (uintptr_t)self.current > (uintptr_t)delivery &&
         (uintptr_t)self.current < (uintptr_t)context) {
         outer = delivery_around((uintptr_t)delivery, NULL); /* a handler has called ours back */
@@ -300,10 +271,19 @@ static UNSANITIZED struct delivery *find_outer(const struct delivery *delivery)
     return outer && outer->pid == delivery->pid ? outer : NULL;
 }
 
+/* Such a handler may need more room than an alternate stack has, or leave for another coroutine. */
+static bool wants_thread_stack(int number)
+{
+    struct program_action action = actions_get(number, 0);
+    return actions_are_virtual() && handler_is_function(action.handler) &&
+           !(action.flags & SA_ONSTACK);
+}
+
 /* A sanitizer would move the delivery off the stack. */
 UNSANITIZED void deliver_fatal_signal(int number, siginfo_t *info, void *context)
 {
     int saved = errno;
+    requeue_arrive(context);
     struct delivery delivery = {~(uintptr_t)&delivery, .info = info, .pid = kernel_pid()};
     incident_init(&delivery.incident, info, context);
     if (guard_is_running() && incident_is_own(&delivery.incident))
@@ -314,6 +294,9 @@ UNSANITIZED void deliver_fatal_signal(int number, siginfo_t *info, void *context
     }
     bool is_hopeless = has_overflowed_signal_stack(&delivery);
     delivery.outer = is_hopeless ? NULL : find_outer(&delivery);
+    if (!is_hopeless && !delivery.outer && wants_thread_stack(number) &&
+        requeue_on_thread_stack(info, context))
+        return;
     self.current = &delivery;
     deliver(&delivery, is_hopeless);
     self.current = delivery.outer;
@@ -337,6 +320,8 @@ void deliver_report_signal(int number, siginfo_t *info, void *context)
 
 void delivery_report_exit(bool threads_go_on)
 {
+    if (guard_is_running() && report_is_of_crash())
+        guard_abandon(STEP_EXITED);
     const struct delivery *delivery = delivery_around((uintptr_t)__builtin_frame_address(0), NULL);
     if (delivery && delivery->pid == kernel_pid() && !self.is_dying && !guard_is_running()) {
         self.is_dying = true;

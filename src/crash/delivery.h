@@ -6,7 +6,7 @@
 
 signal_handler deliver_fatal_signal, deliver_report_signal;
 
-/* For exit and _exit: reports the signal whose handler the calling thread is in, if any. */
+/* For exit, _exit and exec: reports the signal whose handler the calling thread is in, if any. */
 void delivery_report_exit(bool threads_go_on);
 
 /* For the agent, which keeps faults unblocked and passes on what the program asked for. */

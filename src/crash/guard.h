@@ -9,13 +9,13 @@
  * While a report is written, it carries deadlines and stops the other threads. */
 enum { COURIER_SIGNAL = 33 };
 
-enum { STEP_DONE = 0, STEP_LATE = COURIER_SIGNAL };
+enum { STEP_DONE = 0, STEP_LATE = COURIER_SIGNAL, STEP_EXITED = -1 };
 
 /* Around all steps. False if the system refuses a timer, so that steps have no deadline. */
 bool guard_open(void);
 void guard_close(void);
 
-/* Returns STEP_DONE, STEP_LATE or the fatal signal. */
+/* Returns one of the above, or the fatal signal. */
 int guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds);
 
 /* For the signal handlers. */

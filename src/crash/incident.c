@@ -4,6 +4,7 @@
 
 #include "arch/native.h"
 #include "codemap/journal.h"
+#include "crash/message.h"
 
 enum { ABORT_SIZE = 1024, ABORT_DEPTH = 5 };
 
@@ -22,6 +23,7 @@ void incident_init(struct incident *incident, const siginfo_t *info, void *ucont
         facts->access = native_context_access(ucontext);
         signal_deduce(facts, pc, sp, facts->address < sp || kernel_page_is_readable(sp));
     }
+    incident->message = facts->number == SIGABRT ? message_of_libc() : NULL;
     incident->fault = (fw_fault){
         facts->number, facts->code,        pointer_at(pc),           pointer_at(facts->address),
         facts->access, facts->is_overflow, journal_thread.innermost, ucontext};
@@ -38,6 +40,15 @@ NOINLINE bool incident_is_abort(const struct incident *incident)
             return true;
     }
     return false;
+}
+
+uint64_t context_sp(const void *ucontext)
+{
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    native_position_of_context(ucontext, &pc, &sp, &fp);
+    return sp;
 }
 
 struct thread_identity own_identity(void)

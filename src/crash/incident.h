@@ -9,6 +9,7 @@
 struct incident {
     fw_fault fault; /* first, so that it leads to the rest */
     struct signal_facts facts;
+    const char *message; /* what libc said before it aborted, or NULL */
 };
 
 void incident_init(struct incident *incident, const siginfo_t *info, void *ucontext);
@@ -29,6 +30,7 @@ static inline bool incident_is_own(const struct incident *incident)
 /* abort() kills the process even if the handler returns. */
 bool incident_is_abort(const struct incident *incident);
 
+uint64_t context_sp(const void *ucontext);
 struct thread_identity own_identity(void);
 void thread_state_of_context(struct thread_identity identity, const void *ucontext,
                              struct thread_state *thread);

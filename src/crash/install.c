@@ -27,7 +27,7 @@ static void report_exit(void)
 
 static fw_status take_signals(fw_error *error)
 {
-    if (!has_handlers && atexit(report_exit) != 0)
+    if (!has_handlers && (atexit(report_exit) != 0 || at_quick_exit(report_exit) != 0))
         return FAIL_MEMORY(error);
     for (int number = 1; number < NSIG; number++) {
         if ((FATAL_SIGNALS & SIGNAL_BIT(number)) && !actions_take(number, deliver_fatal_signal))

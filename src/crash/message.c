@@ -26,15 +26,18 @@ static void write_text_at(struct snapshot *snapshot, const char *key, const char
               snapshot_read_text(snapshot, (uintptr_t)address, text, sizeof text));
 }
 
-bool message_write(struct snapshot *snapshot)
+const char *message_of_libc(void)
 {
-    if (!&__abort_msg || !__abort_msg ||
-        (const void *)__abort_msg == atomic_load(&survived_message))
-        return false;
+    bool is_new =
+        &__abort_msg && __abort_msg && (const void *)__abort_msg != atomic_load(&survived_message);
+    return is_new ? __abort_msg->text : NULL;
+}
+
+void message_write(struct snapshot *snapshot, const char *text)
+{
     line_begin(&snapshot->out, "message");
-    write_text_at(snapshot, "text", __abort_msg->text);
+    write_text_at(snapshot, "text", text);
     line_end(&snapshot->out);
-    return true;
 }
 
 /* ---- The Itanium C++ ABI, sections 2.9.5 and 2.2 of its exception handling ---- */
@@ -153,10 +156,6 @@ UNSANITIZED void message_write_exception(struct snapshot *snapshot, const void *
 
     const uint8_t *object = thrown_object(*runtime.globals());
     what_function *const *const *exception = object ? standard_part(type, object) : NULL;
-    if (!exception)
-        return;
-    const char *what = (*exception)[WHAT_SLOT](exception);
-    line_begin(&snapshot->out, "message");
-    write_text_at(snapshot, "text", what);
-    line_end(&snapshot->out);
+    if (exception)
+        message_write(snapshot, (*exception)[WHAT_SLOT](exception));
 }

@@ -27,6 +27,9 @@ static bool find_module(void *context, uint64_t address, struct snapshot_module 
                                  .path = local_module_path(&process->view, &image, process->path),
                                  .build_id = elf_build_id(&image)};
     elf_extent(&image, &module->start, &module->end);
+    if (module->path.size == 0 &&
+        auxiliary_value(AT_PHDR) - module->start < module->end - module->start)
+        module->path = bytes_of_string(pointer_at(auxiliary_value(AT_EXECFN)) ?: ""); /* no /proc */
     if (process->view.entry.kind == LOADED_VDSO)
         module->image_size = local_vdso_image(module->start, module->end).size;
     return true;

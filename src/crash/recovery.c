@@ -1,6 +1,6 @@
-/* A thread's protected calls form a list, but an exception or a longjmp leaves its head dangling,
- * and nothing tells us. So the calls that count are those that a walk finds on the stack. The list
- * serves only past the place where a broken stack ends the walk. */
+/* A thread's protected calls form a list, but a longjmp leaves its head dangling, coroutines
+ * shuffle it, and nothing tells us. So the calls that count are those that a walk finds on the
+ * stack. The list serves only past the place where a broken stack ends the walk. */
 #include "crash/recovery.h"
 
 #include <setjmp.h>
@@ -16,7 +16,7 @@ enum {
     CALL_CODE_SIZE = 1024, /* of fw_protected_call, at most */
     CALL_FRAME_SIZE = 4096,
     MAX_LISTED_CALLS = 1 << 16,
-    STACK_REACH = 8 << 20,
+    STACK_REACH = 1 << 30,
 };
 
 struct protection {
@@ -87,6 +87,7 @@ UNSANITIZED fw_status fw_protected_call(void (*function)(void *context), fw_faul
     call.head.check = check_of((uintptr_t)&call, call.head.return_address);
     atomic_signal_fence(memory_order_seq_cst);
     self.innermost = &call;
+    NATIVE_SET_PERSONALITY(leave_by_exception);
     function(context);
     self.innermost = call.head.outer;
     *(volatile uintptr_t *)&call.head.check = 0;
@@ -137,6 +138,15 @@ static struct protection *record_in_frame(struct call_finder *finder, uint64_t s
     return NULL;
 }
 
+/* Pages that cannot be read lie between stacks. A wild sp says nothing. */
+static bool is_on_stack(const struct protection *call, uint64_t sp)
+{
+    uint64_t distance = (uintptr_t)call - sp;
+    return !kernel_page_is_readable(sp) ||
+           (distance < STACK_REACH &&
+            kernel_bytes_are_readable((struct bytes){pointer_at(sp), (size_t)distance}));
+}
+
 static struct protection *next_listed(struct call_finder *finder)
 {
     struct protection_head head;
@@ -144,8 +154,7 @@ static struct protection *next_listed(struct call_finder *finder)
            read_head(finder, (uintptr_t)finder->listed, &head)) {
         struct protection *call = finder->listed;
         finder->listed = head.outer;
-        bool is_left = fw_cursor_sp(&finder->cursor) - (uintptr_t)call - 1 < STACK_REACH;
-        if (!is_left)
+        if (is_on_stack(call, fw_cursor_sp(&finder->cursor)))
             return call;
     }
     return NULL;
@@ -169,6 +178,22 @@ static struct protection *next_call(struct call_finder *finder)
     return fw_cursor_end(cursor) == FW_END_OUTERMOST || finder->stays_in_handler
                ? NULL
                : next_listed(finder);
+}
+
+/* A personality routine that needs no landing pad, and so nothing of the unwinder's. */
+static __attribute__((used)) int leave_by_exception(int version, int actions)
+{
+    enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };
+    (void)version;
+    if (actions & CLEANUP_PHASE) {
+        struct call_finder finder = {0};
+        fw_cursor_init(&finder.cursor, FW_WALK_FOREIGN_CODE);
+        struct protection *call = next_call(&finder);
+        self.innermost = finder.listed;
+        if (call)
+            call->head.check = 0;
+    }
+    return CONTINUE_UNWIND;
 }
 
 static NOINLINE fw_verdict offer_to_calls(struct incident *incident, enum recovery_reach reach,
@@ -197,8 +222,8 @@ fw_verdict recovery_offer(struct incident *incident, enum recovery_reach reach,
     }
     if (verdict == FW_FAULT_RESUME)
         return verdict;
-    return self.innermost ? offer_to_calls(incident, reach, verdict == FW_FAULT_RETURN, call)
-                          : FW_FAULT_PASS;
+    return self.is_prepared ? offer_to_calls(incident, reach, verdict == FW_FAULT_RETURN, call)
+                            : FW_FAULT_PASS;
 }
 
 fw_status fw_fault_claim(fw_fault_handler *handler, void *context, fw_error *error)

@@ -65,6 +65,12 @@ int report_signal(void)
     return atomic_load(&signal_number);
 }
 
+bool report_is_of_crash(void)
+{
+    const struct report *report = atomic_load(&configured);
+    return report->request->is_crash && report->thread.identity.tid == kernel_tid();
+}
+
 /* ---- The steps ---- */
 
 static struct snapshot *snapshot_of(struct report *report)
@@ -129,7 +135,9 @@ static void write_message(struct report *report)
         line_string(&snapshot->out, "text", reason);
         line_end(&snapshot->out);
     }
-    if (is_abort(incident_of(report)) && !message_write(snapshot))
+    if (is_abort(incident_of(report)) && request->incident->message)
+        message_write(snapshot, request->incident->message);
+    else if (is_abort(incident_of(report)))
         message_write_exception(snapshot, request->incident->fault.ucontext);
 }
 

@@ -20,6 +20,9 @@ bool report_configure(const struct report_settings *settings);
 unsigned report_flags(void);
 int report_signal(void);
 
+/* Of the one that the calling thread is writing. False in a child that an agent has forked. */
+bool report_is_of_crash(void);
+
 struct report_request {
     const struct incident *incident;  /* or else: */
     const fw_cursor *caller;          /* the place to report */

@@ -85,6 +85,15 @@ static void hold(struct subject *subject, const struct subject_module *module, c
     subject->is_out_of_memory |= !vector_push(&subject->held, held);
 }
 
+/* Without a build ID, this is all that tells a file which has been rebuilt. */
+static bool has_other_layout(const struct subject *subject, const struct module *file,
+                             uint64_t address)
+{
+    struct header loaded;
+    return elf_build_id(&file->image).size == 0 && header_in_memory(subject, address, &loaded) &&
+           !bytes_equal(loaded.image.segments, file->image.segments);
+}
+
 static fw_status use_file(struct subject *subject, const char *way, uint64_t dynamic,
                           struct subject_module *module, fw_error *error)
 {
@@ -94,7 +103,8 @@ static fw_status use_file(struct subject *subject, const char *way, uint64_t dyn
     struct elf_segment segment = {0};
     if (added)
         elf_find_segment(&added->image, PT_DYNAMIC, &segment);
-    if (!added || (dynamic != 0 && segment.address != dynamic)) {
+    if (!added || (dynamic != 0 && segment.address != dynamic) ||
+        has_other_layout(subject, added, address)) {
         target_remove_modules(subject->target, address, address + 1);
         return FAIL(error, FW_ERROR_MISMATCH, "%s: it is not the file that was loaded", way);
     }

@@ -10,6 +10,7 @@
 
 #include "arch/native.h"
 #include "base/error.h"
+#include "base/kernel.h"
 
 static int open_own(const struct process *process, const char *name, int flags)
 {
@@ -261,6 +262,23 @@ void process_close(struct process *process)
     vector_deinit(&process->debug_dirs);
     if (process->root > 0)
         close(process->root);
+}
+
+void process_read_times(const struct process *process, struct process_times *times)
+{
+    enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22 };
+    char path[PROC_PATH_SIZE];
+    char line[1024];
+    int fd = open(proc_path(path, process->pid, 0, "stat"), O_RDONLY | O_CLOEXEC);
+    line[read_whole(fd, line, sizeof line - 1)] = '\0';
+    uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    const char *at = strrchr(line, ')');
+    for (unsigned field = STATE; at && (at = strchr(at + 1, ' ')); field++) {
+        uint64_t value = strtoull(at, NULL, 10) * tick;
+        times->user = field == USER_TIME ? value : times->user;
+        times->system = field == SYSTEM_TIME ? value : times->system;
+        times->start = field == START_TIME ? value : times->start;
+    }
 }
 
 /* The line is a call's number and arguments, or -1, and then sp and pc. */

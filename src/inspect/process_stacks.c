@@ -11,6 +11,7 @@
 
 enum {
     MAX_LISTINGS = 16,
+    MAX_ATTEMPTS = 20,
     LOOK_INTERVAL = 20 * NS_PER_MS,
     KERNEL_PATIENCE = 100 * NS_PER_MS,
     PATIENCE = 2000 * NS_PER_MS,
@@ -28,6 +29,7 @@ struct halt {
     VECTOR(struct subject_thread) threads;
     VECTOR(struct hold) holds;
     size_t unanswered;
+    bool has_met_exec; /* some registers may be those of the program before */
 };
 
 static fw_status list_new(struct halt *halt, size_t *added, fw_error *error)
@@ -172,7 +174,10 @@ static fw_status write_stopped(struct halt *halt, fw_error *error)
 static fw_status stop_and_write(void *context, fw_error *error)
 {
     struct halt *halt = context;
-    fw_status status = stop_all(halt, error) ?: write_stopped(halt, error);
+    fw_status status = stop_all(halt, error);
+    halt->has_met_exec = process_has_executed(halt->process) && process_is_alive(halt->process);
+    if (status == FW_OK && !halt->has_met_exec)
+        status = write_stopped(halt, error);
     for (size_t i = 0; i < halt->holds.count; i++) {
         if (halt->holds.items[i].state == STOPPED)
             tracer_release(halt->holds.items[i].stop);
@@ -182,10 +187,15 @@ static fw_status stop_and_write(void *context, fw_error *error)
 
 fw_status process_write_stacks(struct process *process, struct writer *out, fw_error *error)
 {
-    struct halt halt = {.process = process, .out = out};
-    fw_status status = tracer_run(stop_and_write, &halt, error);
-    interner_deinit(&halt.tids);
-    vector_deinit(&halt.threads);
-    vector_deinit(&halt.holds);
-    return status;
+    for (unsigned i = 0; i < MAX_ATTEMPTS; i++) {
+        struct halt halt = {.process = process, .out = out};
+        fw_status status = tracer_run(stop_and_write, &halt, error);
+        interner_deinit(&halt.tids);
+        vector_deinit(&halt.threads);
+        vector_deinit(&halt.holds);
+        if (!halt.has_met_exec)
+            return status;
+        process_refresh(process);
+    }
+    return FAIL(error, FW_ERROR_BUSY, "process %u keeps executing other programs", process->pid);
 }

@@ -3,12 +3,6 @@
 #include "base/error.h"
 #include "codemap/registry.h"
 
-static bool append(void *out, const void *data, size_t size)
-{
-    write_bytes(out, data, size);
-    return !((struct writer *)out)->failed;
-}
-
 static bool find_module(void *subject, uint64_t address, struct snapshot_module *facts)
 {
     const struct subject_module *module = subject_module_at(subject, address);
@@ -111,7 +105,7 @@ fw_status stacks_write(struct subject *subject, const struct stacks *stacks, str
                                              {target_read, subject->target},
                                              find_module,
                                              .context = subject},
-                  (struct sink){append, out});
+                  sink_of_writer(out));
     write_all(subject, stacks, snapshot);
     free(snapshot);
     return out->failed || subject->is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;

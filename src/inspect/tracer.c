@@ -17,11 +17,43 @@ struct job {
     fw_status status;
 };
 
+/* What has been collected, and not yet awaited. */
+static struct {
+    VECTOR(struct stop) stops;
+    size_t held; /* threads */
+} early;
+
 static void *run_job(void *argument)
 {
     struct job *job = argument;
     job->status = job->work(job->context, job->error);
+    vector_deinit(&early.stops);
+    memset(&early, 0, sizeof early);
     return NULL;
+}
+
+/* Returns what waitpid does. */
+static pid_t collect(struct stop *stop)
+{
+    enum { EVENT_SHIFT = 16 };
+    int status;
+    pid_t tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
+    if (tid > 0)
+        *stop =
+            (struct stop){(uint32_t)tid, !WIFSTOPPED(status),
+                          WIFSTOPPED(status) && status >> EVENT_SHIFT == 0 ? WSTOPSIG(status) : 0};
+    return tid;
+}
+
+/* A seize waits for an exec, and that for us to collect the threads that it has ended. */
+static void collect_early(int number)
+{
+    (void)number;
+    int saved = errno;
+    while (early.stops.count < early.stops.capacity &&
+           collect(&early.stops.items[early.stops.count]) > 0)
+        early.stops.count++;
+    errno = saved;
 }
 
 fw_status tracer_run(fw_status (*work)(void *context, fw_error *error), void *context,
@@ -32,42 +64,51 @@ fw_status tracer_run(fw_status (*work)(void *context, fw_error *error), void *co
     sigset_t before;
     pthread_t thread;
     sigfillset(&all);
-    signal(SIGCHLD, SIG_DFL); /* stops are not announced to one who ignores it */
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    sighandler_t on_child = signal(SIGCHLD, collect_early);
     int result = pthread_create(&thread, NULL, run_job, &job);
     if (result == 0)
         pthread_join(thread, NULL);
+    signal(SIGCHLD, on_child);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return result == 0 ? job.status
                        : FAIL(error, FW_ERROR_SYSTEM, "starting a thread: %s", strerror(result));
 }
 
+static sigset_t child_signal(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    return set;
+}
+
 int tracer_ask(uint32_t tid)
 {
-    if (ptrace(PTRACE_SEIZE, (pid_t)tid, NULL, NULL) != 0)
-        return errno;
-    ptrace(PTRACE_INTERRUPT, (pid_t)tid, NULL, NULL);
-    return 0;
+    sigset_t child = child_signal();
+    if (!vector_reserve(&early.stops, 2 * (early.held + 1))) /* each may stop, and then end */
+        return ENOMEM;
+    pthread_sigmask(SIG_UNBLOCK, &child, NULL);
+    int number = ptrace(PTRACE_SEIZE, (pid_t)tid, NULL, NULL) == 0 ? 0 : errno;
+    pthread_sigmask(SIG_BLOCK, &child, NULL);
+    if (number == 0) {
+        early.held++;
+        ptrace(PTRACE_INTERRUPT, (pid_t)tid, NULL, NULL);
+    }
+    return number;
 }
 
 bool tracer_await(uint64_t deadline, struct stop *stop)
 {
-    enum { EVENT_SHIFT = 16 };
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    int status;
-    pid_t tid;
-    while ((tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) == 0) {
-        uint64_t now = clock_now(CLOCK_MONOTONIC);
-        if (now >= deadline)
-            break;
-        sigtimedwait(&child, NULL, (struct timespec[]){timespec_of(deadline - now)});
+    if (early.stops.count > 0) {
+        *stop = early.stops.items[0];
+        vector_splice(&early.stops, 0, 1, 0);
+        return true;
     }
-    if (tid > 0)
-        *stop =
-            (struct stop){(uint32_t)tid, !WIFSTOPPED(status),
-                          WIFSTOPPED(status) && status >> EVENT_SHIFT == 0 ? WSTOPSIG(status) : 0};
+    sigset_t child = child_signal();
+    pid_t tid;
+    for (uint64_t now; (tid = collect(stop)) == 0 && (now = clock_now(CLOCK_MONOTONIC)) < deadline;)
+        sigtimedwait(&child, NULL, (struct timespec[]){timespec_of(deadline - now)});
     return tid > 0;
 }
 
@@ -91,6 +132,7 @@ bool tracer_read(const struct arch *arch, uint32_t tid, struct thread_state *sta
 
 void tracer_release(struct stop stop)
 {
+    early.held -= early.held > 0;
     if (!stop.has_ended)
         ptrace(PTRACE_DETACH, (pid_t)stop.tid, NULL, pointer_at((uint64_t)stop.signal));
 }

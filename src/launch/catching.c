@@ -48,7 +48,7 @@ static fw_status run(struct ring_reader *reader, const struct catching_options *
 
     struct sink sink = {take_records, (void *)options};
     struct child child;
-    TRY(child_start(&child, path, options->command, error));
+    TRY(child_start(&child, path, options->command, options->crash.report_signal, error));
     signal(SIGPIPE, SIG_IGN);
     while (!child_wait(&child, DRAIN_INTERVAL))
         ring_drain(reader, sink);

@@ -85,11 +85,13 @@ static fw_status run(struct child *child, const char *path, char *const *argv,
     return cause == 0 ? FW_OK : FAIL_ERRNO(error, "%s: cannot be run", path);
 }
 
-fw_status child_start(struct child *child, const char *path, char *const *argv, fw_error *error)
+fw_status child_start(struct child *child, const char *path, char *const *argv, int extra_signal,
+                      fw_error *error)
 {
     *child = (struct child){.witness_socket = -1};
     sigemptyset(&child->handled);
     sigaddset(&child->handled, SIGCHLD);
+    sigaddset(&child->handled, extra_signal ?: SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&child->handled, passed_on[i]);
     sigprocmask(SIG_BLOCK, &child->handled, &child->original_mask);

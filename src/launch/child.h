@@ -17,8 +17,10 @@ struct child {
     int witness_socket;
 };
 
-/* Runs the file at `path` with this process's environment. */
-fw_status child_start(struct child *child, const char *path, char *const *argv, fw_error *error);
+/* Runs the file at `path` with this process's environment. `extra_signal` is passed on besides the
+ * usual ones, unless it is 0. */
+fw_status child_start(struct child *child, const char *path, char *const *argv, int extra_signal,
+                      fw_error *error);
 
 /* Passes signals on for up to `nanoseconds`. True once the child has ended. */
 bool child_wait(struct child *child, uint64_t nanoseconds);

@@ -139,7 +139,7 @@ static fw_status run(struct recording *recording, const struct recording_options
     TRY(status);
 
     struct child child;
-    TRY(child_start(&child, path, options->command, error));
+    TRY(child_start(&child, path, options->command, 0, error));
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     uint64_t interval = drain_interval(recording->start.period);

@@ -53,6 +53,7 @@ void watched_thread_close(struct watched_thread *thread)
 void watched_thread_forget(struct watched_thread *thread)
 {
     thread->id = 0;
+    thread->is_asked = false; /* it may be another thread, which has taken over the ID */
     thread->state = (struct thread_state){.identity.tid = thread->tid};
     thread->runs_at_stop = thread->runs_at_walk = 0;
 }
@@ -124,7 +125,7 @@ static void ask(struct watched_thread *thread, struct watch *watch)
     int number = thread->is_asked ? 0 : tracer_ask(thread->tid);
     thread->is_asked = number == 0;
     if (number == 0 || !proc_read_status(watch->walker.process->pid, thread->tid, &status) ||
-        proc_has_ended(&status) || watch->lost_samples++ > 0)
+        proc_has_ended(&status) || status.tracer == kernel_tid() || watch->lost_samples++ > 0)
         return;
     fw_error refusal;
     process_refusal(watch->walker.process, thread->tid, number, &refusal);

@@ -3,13 +3,10 @@
 #include "launch/watching.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/kernel.h"
-#include "launch/perf_map.h"
 #include "launch/watched_thread.h"
 
 enum {
@@ -17,11 +14,6 @@ enum {
     REFRESH_INTERVAL = NS_PER_SECOND,
     PERF_MAP_INTERVAL = 40 * NS_PER_MS,
     LAST_PATIENCE = 100 * NS_PER_MS,
-};
-
-struct times {
-    uint64_t user, system;
-    uint64_t start; /* since the boot */
 };
 
 struct watching {
@@ -32,32 +24,26 @@ struct watching {
     VECTOR(struct watched_thread) threads;
     uint64_t listed_at, refreshed_at;
     struct perf_map map;
-    int stat_fd;
-    struct times first, last;
+    struct process_times first, last;
     sigset_t endings;
 };
-
-/* Leaves them as they are if the process is gone. */
-static void read_times(int stat_fd, struct times *times)
-{
-    enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22 };
-    char line[1024];
-    ssize_t size = pread(stat_fd, line, sizeof line - 1, 0);
-    line[MAX(size, 0)] = '\0';
-    uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    const char *at = strrchr(line, ')');
-    for (unsigned field = STATE; at && (at = strchr(at + 1, ' ')); field++) {
-        uint64_t value = strtoull(at, NULL, 10) * tick;
-        times->user = field == USER_TIME ? value : times->user;
-        times->system = field == SYSTEM_TIME ? value : times->system;
-        times->start = field == START_TIME ? value : times->start;
-    }
-}
 
 static struct bytes command_of(const struct process *process)
 {
     size_t size = process->command_size;
     return (struct bytes){process->command, size - (size > 0 && process->command[size - 1] == 0)};
+}
+
+struct perf_map perf_map_of(const struct process *process)
+{
+    struct process_times times = {0};
+    process_read_times(process, &times);
+    uint64_t age = clock_now(CLOCK_BOOTTIME) - times.start;
+    return (struct perf_map){.pid = process->status.own_pid,
+                             .root = process->root,
+                             .owner = process->status.uid,
+                             .not_before = clock_now(CLOCK_REALTIME) - age,
+                             .last_look = clock_now(CLOCK_MONOTONIC)};
 }
 
 static void look_at_perf_map(struct watching *watching, bool is_last)
@@ -72,14 +58,12 @@ static void begin_process(struct watching *watching)
     struct remote_walker *walker = &watching->watch.walker;
     const struct process *process = watching->process;
     uint64_t now = clock_now(CLOCK_MONOTONIC);
-    uint64_t age = clock_now(CLOCK_BOOTTIME) - watching->first.start;
     look_at_perf_map(watching, true);
     watching->watch.execs = process->execs;
     walker->process_id = ++walker->last_id;
     walker->has_foreign_code = false;
-    watching->map =
-        (struct perf_map){walker->process_id,  process->status.own_pid,         process->root,
-                          process->status.uid, clock_now(CLOCK_REALTIME) - age, .last_look = now};
+    watching->map = perf_map_of(process);
+    watching->map.process = walker->process_id;
     spool_write(walker->spool,
                 &(struct record){RECORD_PROCESS, .process = {walker->process_id, now, process->pid,
                                                              command_of(process)}});
@@ -170,7 +154,7 @@ static fw_status run_round(struct watching *watching, fw_error *error)
         begin_process(watching);
     if (now - watching->map.last_look > PERF_MAP_INTERVAL)
         look_at_perf_map(watching, false);
-    read_times(watching->stat_fd, &watching->last);
+    process_read_times(watching->process, &watching->last);
     TRY(add_new_threads(watching, error));
     look_at_threads(watching);
     return watching->process->subject.is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;
@@ -211,7 +195,7 @@ static fw_status watch_process(void *context, fw_error *error)
 {
     struct watching *watching = context;
     struct spool *spool = watching->watch.walker.spool;
-    read_times(watching->stat_fd, &watching->first);
+    process_read_times(watching->process, &watching->first);
     watching->last = watching->first;
     TRY(spool_begin(spool, &watching->start, error));
     begin_process(watching);
@@ -220,7 +204,7 @@ static fw_status watch_process(void *context, fw_error *error)
         return status;
     if (status != FW_OK)
         spool_note(spool, "the recording ended early: %s", error->message);
-    read_times(watching->stat_fd, &watching->last);
+    process_read_times(watching->process, &watching->last);
     uint64_t end = clock_now(CLOCK_MONOTONIC);
     take_stops(watching, end + LAST_PATIENCE);
     look_at_perf_map(watching, true);
@@ -248,22 +232,17 @@ fw_status watching_run(struct process *process, const struct watching_options *o
     struct watching *watching = calloc(1, sizeof *watching);
     if (!watching)
         return FAIL_MEMORY(error);
-    char path[PROC_PATH_SIZE];
     watching->process = watching->watch.walker.process = process;
     watching->watch.walker.spool = spool;
     watching->watch.by_wall = options->by_wall;
     watching->options = options;
     watching->start.period = NS_PER_SECOND / (options->frequency ?: DEFAULT_FREQUENCY);
     watching->start.command = command_of(process);
-    watching->stat_fd = open(proc_path(path, process->pid, 0, "stat"), O_RDONLY | O_CLOEXEC);
     choose_endings(&watching->endings);
     signal(SIGXFSZ, SIG_IGN);
-    fw_status status = watching->stat_fd < 0 ? process_refusal(process, process->pid, errno, error)
-                                             : tracer_run(watch_process, watching, error);
+    fw_status status = tracer_run(watch_process, watching, error);
     for (size_t i = 0; i < watching->threads.count; i++)
         watched_thread_close(&watching->threads.items[i]);
-    if (watching->stat_fd >= 0)
-        close(watching->stat_fd);
     vector_deinit(&watching->threads);
     interner_deinit(&watching->watch.walker.announced);
     free(watching);

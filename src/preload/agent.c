@@ -61,13 +61,17 @@ void fw_agent_report_written(const char *path)
                &(struct record){RECORD_CRASH, .note = {bytes_of_string(path)}});
 }
 
-static bool start_catching(const struct ring *ring)
+static bool start_catching(struct ring *ring)
 {
     catching = ring->catching;
     catching.path[sizeof catching.path - 1] = '\0';
     fw_crash_options options = {sizeof options, catching.path, catching.flags, catching.signal, 0};
-    actions_become_virtual(NEXT(sigaction));
-    is_catching = install_reports(&options, NULL, fw_agent_report_written, NULL) == FW_OK;
+    /* The next sigaction may be that of a sanitizer, which has not started yet. */
+    actions_become_virtual(dlsym(RTLD_NEXT, "__sigaction"));
+    fw_error error;
+    is_catching = install_reports(&options, NULL, fw_agent_report_written, &error) == FW_OK;
+    if (!is_catching)
+        ring_write_note(ring, "a process runs without the crash handler: ", error.message);
     signals_adopt_process();
     return is_catching;
 }

@@ -13,6 +13,7 @@
 #include "object/startup.h"
 #include "preload/agent.h"
 #include "preload/environment.h"
+#include "preload/signals.h"
 
 enum lookup { AS_PATH, BY_SEARCH };
 
@@ -43,19 +44,22 @@ static NOINLINE bool can_enter(const char *file, enum lookup lookup)
 
 INTERPOSER int execve(const char *path, char *const argv[], char *const envp[])
 {
-    return NEXT(execve)(path, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp));
+    signals_before_exec();
+    return signals_after_exec(NEXT(execve)(path, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp)));
 }
 
 INTERPOSER int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    return NEXT(execvpe)(file, argv, CHILD_ENVIRONMENT(file, BY_SEARCH, envp));
+    signals_before_exec();
+    return signals_after_exec(NEXT(execvpe)(file, argv, CHILD_ENVIRONMENT(file, BY_SEARCH, envp)));
 }
 
 INTERPOSER int fexecve(int fd, char *const argv[], char *const envp[])
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return NEXT(fexecve)(fd, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp));
+    signals_before_exec();
+    return signals_after_exec(NEXT(fexecve)(fd, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp)));
 }
 
 INTERPOSER int execv(const char *path, char *const argv[])

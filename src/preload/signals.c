@@ -23,11 +23,27 @@ static bool is_virtual(int number)
     return agent_is_catching() && actions_is_taken(number) && kernel_pid() == own_pid;
 }
 
+void signals_before_exec(void)
+{
+    if (!agent_is_catching())
+        return;
+    delivery_report_exit(true);
+    actions_expose_ignored(true);
+}
+
+int signals_after_exec(int result)
+{
+    if (agent_is_catching())
+        actions_expose_ignored(false);
+    return result;
+}
+
 static void exchange_virtually(int number, const struct sigaction *action, struct sigaction *before)
 {
+    actions_retake(number, 0); /* a sanitizer's library goes straight to libc */
     struct program_action old = actions_get(number, 0);
     if (action)
-        actions_set(number, 0, program_action_of(action));
+        actions_replace(number, program_action_of(action));
     if (before) {
         *before = (struct sigaction){.sa_sigaction = old.handler, .sa_flags = old.flags};
         *signals_of(&before->sa_mask) = old.mask;

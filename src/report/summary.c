@@ -29,8 +29,6 @@ static const char *clock_text(const struct profile *profile)
     bool has_timer = false;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
-        if (thread->clock == CLOCK_OF_SCHEDULER)
-            return "stopping those that run";
         if (thread->clock == CLOCK_OF_WALL)
             return "elapsed time, running or waiting";
         has_perf |= thread->samples > 0 && thread->clock == FW_CLOCK_PERF;
@@ -47,12 +45,18 @@ static void print_rate(const struct profile *profile, FILE *out)
     size_t threads = 0;
     for (size_t i = 0; i < profile->threads.count; i++)
         threads += profile->threads.items[i].samples > 0;
+    fprintf(out, "%" PRIu64 " sample%s of %zu thread%s", counts->samples, plural(counts->samples),
+            threads, plural(threads));
+    if (profile->threads.items[0].clock == CLOCK_OF_SCHEDULER) {
+        fprintf(out, ", by stopping those that run %.0f times a second\n",
+                1 / seconds(profile->start.period));
+        return;
+    }
     /* A stretch in the kernel gets one sample, however long it is. */
     uint64_t weight = counts->weight - counts->kernel_weight;
     double rate = weight ? (double)(counts->samples - counts->kernel_samples) / seconds(weight) : 0;
-    fprintf(out, "%" PRIu64 " sample%s of %zu thread%s at %.0f Hz (%.0f asked for), by %s\n",
-            counts->samples, plural(counts->samples), threads, plural(threads), rate,
-            1 / seconds(profile->start.period), clock_text(profile));
+    fprintf(out, " at %.0f Hz (%.0f asked for), by %s\n", rate, 1 / seconds(profile->start.period),
+            clock_text(profile));
 }
 
 static void print_ends(const struct profile_counts *counts, FILE *out)

@@ -55,6 +55,14 @@ FRAME void trap(void)
     __builtin_trap();
 }
 
+FRAME void breakpoint(void)
+{
+#ifdef __x86_64__
+    __asm__ volatile("int3"); /* breakpoint */
+#endif
+    zero = 0;
+}
+
 FRAME void null_call(void)
 {
     no_function(); /* null_call */
@@ -284,19 +292,15 @@ static void attach(void)
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(bad_write),        SCENARIO(bad_read),
-        SCENARIO(read_only),        SCENARIO(past_the_file),
-        SCENARIO(divide),           SCENARIO(trap),
-        SCENARIO(null_call),        SCENARIO(in_libc),
-        SCENARIO(failed_assertion), SCENARIO(raised),
-        SCENARIO(killed),           SCENARIO(double_free),
-        SCENARIO(corrupt_heap),     SCENARIO(fault_in_malloc),
-        SCENARIO(overflow),         SCENARIO(thread_overflow),
-        SCENARIO(smashed_return),   SCENARIO(two_at_once),
-        SCENARIO(bystanders),       SCENARIO(blocked),
-        SCENARIO(many_threads),     SCENARIO(churn),
-        SCENARIO(without_main),     SCENARIO(no_descriptor),
-        SCENARIO(in_child),         SCENARIO(moved)};
+        SCENARIO(bad_write),        SCENARIO(bad_read),        SCENARIO(read_only),
+        SCENARIO(past_the_file),    SCENARIO(divide),          SCENARIO(trap),
+        SCENARIO(breakpoint),       SCENARIO(null_call),       SCENARIO(in_libc),
+        SCENARIO(failed_assertion), SCENARIO(raised),          SCENARIO(killed),
+        SCENARIO(double_free),      SCENARIO(corrupt_heap),    SCENARIO(fault_in_malloc),
+        SCENARIO(overflow),         SCENARIO(thread_overflow), SCENARIO(smashed_return),
+        SCENARIO(two_at_once),      SCENARIO(bystanders),      SCENARIO(blocked),
+        SCENARIO(many_threads),     SCENARIO(churn),           SCENARIO(without_main),
+        SCENARIO(no_descriptor),    SCENARIO(in_child),        SCENARIO(moved)};
     need(count > 1);
 #ifdef WITH_LIBRARY
     need(fw_crash_install(NULL, NULL) == FW_OK);

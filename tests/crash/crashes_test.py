@@ -4,7 +4,7 @@ import os
 import stat
 import unittest
 from pathlib import Path
-from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP
 
 from cross import AARCH64, ARM, THUMB
 from harness import LIBDIR, PROGRAM, SOURCE, WITH_CORE, framewright, tool
@@ -127,6 +127,9 @@ class Native(Crashes):
     def test_arithmetic_and_illegal_instructions(self):
         self.assertRegex(self.scenario("divide", SIGFPE)["instruction"], "^idiv")
         self.assertEqual(self.scenario("trap", SIGILL)["instruction"], "ud2")
+        report = self.scenario("breakpoint", SIGTRAP)
+        self.assertEqual((report["instruction"], report["frame"]["line"]),
+                         ("int3", line_of(CRASHES, "breakpoint")))
 
     def test_a_signal_from_outside_names_its_sender(self):
         report = self.scenario("killed", SIGABRT)
@@ -202,6 +205,19 @@ class UnderCatch(Native, ReportCase):
         self.assertEqual(report["run"].stdout, "alive\n")
         self.assertIn("TOKEN=shown", report["environment"])
 
+    def test_the_chosen_signal_is_passed_on(self):
+        script = "kill -PROF $PPID; until ls | grep -q jsonl; do sleep 0.05; done"
+        self.crash(PROGRAM, "catch", "--signal", "PROF", "sh", "-c", script, status=0)
+
+    def test_a_sanitizers_program_is_caught_where_the_sanitizer_is_silent(self):
+        for compiler in "gcc", "clang-19":
+            program = self.build("checked", *WITH_SCENARIOS, "-fsanitize=address", CRASHES,
+                                 compiler=compiler)
+            report = self.scenario("failed_assertion", SIGABRT, program)
+            self.assertIn("| failed_assertion | main", report["signature"])
+            result = self.crash(*self.launcher, program, "bad_read", status=1, reports=0)["run"]
+            self.assertRegex(result.stderr, "^AddressSanitizer:DEADLYSIGNAL")
+
     def test_what_cannot_be_caught_is_said(self):
         static = self.build("static", *WITH_SCENARIOS, CRASHES, "-static")
         for words, status, cause in [
@@ -209,7 +225,7 @@ class UnderCatch(Native, ReportCase):
             (["-o", "/nowhere/a.jsonl", "true"], 1, "/nowhere/: No such file"),
             (["--signal", "KILL", "true"], 2, "signal 9 cannot"),
             (["--signal", "LOUD", "true"], 2, "'LOUD'"),
-            (["sh", "-c", "kill -TERM $$"], 143, "no crash"),
+            (["sh", "-c", "kill -TERM $$"], 143, "wrote no report"),
         ]:
             self.assertIn(cause, framewright("catch", *words, status=status).stderr)
 

@@ -7,10 +7,10 @@ from harness import PROGRAM, WITH_CORE, run, tool
 from reports import WITH_SCENARIOS, ReportCase, core_limit, names
 
 HERE = Path(__file__).parent
-RECOVERING = "mends", "jumps", "survives_raise"
-CRASHING = "chains", "once", "resets", "reraises", "kills", "aborts", "exits"
+RECOVERING = "mends", "jumps", "survives_raise", "interrupts"
+CRASHING = "chains", "once", "resets", "reraises", "kills", "aborts", "exits", "exits_quickly"
 # Nothing of ours runs again after these, unless the agent stands in for libc's functions.
-ABRUPT = "reraises_at_once", "exits_at_once", "faults", "overflows"
+ABRUPT = "reraises_at_once", "exits_at_once", "executes", "faults", "overflows"
 
 
 class Handlers(ReportCase):
@@ -45,8 +45,17 @@ class Handlers(ReportCase):
         for name, order in [*cases, ("chains", "last")]:
             with self.subTest(name, order=order):
                 report = self.like_alone(name, order, 1)
-                if (name, order) != ("overflows", "catch"):
-                    self.assertEqual(report["signature"], f"SIGSEGV | bad_write | {name} | main")
+                self.assertEqual(report["signature"], f"SIGSEGV | bad_write | {name} | main")
+
+    def test_under_catch_a_handler_keeps_its_stack_and_a_signal_stays_ignored(self):
+        for name in "needs_room", "switches", "ignores":
+            with self.subTest(name):
+                self.assertTrue(self.like_alone(name, "catch", 0)["run"].stdout)
+
+    def test_catch_can_report_before_a_handler_that_nothing_returns_from(self):
+        report = self.crash(PROGRAM, "catch", "--before-handlers", self.plain, "is_killed",
+                            status=137)
+        self.assertEqual(report["signature"], "SIGSEGV | bad_write | is_killed | main")
 
     def test_two_copies_of_the_library_write_one_report(self):
         cases = [(name, "first") for name in CRASHING]
@@ -60,6 +69,9 @@ class Handlers(ReportCase):
                 with self.subTest(name, order=order):
                     report = self.like_alone(name, order, 1)
                     self.assertEqual(report["signature"], f"SIGABRT | {name} | main")
+
+    def test_a_message_that_was_survived_is_not_repeated(self):
+        self.assertIsNone(self.like_alone("survives_assertion", "catch", 1)["message"])
 
     def test_a_fault_in_the_handler_has_both_stacks(self):
         first, second = self.like_alone("faults", "catch", 1)["threads"]

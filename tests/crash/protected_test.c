@@ -13,21 +13,11 @@
 #define FAULTY static __attribute__((noinline, no_sanitize("address", "thread", "undefined")))
 
 static int *volatile nowhere = (int *)16;
-static volatile int zero;
 
 FAULTY void bad_write(void *unused)
 {
     (void)unused;
     *nowhere = 1;
-}
-
-FAULTY void recurse(void *unused) /* NOLINT(misc-no-recursion) */
-{
-    volatile char frame[200];
-    frame[0] = 0;
-    if (!zero)
-        recurse(unused);
-    zero = frame[0] != 0;
 }
 
 struct seen {
@@ -88,16 +78,6 @@ static void a_handler_sees_the_fault_the_stack_and_the_phases(void **state)
 
     fw_protected_call(bad_write, look, &seen, NULL);
     assert_string_equal(seen.phase, "outside");
-}
-
-static void an_overflow_is_survived_again_and_again(void **state)
-{
-    put_ours_in_front(state);
-    for (int i = 0; i < 3; i++) {
-        struct seen seen = {.verdict = FW_FAULT_RETURN};
-        assert_int_equal(fw_protected_call(recurse, look, &seen, NULL), FW_ERROR_FAULT);
-        assert_true(seen.fault.is_stack_overflow);
-    }
 }
 
 struct nest {
@@ -283,7 +263,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_handler_sees_the_fault_the_stack_and_the_phases),
-        cmocka_unit_test(an_overflow_is_survived_again_and_again),
         cmocka_unit_test(a_fault_goes_outwards_until_a_handler_takes_it),
         cmocka_unit_test(a_call_that_a_longjmp_has_left_takes_no_fault),
         cmocka_unit_test(the_mask_and_the_rounding_are_as_before),

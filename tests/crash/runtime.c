@@ -122,6 +122,11 @@ FRAME void spin(void)
     }
 }
 
+FRAME void leave(void)
+{
+    exit(0);
+}
+
 static void dump_badly(void *function, fw_dump *dump, const fw_fault *fault)
 {
     (void)fault;
@@ -132,7 +137,7 @@ static void dump_badly(void *function, fw_dump *dump, const fw_fault *fault)
 FRAME void agents(void)
 {
     static const struct scenario bad[] = {SCENARIO(bad_write), SCENARIO(abort), SCENARIO(recurse),
-                                          SCENARIO(deadlock), SCENARIO(spin)};
+                                          SCENARIO(deadlock),  SCENARIO(spin),  SCENARIO(leave)};
     need(fw_crash_add_agent("file", dump_file, NULL, NULL) == FW_OK);
     for (size_t i = 0; i < sizeof bad / sizeof bad[0]; i++)
         need(fw_crash_add_agent(bad[i].name, dump_badly, (void *)bad[i].run, NULL) == FW_OK);

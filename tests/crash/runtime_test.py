@@ -6,7 +6,7 @@ from pathlib import Path
 from signal import SIGSEGV
 
 from cross import SIGNING, THUMB
-from harness import PROGRAM, WITH_CORE, framewright, run
+from harness import PROGRAM, WITH_CORE, WITH_LLVM_UNWINDER, framewright, run
 from reports import (MIXED_STACK, WITH_SCENARIOS, ReportCase, core_limit, names, read_report,
                      thread_named)
 
@@ -59,9 +59,10 @@ class Runtime:
         report = self.scenario("agents", "report.jsonl")
         self.assertEqual({each["name"]: each["failure"] for each in report["agents"]}, {
             "file": None, "bad_write": "SIGSEGV", "abort": "SIGABRT", "recurse": "SIGSEGV",
-            "deadlock": "its time ran out", "spin": "its time ran out", "section": None})
+            "deadlock": "its time ran out", "spin": "its time ran out", "section": None,
+            "leave": "it called exit"})
         self.assertEqual({each["name"]: each["text"] for each in report["sections"]},
-                         {"begun": "xxxxx", "graph": "v1 = add v2, v3 with its fault"})
+                         {"begun": "xxxxxx", "graph": "v1 = add v2, v3 with its fault"})
         [copy] = report["files"]
         self.assertTrue(read_report(copy, *self.options)["whole"])
 
@@ -91,6 +92,18 @@ class Native(Runtime, ReportCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.program = cls.build("runtime", *WITH_SCENARIOS, RUNTIME, *WITH_CORE)
+
+    def test_only_a_live_protected_call_on_the_same_stack_takes_a_fault(self):
+        sources = [RUNTIME.with_name(name) for name in ("abandoned.cc", "without_trace.S")]
+        for flags in [], WITH_LLVM_UNWINDER:
+            program = self.build("abandoned", *WITH_SCENARIOS, *sources, *WITH_CORE, *flags,
+                                 compiler="g++")
+            for name, taker in [("thrown", ""), ("thrown_inside", "outer\n"), ("suspended", ""),
+                                ("interleaved", "task\n"), ("overflows", "deep\n" * 3)]:
+                with self.subTest(name):
+                    report = self.crash(program, name, status=0 if taker else -SIGSEGV,
+                                        reports=0 if taker else 1)
+                    self.assertEqual(report["run"].stdout, taker)
 
     def test_the_environment_on_request(self):
         report = self.scenario("with_environment", env={"TOKEN": "shown"})

@@ -69,6 +69,14 @@ class Core(WaiterCase):
         self.assertRegex(framewright("stack", "--core", core, "--exe", other, status=1).stderr,
                          f"{other}: .*the program of {core}")
 
+    def test_a_rebuilt_program_without_a_build_id_is_not_believed(self):
+        program = self.build_waiter("nameless", "-Wl,--build-id=none")
+        core = self.dump(program, "plain")
+        self.build_waiter("nameless", "-Wl,--build-id=none", "-O0")
+        report = read_stacks("--core", core)
+        self.assertIn("not the file that was loaded", str(report["notes"]))
+        self.assertRegex(names(report["threads"][0]), r"^ \?\? ")
+
     def test_a_truncated_core_gives_what_it_holds_and_says_so(self):
         core = self.dump(self.program, "plain")
         whole = [names(each) for each in read_stacks("--core", core)["threads"]]

@@ -53,6 +53,19 @@ class Process(WaiterCase):
         before = self.answer(process)[1]
         wait_for(lambda: self.answer(process)[1] > before)
 
+    def test_a_process_that_keeps_executing_neither_hangs_nor_mixes_its_programs(self):
+        process = self.start(self.program, "executing")
+        for _ in range(20):
+            for thread in read_stacks(process.pid, timeout=20)["threads"]:
+                self.assertTrue(thread["complete"] or len(thread["frames"]) < 2, thread)
+
+    def test_another_jits_frames_are_named_from_its_perf_map(self):
+        script = "function waits() { fs.writeSync(1, '\\n'); fs.readSync(0, Buffer.alloc(1)) }"
+        process = self.start(tool("node"), "--perf-basic-prof", "--interpreted-frames-native-stack",
+                             "-e", f"{script} waits()", cwd=self.folder)
+        self.addCleanup(os.unlink, f"/tmp/perf-{process.pid}.map")
+        self.assertIn("waits", names(read_stacks(process.pid)["threads"][0]))
+
     def test_it_goes_on_if_we_are_killed(self):
         process = self.start(self.program, "unstoppable")
         with subprocess.Popen([PROGRAM, "stack", str(process.pid)],

@@ -171,6 +171,21 @@ FRAME void restless(void)
     serve();
 }
 
+FRAME void execute_again(void)
+{
+    for (int i = 0; i < 20; i++)
+        start_thread("idle", i < 2 ? start_threads : variable_frame);
+    usleep(30000);
+    execl("/proc/self/exe", "waiter", "execute_again", NULL);
+}
+
+FRAME void executing(void)
+{
+    puts("");
+    fflush(stdout);
+    execute_again();
+}
+
 FRAME void poll_events(void)
 {
     struct epoll_event event;
@@ -248,9 +263,10 @@ int main(int count, char **arguments)
 #ifndef __arm__
         SCENARIO(generated),   SCENARIO(busy_script),
 #endif
-        SCENARIO(plain),       SCENARIO(large),        SCENARIO(hundred),  SCENARIO(in_library),
-        SCENARIO(unstoppable), SCENARIO(without_main), SCENARIO(restless), SCENARIO(busy),
-        SCENARIO(changing),    SCENARIO(work_a_while)};
+        SCENARIO(plain),       SCENARIO(executing),    SCENARIO(execute_again),
+        SCENARIO(large),       SCENARIO(hundred),      SCENARIO(in_library),
+        SCENARIO(unstoppable), SCENARIO(without_main), SCENARIO(restless),
+        SCENARIO(busy),        SCENARIO(changing),     SCENARIO(work_a_while)};
     need(count > 1);
     argument = arguments[2];
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for Yama */

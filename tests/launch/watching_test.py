@@ -67,6 +67,12 @@ class Watching(WaiterCase):
             self.assertGreater(self.watch(process, *options).time_in(";signal_itself"), 50)
         self.assertGreater(self.answer(process)[1], 0)
 
+    def test_a_process_that_keeps_executing_goes_on(self):
+        process = self.start(self.program, "executing")
+        for options in [], ["--wall"]:
+            self.assertGreater(self.watch(process, *options).time_in(";start_threads"), 10)
+        self.assertIsNone(process.poll())
+
     def test_a_thread_that_cannot_stop_delays_nothing(self):
         profile = self.watch(self.start(self.program, "unstoppable"), "--wall")
         self.assertAlmostEqual(profile.time_in("^spawner;"), 500, delta=25)

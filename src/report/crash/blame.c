@@ -35,8 +35,11 @@ static bool only_raises(const char *function)
                                         "__chk_fail",    "malloc_printerr", "std::terminate()",
                                         "_Unwind_Resume"};
     static const char *const prefixes[] = {
-        "std::__throw_", "std::process::abort",
-        "core::panicking::", "std::panicking::", "__clang_call_terminate"};
+        "std::__throw_",         "std::process::abort",    "core::panicking::",
+        "std::panicking::",      "__clang_call_terminate", "runtime.raise",
+        "runtime.dieFromSignal", "runtime.crash",          "runtime.fatal",
+        "runtime.throw",         "runtime.gopanic",        "runtime.panic",
+        "runtime.sigpanic"};
     for (size_t i = 0; function && i < COUNT_OF(names); i++) {
         if (strcmp(function, names[i]) == 0)
             return true;

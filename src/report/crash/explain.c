@@ -112,9 +112,11 @@ struct crash_instruction explain_instruction(struct crash *crash)
 {
     uint8_t code[UNDECODED_SIZE];
     uint64_t pc = crash->registers.count > 0 ? crash->registers.items[0].value : 0;
+    const struct crash_thread *first = crash->threads.items;
+    pc -= crash->threads.count > 0 && signal_follows_trap(first->signal.number, first->signal.code);
     size_t size = crash->registers.count > 0 ? crash_read(crash, pc, code, sizeof code) : 0;
     if (size == 0)
-        return (struct crash_instruction){0};
+        return (struct crash_instruction){.address = pc};
     const char *text = crash->arch == &arch_x86_64 ? disassemble(crash, pc, code, &size) : NULL;
     char hex[3 * sizeof code] = "";
     struct writer out = writer_of(hex, sizeof hex);
@@ -122,5 +124,5 @@ struct crash_instruction explain_instruction(struct crash *crash)
         write_text(&out, i > 0 ? " " : "");
         write_hex(&out, code[i], 2);
     }
-    return (struct crash_instruction){crash_keep(crash, hex), text};
+    return (struct crash_instruction){crash_keep(crash, hex), text, pc};
 }

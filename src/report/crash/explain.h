@@ -12,6 +12,7 @@ const char *explain_register(struct crash *crash, const struct crash_register *w
 struct crash_instruction {
     const char *bytes; /* in hexadecimal; NULL if there is no code at the pc */
     const char *text;  /* NULL if it is not x86-64, or no instruction */
+    uint64_t address;
 };
 
 struct crash_instruction explain_instruction(struct crash *crash);

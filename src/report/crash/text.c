@@ -50,7 +50,7 @@ static void print_machine_state(struct crash *crash, FILE *out)
     int width = crash->arch && crash->arch->address_size == 4 ? 8 : 16;
     struct crash_instruction instruction = explain_instruction(crash);
     print_title(out, instruction.text || !instruction.bytes ? "Instruction" : "Bytes at the pc");
-    print_line(out, "  0x%0*" PRIx64 "  %s%s%s", width, crash->registers.items[0].value,
+    print_line(out, "  0x%0*" PRIx64 "  %s%s%s", width, instruction.address,
                instruction.bytes ?: "its bytes could not be read", instruction.text ? "  " : "",
                instruction.text ?: "");
 
