@@ -15,7 +15,7 @@
 typedef enum fw_crash_flags {
     FW_CRASH_WITH_ENVIRONMENT = 1 << 0, /* it often holds secrets */
     /* The earlier handlers never recover, so report before they run. Without this, one that calls
-     * _exit, faults, or is killed before it returns leaves no report. */
+     * _exit or exec, faults, or is killed before it returns leaves no report. */
     FW_CRASH_BEFORE_HANDLERS = 1 << 1,
 } fw_crash_flags;
 
@@ -129,7 +129,8 @@ FW_API void fw_fault_unclaim(fw_fault_handler *handler, void *context);
 typedef struct fw_dump fw_dump;
 
 /* It runs on the reporting thread once the report is on disk, while the others are stopped. It may
- * fault or hang; it is then abandoned, and the report says so. `fault` is NULL for a request. */
+ * fault, exit or hang; it is then abandoned, and the report says so. `fault` is NULL for a request.
+ */
 typedef void fw_dump_agent(void *context, fw_dump *dump, const fw_fault *fault);
 
 /* There are up to 16. `name` lasts until the agent is removed. */

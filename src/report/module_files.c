@@ -21,6 +21,9 @@ bool module_files_open(const struct module_files *files, const struct module_rec
         memcpy(path, module->path.data, MIN(module->path.size, sizeof path - 1));
     const char *held =
         files->held_file ? files->held_file(files->context, path, module->build_id) : NULL;
+    *symbols = NULL;
+    if (files->held_file && !held && module->build_id.size == 0 && module->image.size == 0)
+        return true; /* what is at its path has been refused, with a note */
     fw_error error;
     fw_status status =
         module->image.size > 0

@@ -171,10 +171,16 @@ FRAME void restless(void)
     serve();
 }
 
+FRAME void yield(void)
+{
+    for (;;)
+        sched_yield();
+}
+
 FRAME void execute_again(void)
 {
     for (int i = 0; i < 20; i++)
-        start_thread("idle", i < 2 ? start_threads : variable_frame);
+        start_thread("idle", i >= 18 ? yield : variable_frame);
     usleep(30000);
     execl("/proc/self/exe", "waiter", "execute_again", NULL);
 }

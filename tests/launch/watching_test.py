@@ -70,7 +70,7 @@ class Watching(WaiterCase):
     def test_a_process_that_keeps_executing_goes_on(self):
         process = self.start(self.program, "executing")
         for options in [], ["--wall"]:
-            self.assertGreater(self.watch(process, *options).time_in(";start_threads"), 10)
+            self.assertGreater(self.watch(process, *options).time_in(";yield"), 10)
         self.assertIsNone(process.poll())
 
     def test_a_thread_that_cannot_stop_delays_nothing(self):
