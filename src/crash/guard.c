@@ -59,7 +59,7 @@ bool guard_is_running(void)
 _Noreturn void guard_abandon(int number)
 {
     signals_mask(SIG_SETMASK, UINT64_MAX);
-    _longjmp(guard.landing, number);
+    longjmp(guard.landing, number);
 }
 
 bool guard_take_signal(const siginfo_t *info)

@@ -106,7 +106,7 @@ _Noreturn void recovery_return(struct protection *call, const struct incident *i
     journal_thread.innermost = call->phase;
     native_context_keep_rounding(context);
     signals_mask(SIG_SETMASK, *signals_of(&context->uc_sigmask));
-    _longjmp(call->landing, 1);
+    longjmp(call->landing, 1);
 }
 
 /* Goes through the live protected calls, the innermost first. */

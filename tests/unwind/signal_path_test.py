@@ -56,7 +56,7 @@ class SignalPath(Case):
         reached = self.reached_from("deliver_fatal_signal", "deliver_report_signal",
                                     "fw_crash_report", "fw_protected_call", *roots,
                                     without=["prepare"])  # a thread's first protected call
-        safe_by_posix = {"sigaction", "_setjmp", "_longjmp", "memchr", "strchr", "strrchr",
+        safe_by_posix = {"sigaction", "_setjmp", "longjmp", "memchr", "strchr", "strrchr",
                          "strcmp"}
         only_read = {"abort", "__abort_msg", "gnu_get_libc_version"}
         guarded = {"__cxa_get_globals", "__cxa_current_exception_type"}
