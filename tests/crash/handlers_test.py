@@ -1,5 +1,6 @@
 """A program with handlers of its own ends as it would alone, and has a report if it crashed."""
 
+import os
 import unittest
 from pathlib import Path
 
@@ -81,25 +82,37 @@ class Handlers(ReportCase):
 
 
 class Runtimes(ReportCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.installer = cls.build("installer.so", "-shared", "-fPIC", "-Wl,-z,nodelete",
+                                  HERE / "languages/installer.c", *WITH_CORE)
+
     def catch(self, *command, **settings):
         return self.crash(PROGRAM, "catch", "--", *command, **settings)
+
+    def reports_on(self, command, fatal_word, first_status=-6):
+        """Under `catch`, and with the library installed before the runtime's handlers and after."""
+        for launcher, variable, status in [([PROGRAM, "catch"], "UNUSED", 134),
+                                           ([], "LD_PRELOAD", first_status), ([], "PLUGIN", -6)]:
+            environment = os.environ | {variable: self.installer}
+            survivor = self.crash(*launcher, *command, status=0, reports=0, env=environment)
+            self.assertEqual(survivor["run"].stdout, "survived\n")
+            yield self.crash(*launcher, *command, fatal_word, status=status, env=environment)
 
     def test_java_survives_its_null_checks_and_overflows_but_not_a_wild_write(self):
         run(tool("javac"), "-nowarn", "-d", self.folder, HERE / "languages/Faults.java")
         java = [tool("java"), "-Xss512k", "-cp", self.folder, "Faults"]
-        self.assertEqual(self.catch(*java, status=0, reports=0)["run"].stdout, "survived\n")
-        report = self.catch(*java, "wild", status=134)
-        self.assertEqual((report["signal"]["name"], report["signal"]["address"]),
-                         ("SIGSEGV", "0x10"))
-        self.assertIn("Unsafe_PutLong", report["signature"])
-        self.assertTrue(list(report["raw"].parent.glob("hs_err_pid*.log")))
+        for report in self.reports_on(java, "wild", first_status=-11):
+            self.assertRegex(report["signature"], r"^SIGSEGV \| Unsafe_PutLong")
+            self.assertEqual(report["signal"]["address"], "0x10")
+            has_own_log = any(report["raw"].parent.glob("hs_err_pid*.log"))
+            self.assertEqual(has_own_log, report["run"].returncode != -11)
 
     def test_node_survives_its_bounds_checks_but_not_an_abort(self):
-        node = [tool("node"), HERE / "languages/faults.js"]
-        self.assertEqual(self.catch(*node, status=0, reports=0)["run"].stdout, "survived\n")
-        report = self.catch(*node, "abort", status=134)
-        self.assertIn("node::Abort", report["signature"])
-        self.assertGreater(sum(each["complete"] for each in report["threads"]), 3)
+        for report in self.reports_on([tool("node"), HERE / "languages/faults.js"], "abort"):
+            self.assertIn("node::Abort", report["signature"])
+            self.assertGreater(sum(each["complete"] for each in report["threads"]), 3)
 
     def test_pythons_fault_handler_prints_its_own_report_too(self):
         report = self.catch(tool("python3"), "-X", "faulthandler", "-c",

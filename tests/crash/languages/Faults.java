@@ -9,6 +9,8 @@ public class Faults {
     }
 
     public static void main(String[] arguments) throws Exception {
+        if (System.getenv("PLUGIN") != null)
+            System.load(System.getenv("PLUGIN"));
         int caught = 0;
         int[] array = new int[1];
         for (int i = 1; i <= 200000; i++) {

@@ -9,6 +9,12 @@ const bytes = [
 ].flat();
 const load = new WebAssembly.Instance(new WebAssembly.Module(new Uint8Array(bytes))).exports.f;
 
+try {
+  if (process.env.PLUGIN) process.dlopen({ exports: {} }, process.env.PLUGIN);
+} catch (error) {
+  if (!/self-register/.test(error.message)) throw error;
+}
+
 let caught = 0;
 for (let i = 0; i < 100; i++) {
   try {
