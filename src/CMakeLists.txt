@@ -1,6 +1,9 @@
 # In the order of the library's code. A first walk pays a page fault for each 64 KB that it spans.
 set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 codemap unwind tables object
   arch/linked arch/aarch64 arch/arm jit loader loader/x86_64 loader/aarch64 capture sample crash)
+if(NOT FRAMEWRIGHT_ARCH STREQUAL arm)
+  list(APPEND FRAMEWRIGHT_CORE_FOLDERS deopt deopt/${FRAMEWRIGHT_ARCH})
+endif()
 fw_add_objects(fw_core_objects ${FRAMEWRIGHT_CORE_FOLDERS})
 fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
 # A signal handler may be running in it at any time.

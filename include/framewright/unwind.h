@@ -49,6 +49,7 @@ typedef enum fw_x86_64_register {
     FW_X86_64_R13,
     FW_X86_64_R14,
     FW_X86_64_R15,
+    FW_X86_64_XMM0 = 17, /* to xmm15, which only frame states know */
 } fw_x86_64_register;
 
 /* xN is N. */
@@ -56,6 +57,7 @@ typedef enum fw_aarch64_register {
     FW_AARCH64_FP = 29,
     FW_AARCH64_LR,
     FW_AARCH64_SP,
+    FW_AARCH64_V0 = 64, /* to v31, which only frame states know */
     FW_AARCH64_D8 = 72, /* to d15, which only the frame builder knows */
 } fw_aarch64_register;
 

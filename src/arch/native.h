@@ -30,6 +30,8 @@
 #error "Framewright runs on x86-64, and on little-endian AArch64 and ARM"
 #endif
 
+enum { PERSONALITY_CLEANUP_PHASE = 2, PERSONALITY_CONTINUE = 8 };
+
 /* Names the calling function's personality routine. ARM's own tables have no place for that. */
 #ifdef __arm__
 #define NATIVE_SET_PERSONALITY(routine) (void)0

@@ -59,6 +59,7 @@ struct generated_function {
     uint32_t description;
     uint32_t description_size;
     uint32_t image;
+    uint64_t unit; /* the address of its fw_unit, or 0 */
 };
 
 /* An ELF file with the DWARF of a batch. */

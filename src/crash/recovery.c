@@ -183,9 +183,8 @@ static struct protection *next_call(struct call_finder *finder)
 /* A personality routine that needs no landing pad, and so nothing of the unwinder's. */
 static __attribute__((used)) int leave_by_exception(int version, int actions)
 {
-    enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };
     (void)version;
-    if (actions & CLEANUP_PHASE) {
+    if (actions & PERSONALITY_CLEANUP_PHASE) {
         struct call_finder finder = {0};
         fw_cursor_init(&finder.cursor, FW_WALK_FOREIGN_CODE);
         struct protection *call = next_call(&finder);
@@ -193,7 +192,7 @@ static __attribute__((used)) int leave_by_exception(int version, int actions)
         if (call)
             call->head.check = 0;
     }
-    return CONTINUE_UNWIND;
+    return PERSONALITY_CONTINUE;
 }
 
 static NOINLINE fw_verdict offer_to_calls(struct incident *incident, enum recovery_reach reach,

@@ -318,6 +318,12 @@ void fw_frame_end_epilogue(fw_frame *frame, size_t at)
     move_to(frame, at, &frame->before_epilogue);
 }
 
+const struct frame_state *frame_state_at(const fw_frame *frame, size_t at)
+{
+    size_t count = vector_upper_bound(&frame->earlier, at, at);
+    return at >= frame->current.at ? &frame->current : &frame->earlier.items[count - 1];
+}
+
 void fw_frame_enter(fw_frame *frame, size_t at, const fw_frame *source, size_t from)
 {
     if (source->status != FW_OK) {
@@ -325,9 +331,7 @@ void fw_frame_enter(fw_frame *frame, size_t at, const fw_frame *source, size_t f
                    source->error.message);
         return;
     }
-    size_t count = vector_upper_bound(&source->earlier, at, from);
-    struct frame_state next =
-        from >= source->current.at ? source->current : source->earlier.items[count - 1];
+    struct frame_state next = *frame_state_at(source, from);
     move_to(frame, at, &next);
 }
 

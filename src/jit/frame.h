@@ -44,6 +44,9 @@ struct fw_frame {
 PRINTF_LIKE(3, 4) void frame_fail(fw_frame *frame, size_t at, const char *format, ...);
 void frame_fail_memory(fw_frame *frame);
 
+/* The one that holds at that offset, in a frame without a mistake. */
+const struct frame_state *frame_state_at(const fw_frame *frame, size_t at);
+
 /* Checks the frame against its function, and fills all of the entry but the range and the LSDA. */
 fw_status frame_finish(const fw_frame *frame, size_t code_size, struct cfi_entry *entry,
                        fw_error *error);

@@ -24,6 +24,8 @@ static uint64_t ask_for(const struct link *link, const char *name)
 /* Of those that a static linker would define, or 0. */
 static uint64_t provided_address(const struct link *link, const char *name)
 {
+    if (link->request->extra_symbol && strcmp(name, link->request->extra_symbol) == 0)
+        return link->request->extra_address;
     if (strcmp(name, "_GLOBAL_OFFSET_TABLE_") == 0 || strcmp(name, "__dso_handle") == 0)
         return link->got;
     return strcmp(name, "atexit") == 0 || strcmp(name, "__cxa_atexit") == 0 ? link->stubs.start : 0;

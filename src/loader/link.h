@@ -29,7 +29,25 @@ struct object_memory {
     size_t low_size; /* 0 for a reservation */
 };
 
+struct link;
+
+/* What fw_object_create takes, and what a layer above adds to it. */
+struct object_request {
+    struct bytes file;
+    const fw_object_options *options;
+    bool is_linked;
+    const char *extra_symbol; /* one that is provided, or NULL */
+    uint64_t extra_address;
+    /* NULL, or a last step before the constructors. */
+    fw_status (*on_published)(void *context, const struct link *link, fw_code *code);
+    void *context;
+};
+
+fw_status object_create(fw_jit *jit, const struct object_request *request, fw_object **object,
+                        fw_error *error);
+
 struct link {
+    const struct object_request *request;
     struct relocatable object;
     const struct link_arch *arch;
     fw_jit *jit;

@@ -148,19 +148,21 @@ static fw_status adopt(struct link *link)
     return FW_OK;
 }
 
-static fw_status link_object(struct link *link, bool is_linked, fw_object *object)
+static fw_status link_object(struct link *link, fw_object *object)
 {
+    const struct object_request *request = link->request;
     struct relocatable *file = &link->object;
-    TRY(object_read(file, !is_linked, &link->arch));
+    TRY(object_read(file, !request->is_linked, &link->arch));
     if (link->arch->elf_machine != NATIVE_ARCH->elf_machine)
         return REFUSE(file, 0, "its architecture is not that of this process");
     link->section_addresses = calloc(file->sections.count, sizeof *link->section_addresses);
     link->symbols = calloc(file->symbols.count, sizeof *link->symbols);
     if (!link->section_addresses || !link->symbols)
         return FAIL_MEMORY(file->error);
-    TRY(is_linked ? adopt(link) : load(link, object));
-    return list_symbols(link, object) ? link_publish(link, &object->code)
-                                      : FAIL_MEMORY(file->error);
+    TRY(request->is_linked ? adopt(link) : load(link, object));
+    TRY(list_symbols(link, object) ? link_publish(link, &object->code) : FAIL_MEMORY(file->error));
+    return request->on_published ? request->on_published(request->context, link, object->code)
+                                 : FW_OK;
 }
 
 static void release(fw_object *object)
@@ -174,12 +176,12 @@ static void release(fw_object *object)
     free(object);
 }
 
-static fw_status create(fw_jit *jit, struct bytes file, const fw_object_options *options,
-                        bool is_linked, fw_object **object, fw_error *error)
+fw_status object_create(fw_jit *jit, const struct object_request *request, fw_object **object,
+                        fw_error *error)
 {
     *object = NULL;
-    struct link link = {.object = {.file = file, .error = error}, .jit = jit};
-    TRY(options_copy(options, &link.options, sizeof link.options, error));
+    struct link link = {request, .object = {.file = request->file, .error = error}, .jit = jit};
+    TRY(options_copy(request->options, &link.options, sizeof link.options, error));
     if (link.options.flags & ~(unsigned)FW_OBJECT_NO_CONSTRUCTORS)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "the options have flags of a later version");
     link.object.name = link.options.name ?: "the object";
@@ -187,7 +189,7 @@ static fw_status create(fw_jit *jit, struct bytes file, const fw_object_options 
     if (!made)
         return FAIL_MEMORY(error);
     made->jit = jit;
-    fw_status status = link_object(&link, is_linked, made);
+    fw_status status = link_object(&link, made);
     relocatable_deinit(&link.object);
     free(link.section_addresses);
     free(link.symbols);
@@ -203,14 +205,16 @@ static fw_status create(fw_jit *jit, struct bytes file, const fw_object_options 
 fw_status fw_object_create(fw_jit *jit, const void *bytes, size_t size,
                            const fw_object_options *options, fw_object **object, fw_error *error)
 {
-    return create(jit, (struct bytes){bytes, size}, options, false, object, error);
+    return object_create(jit, &(struct object_request){{bytes, size}, options, .is_linked = false},
+                         object, error);
 }
 
 fw_status fw_object_create_linked(fw_jit *jit, const void *bytes, size_t size,
                                   const fw_object_options *options, fw_object **object,
                                   fw_error *error)
 {
-    return create(jit, (struct bytes){bytes, size}, options, true, object, error);
+    return object_create(jit, &(struct object_request){{bytes, size}, options, .is_linked = true},
+                         object, error);
 }
 
 void *fw_object_symbol(const fw_object *object, const char *name)

@@ -9,6 +9,7 @@ struct run {
     const struct row *initial; /* the CIE's row; NULL while that is being built */
     uint64_t location;
     uint64_t address;
+    unsigned first_column;
 };
 
 /* Moves past the DW_CFA_restore_state that matches the state just remembered, if it takes effect by
@@ -72,12 +73,12 @@ static bool run_program(struct run *run, size_t start, size_t end, struct row *r
         case CFI_SAVE:
             if (UNLIKELY((int64_t)in.operand != (int32_t)in.operand))
                 return fault_at(fault, offset, "a register is saved over 2 GB from its frame");
-            if (in.column < FW_REGISTER_COUNT)
-                row_set(row, (unsigned)in.column, in.kind, (int32_t)in.operand);
+            if (in.column - run->first_column < FW_REGISTER_COUNT)
+                row_set(row, (unsigned)in.column - run->first_column, in.kind, (int32_t)in.operand);
             break;
         case CFI_RESTORE:
-            if (in.column < FW_REGISTER_COUNT)
-                restore_column(run->initial, (unsigned)in.column, row);
+            if (in.column - run->first_column < FW_REGISTER_COUNT)
+                restore_column(run->initial, (unsigned)in.column - run->first_column, row);
             break;
         case CFI_SET_CFA:
             row_set_cfa(row, clamp_column(in.column), (int64_t)in.operand);
@@ -108,10 +109,10 @@ static bool run_program(struct run *run, size_t start, size_t end, struct row *r
     return true;
 }
 
-bool cfi_row_at(const struct cfi_section *section, const struct fde *fde, uint64_t address,
-                struct row *row, struct fault *fault)
+bool cfi_columns_at(const struct cfi_section *section, const struct fde *fde, uint64_t address,
+                    unsigned first, struct row *row, struct fault *fault)
 {
-    struct run run = {section, fde, NULL, fde->start, address};
+    struct run run = {section, fde, NULL, fde->start, address, first};
     row_init(row, fde->cie.return_column);
     if (!run_program(&run, fde->cie.program, fde->cie.end, row, fault))
         return false;

@@ -6,8 +6,14 @@
 
 enum { MAX_REMEMBERED_STATES = 64 };
 
-/* The row that holds at `address`, which the FDE covers. */
-bool cfi_row_at(const struct cfi_section *section, const struct fde *fde, uint64_t address,
-                struct row *row, struct fault *fault);
+/* The row that holds at `address`, which the FDE covers. Column `first` becomes its column 0. */
+bool cfi_columns_at(const struct cfi_section *section, const struct fde *fde, uint64_t address,
+                    unsigned first, struct row *row, struct fault *fault);
+
+static inline bool cfi_row_at(const struct cfi_section *section, const struct fde *fde,
+                              uint64_t address, struct row *row, struct fault *fault)
+{
+    return cfi_columns_at(section, fde, address, 0, row, fault);
+}
 
 #endif

@@ -144,3 +144,20 @@ fw_walk_end row_apply(struct walk *walk, const struct cfi_section *section, cons
     }
     return FW_END_NONE;
 }
+
+uint64_t row_find_slot(struct walk *walk, const struct cfi_section *section, const struct row *row,
+                       unsigned column)
+{
+    struct memory memory = walk_memory(walk);
+    struct application at = {{walk->arch, &walk->frame.registers, &memory}, section, row, 0, 0};
+    uint64_t address;
+    if (find_cfa(&at) != FW_END_NONE)
+        return 0;
+    if (row_has(row, column, SAVED_AT_CFA))
+        return at.cfa + (uint64_t)row->operand[column];
+    return row_has(row, column, SAVED_AT_EXPRESSION) &&
+                   expression_evaluate(section, (uint32_t)row->operand[column], &at.frame, &at.cfa,
+                                       &address) == FW_END_NONE
+               ? address
+               : 0;
+}

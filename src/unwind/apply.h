@@ -10,4 +10,8 @@
 fw_walk_end row_apply(struct walk *walk, const struct cfi_section *section, const struct row *row,
                       fw_registers *caller);
 
+/* The address at which `row` has a register of the caller's saved, or 0. */
+uint64_t row_find_slot(struct walk *walk, const struct cfi_section *section, const struct row *row,
+                       unsigned column);
+
 #endif

@@ -74,7 +74,7 @@ class Installed(ProfileCase):
                    *archives)
 
     def test_each_header_stands_alone_in_c_and_cxx(self):
-        for header in (self.prefix / "include/framewright").iterdir():
+        for header in (self.prefix / "include/framewright").glob("*.h"):
             for language in ["-xc", "-std=c11"], ["-xc++", "-std=c++11"]:
                 strict = ["-fsyntax-only", "-Wall", "-Wextra", "-pedantic-errors", "-Werror"]
                 run("gcc", *language, *strict, f"-I{self.prefix}/include", header)
@@ -84,6 +84,7 @@ class Installed(ProfileCase):
                           for path in (self.prefix / "include/framewright").iterdir())
         declared = set(re.findall(r"^FW_API .*?(\w+)\(", headers, re.MULTILINE))
         declared |= {"__jit_debug_descriptor", "__jit_debug_register_code"}  # gdb's protocol
+        declared |= {"__llvm_deoptimize"}
         for ending, option in (".so", "-D"), (".a", "-g"):
             listing = run("nm", option, "--defined-only", *self.libdir.glob(f"lib*{ending}")).stdout
             self.assertEqual(set(re.findall(r"^\w+ \w (\S+)", listing, re.MULTILINE)), declared)

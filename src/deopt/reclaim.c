@@ -1,0 +1,175 @@
+#include "deopt/reclaim.h"
+
+#include "codemap/journal.h"
+#include "deopt/area.h"
+#include "deopt/scan.h"
+#include "deopt/threads.h"
+#include "deopt/unit.h"
+#include "jit/batch.h"
+
+static fw_status add_hold(void *context, const struct activation *found, fw_error *error)
+{
+    hold_vector *holds = context;
+    fw_unit *unit = found->unit;
+    if (!atomic_load(&unit->is_invalid))
+        return FW_OK;
+    if (unit->last_scan != unit->deopt->scans) {
+        if (!vector_push(holds, (struct hold){.unit = unit}))
+            return FAIL_MEMORY(error);
+        unit->last_scan = unit->deopt->scans;
+        unit->index_in_scan = holds->count - 1;
+    }
+    holds->items[unit->index_in_scan].cfa = found->cfa;
+    return FW_OK;
+}
+
+void reclaim_replace_holds(fw_deopt_thread *thread, hold_vector holds)
+{
+    for (size_t i = 0; i < holds.count; i++)
+        holds.items[i].unit->holder_count++;
+    for (size_t i = 0; i < thread->holds.count; i++)
+        thread->holds.items[i].unit->holder_count--;
+    vector_deinit(&thread->holds);
+    thread->holds = holds;
+}
+
+/* A scan that fails shows nothing, so the units stay. */
+void reclaim_scan(fw_deopt_thread *thread)
+{
+    hold_vector holds = {0};
+    fw_error error;
+    if (!atomic_exchange(&thread->needs_scan, false))
+        return;
+    thread->deopt->scans++;
+    if (scan_stack(thread, thread->parked_at, &(struct scan){add_hold, .context = &holds},
+                   &error) != FW_OK) {
+        journal_add_event("code is kept", error.message, 0, 1);
+        vector_deinit(&holds);
+        return;
+    }
+    reclaim_replace_holds(thread, holds);
+    thread->scanned_epoch = thread->deopt->epoch;
+}
+
+static void unlock_and_count(fw_deopt *deopt, size_t *left)
+{
+    struct list free_units;
+    uint64_t epoch = deopt->epoch;
+    list_init(&free_units);
+    if (deopt->invalid_count > 0) {
+        LIST_FOR_EACH (fw_deopt_thread, thread, &deopt->threads)
+            epoch = MIN(epoch, thread->scanned_epoch);
+    }
+    LIST_FOR_EACH (fw_unit, unit, &deopt->invalid) {
+        if (unit->epoch > epoch)
+            break;
+        if (unit->holder_count > 0)
+            continue;
+        list_remove(&unit->link);
+        list_add_after(free_units.previous, &unit->link);
+        deopt->invalid_count--;
+    }
+    *left = deopt->invalid_count;
+    pthread_mutex_unlock(&deopt->lock);
+    units_release(&free_units);
+}
+
+void reclaim_and_unlock(fw_deopt *deopt)
+{
+    unlock_and_count(deopt, &(size_t){0});
+}
+
+void reclaim_note_leaving(fw_deopt_thread *thread, const fw_unit *unit, uint64_t cfa)
+{
+    for (size_t i = 0; i < thread->holds.count; i++) {
+        const struct hold *hold = &thread->holds.items[i];
+        if (hold->unit == unit && hold->cfa <= cfa) {
+            atomic_store(&thread->needs_scan, true);
+            thread_want(thread);
+        }
+    }
+}
+
+static void ask_threads(fw_deopt *deopt, bool asks_holders)
+{
+    LIST_FOR_EACH (fw_deopt_thread, thread, &deopt->threads) {
+        if (thread->scanned_epoch == deopt->epoch && !(asks_holders && thread->holds.count > 0))
+            continue;
+        atomic_store(&thread->needs_scan, true);
+        if (thread_want(thread))
+            reclaim_scan(thread);
+    }
+}
+
+size_t fw_deopt_reclaim(fw_deopt *deopt)
+{
+    size_t left;
+    pthread_mutex_lock(&deopt->lock);
+    ask_threads(deopt, true);
+    unlock_and_count(deopt, &left);
+    return left;
+}
+
+/* All the calls in [first, end) at one instant, which also swaps each page only once. */
+static fw_status patch_calls(const fw_unit *unit, const struct call_entry *first,
+                             const struct call_entry *end, fw_error *error)
+{
+    while (first < end && first->pad == 0)
+        first++;
+    while (first < end && end[-1].pad == 0)
+        end--;
+    if (first == end)
+        return FW_OK;
+    void *start = pointer_at(unit->base + first->at);
+    size_t size = end[-1].at - first->at + sizeof machine_nop;
+    uint8_t *copy = malloc(size);
+    if (!copy)
+        return FAIL_MEMORY(error);
+    memcpy(copy, start, size);
+    for (const struct call_entry *call = first; call < end; call++) {
+        if (call->pad != 0)
+            machine_jump((int64_t)call->pad - call->at, copy + (call->at - first->at));
+    }
+    fw_status status = fw_jit_patch(unit->deopt->jit, start, copy, size, error);
+    free(copy);
+    return status;
+}
+
+static fw_status patch(const fw_unit *unit, fw_error *error)
+{
+    const struct call_entry *calls = unit->table.calls.items;
+    for (size_t i = 0, first = 0, end; first < unit->table.calls.count; i++, first = end) {
+        uint64_t limit = function_end(&unit->code->functions[i]);
+        for (end = first; end < unit->table.calls.count && unit->base + calls[end].at <= limit;)
+            end++;
+        TRY(patch_calls(unit, calls + first, calls + end, error));
+    }
+    return FW_OK;
+}
+
+static fw_status invalidate(fw_unit *unit, fw_error *error)
+{
+    fw_deopt *deopt = unit->deopt;
+    TRY(patch(unit, error));
+    atomic_store(&unit->is_invalid, true);
+    unit->epoch = ++deopt->epoch;
+    list_remove(&unit->link);
+    list_add_after(deopt->invalid.previous, &unit->link);
+    deopt->invalid_count++;
+    bool has_function = unit->code && unit->code->count > 0;
+    journal_add_event("invalidated",
+                      has_function ? function_name(unit->code->functions) : unit->name, unit->base,
+                      1);
+    areas_interrupt(deopt, unit);
+    ask_threads(deopt, false);
+    return FW_OK;
+}
+
+fw_status fw_unit_invalidate(fw_unit *unit, fw_error *error)
+{
+    fw_deopt *deopt = unit->deopt;
+    pthread_mutex_lock(&deopt->lock);
+    fw_status status = atomic_load(&unit->is_invalid) ? FW_OK : invalidate(unit, error);
+    reclaim_and_unlock(deopt);
+    return status;
+}

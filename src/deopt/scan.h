@@ -1,0 +1,28 @@
+/* Finds the activations of units on a stack that stands still. It goes by unwind tables alone: a
+ * guess could miss a frame, and so free its code or move its objects. */
+#ifndef DEOPT_SCAN_H
+#define DEOPT_SCAN_H
+
+#include "deopt/runtime.h"
+
+struct activation {
+    fw_unit *unit;
+    const struct generated *function;
+    uint64_t pc, sp, cfa;
+    uint64_t *const *homes; /* where each general register is now, or NULL; with `wants_homes` */
+    bool is_interrupted;    /* by a signal, and so not at a call */
+    bool has_exited;        /* its values have been copied, and it only waits to be left */
+};
+
+struct scan {
+    fw_status (*visit)(void *context, const struct activation *activation, fw_error *error);
+    void *context;
+    bool wants_homes;
+};
+
+/* From the caller of a stub outwards; `visit` may be NULL. It also drops the rebuilt frames that
+ * have been left behind. */
+fw_status scan_stack(fw_deopt_thread *thread, struct machine *innermost, const struct scan *scan,
+                     fw_error *error);
+
+#endif
