@@ -97,8 +97,8 @@ class Bench:
         record([program, "-O3", code, "-o", "/dev/null"], self.capture, stacks=True, period=8000)
         for kind, flags in ("lines", ["--use-dwarf-correlation"]), ("probes", []):
             self.compare(f"`opt`: {kind}, flat", program, *flags, "--ignore-stack-samples",
-                         rounds=3)
-            self.compare(f"`opt`: {kind}, contexts", program, *flags, rounds=3)
+                         rounds=1)
+            self.compare(f"`opt`: {kind}, contexts", program, *flags, rounds=1)
 
 
 def main() -> None:
