@@ -1,0 +1,59 @@
+"""All of it on AArch64 under qemu."""
+
+import os
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from cross import AARCH64, SIGNING
+from harness import WITH_SUPPORT, Case, run, tool
+from llvm_test import Bundles
+
+HERE = Path(__file__).parent
+
+
+class AArch64(Bundles, Case):
+    flags = ["-mtriple=aarch64-linux-gnu"]
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.host = [*AARCH64.emulator(), cls.program(AARCH64, "llvm_host.c")]
+
+    @classmethod
+    def program(cls, target, source):
+        output = cls.folder / Path(source).stem
+        target.compile("gcc", HERE / source, "-O2", "-g", WITH_SUPPORT, *target.with_core(),
+                       "-Wl,-z,now",
+                       "-o", output)
+        return output
+
+    def test_with_signed_return_addresses(self):
+        for source, *words in (["properties.c", 600], ["exits.c"], ["refusals.c"], ["lazy.c"],
+                               ["throws.cc"], ["areas.c"]):
+            with self.subTest(source):
+                run(*SIGNING.emulator(), self.program(SIGNING, source), *words)
+
+    def test_our_walks_are_right_at_each_instruction_of_the_stubs(self):
+        program = self.program(SIGNING, "stepped.c")
+        self.assertGreater(int(run(*SIGNING.emulator("-singlestep"), program).stdout), 100)
+
+    def test_gdbs_are_right_at_each_instruction(self):
+        program, socket = self.program(AARCH64, "stepped.c"), self.folder / "gdb"
+        command = [*AARCH64.emulator("-g", socket), program, "once"]
+        with subprocess.Popen(command, env=os.environ | {"FRAMEWRIGHT_JIT": "gdb"},
+                              stdout=subprocess.DEVNULL) as emulator:
+            try:
+                while not socket.exists() and emulator.poll() is None:
+                    time.sleep(0.01)
+                result = run(tool("gdb-multiarch"), "-nx", "-batch", "-ex",
+                             f"set sysroot {AARCH64.root}",
+                             "-ex", f"target remote {socket}", "-x", HERE / "gdb_steps.py", program)
+            finally:
+                emulator.kill()
+        self.assertRegex(result.stdout, r"STEPS \d{3,} \d{3,}", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
