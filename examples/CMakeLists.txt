@@ -17,3 +17,12 @@ target_link_libraries(tiny_jit Framewright::framewright)
 
 add_executable(crash_report crash_report.c)
 target_link_libraries(crash_report Framewright::framewright)
+
+add_executable(tiny_language tiny_language/main.c tiny_language/interpreter.c tiny_language/compiler.c)
+target_link_libraries(tiny_language Framewright::framewright)
+
+find_package(OpenCL)
+if(OpenCL_FOUND)
+  add_executable(kernel kernel/main.c)
+  target_link_libraries(kernel Framewright::framewright OpenCL::OpenCL)
+endif()

@@ -2,8 +2,10 @@
 
 import os
 import re
+import struct
 import unittest
 
+from bundles import compile_ir, module
 from cross import TARGETS, THUMB
 from fixture import FixtureCase, published_records
 from harness import BUILD, SOURCE, framewright, run
@@ -74,6 +76,19 @@ class Fuzz(Fuzzing, FixtureCase):
         objects = self.objects(*for_macos("clang++-19"))
         self.fuzz("load", 5000, *objects)
         self.fuzz("check", 3000, *objects)
+
+    def test_stack_maps(self):
+        managed = (SOURCE / "tests/deopt/managed.ll").read_text()
+        for text in managed, module(1, [2])[0]:
+            compiled = compile_ir(text, self.folder / "mapped.o", "-use-registers-for-deopt-values",
+                                  passes="always-inline,rewrite-statepoints-for-gc")
+            self.fuzz("stack_map", 3000, compiled)
+
+    def test_save_areas(self):
+        records = b"".join(struct.pack("<IIQQ", item + 1, 1 + item % 2, 5, 6) for item in range(4))
+        header = struct.pack("<4s4I44x", b"FWSA", 1, 8, 4, 2)
+        (self.folder / "area").write_bytes(header + records + bytes([1] * 5 + [0] * 3))
+        self.fuzz("area", 20000, self.folder / "area")
 
     def test_ready_tables(self):
         table = self.folder / "eh_frame"

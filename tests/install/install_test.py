@@ -1,5 +1,6 @@
 """The installed tree, after it has been moved, and the examples built on it."""
 
+import math
 import os
 import re
 import shlex
@@ -54,6 +55,18 @@ class Installed(ProfileCase):
                       *self.folder.glob("*.jsonl")).stdout
         for part in "SIGSEGV in hoist_invariants", "optimizing rehash > hoisting", "br_if 0":
             self.assertIn(part, printed)
+
+    def test_the_tiny_language_overflows_into_its_interpreter(self):
+        lines = [f"{n}! = {math.factorial(n):{'d' if n < 21 else '.10g'}}" for n in range(16, 24)]
+        printed = run(self.examples / "tiny_language").stdout.splitlines()
+        self.assertEqual([line for line in printed if "!" in line], lines)
+        self.assertIn("  factorial keeps overflowing, and is invalidated", printed)
+
+    def test_a_kernels_items_bail_out(self):
+        sources = self.prefix / "include/framewright/kernel.clh", SOURCE / "examples/kernel/collatz.cl"
+        result = run(self.examples / "kernel", *sources,
+                     env=os.environ | {"POCL_CACHE_DIR": self.folder})
+        self.assertRegex(result.stdout, r"^837799 takes 524 steps; [1-9]\d+ items bailed out")
 
     def test_pkg_config_serves_shared_and_static_links(self):
         def flags(*arguments):

@@ -1,0 +1,96 @@
+/* Prints factorials. From 21 on they overflow in an inlined call, and the interpreter takes over.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "language.h"
+
+enum { FACTORIAL, TIMES, TOLERATED_EXITS = 2 };
+
+struct function functions[] = {
+    /* factorial(n, product): for (i = 1; !(n < i); i++) product = times(product, i) */
+    [FACTORIAL] = {"factorial",
+                   {{PUSH, 1},
+                    {STORE, 2},
+                    {LOAD, 0},
+                    {LOAD, 2},
+                    {JUMP_IF_LESS, 14},
+                    {LOAD, 1},
+                    {LOAD, 2},
+                    {CALL, TIMES},
+                    {STORE, 1},
+                    {LOAD, 2},
+                    {PUSH, 1},
+                    {ADD, 0},
+                    {STORE, 2},
+                    {JUMP, 2},
+                    {LOAD, 1},
+                    {RETURN, 0}}},
+    [TIMES] = {"times", {{LOAD, 0}, {LOAD, 1}, {MULTIPLY, 0}, {RETURN, 0}}},
+};
+
+fw_jit *jit;
+fw_deopt *deopt;
+
+/* Each frame but the innermost is at a call, whose result it gets. */
+static fw_exit_end resume(void *context, fw_exit *exit)
+{
+    (void)context;
+    struct function *outermost = &functions[exit->frames[0].function];
+    if (exit->count == TOLERATED_EXITS) {
+        printf("  %s keeps overflowing, and is invalidated\n", outermost->name);
+        outermost->compiled = NULL;
+        MUST(fw_unit_invalidate(exit->unit, &error));
+    }
+    struct value result = {0};
+    for (size_t i = exit->frame_count; i-- > 0;) {
+        const fw_exit_frame *rebuilt = &exit->frames[i];
+        struct frame frame = {&functions[rebuilt->function], rebuilt->position,
+                              .count = rebuilt->value_count};
+        for (uint32_t j = 0; j < frame.count; j++)
+            frame.values[j].integer = rebuilt->values[j].i64;
+        if (i + 1 < exit->frame_count) {
+            frame.values[frame.count++] = result;
+            frame.position++;
+        }
+        result = interpret(&frame);
+    }
+    memcpy(exit->result.integer, &result, sizeof result);
+    return FW_EXIT_DONE;
+}
+
+static void fail(void *context, fw_exit *exit, fw_status status, const fw_error *error)
+{
+    (void)context, (void)exit, (void)status;
+    errx(1, "%s", error->message);
+}
+
+static void release(void *code)
+{
+    MUST(fw_jit_release(jit, code, &error));
+}
+
+int main(void)
+{
+    static const char *const reasons[] = {"invalidated", [REASON_OVERFLOW] = "overflow", NULL};
+    fw_deopt_options options = {sizeof options, resume, fail, .release = release,
+                                .reason_names = reasons};
+    fw_deopt_thread *thread;
+    MUST(fw_jit_create(NULL, &jit, &error));
+    MUST(fw_deopt_create(jit, &options, &deopt, &error));
+    MUST(fw_deopt_attach(deopt, NULL, &thread, &error));
+    for (int n = 16; n <= 23; n++) {
+        struct value result =
+            call(&functions[FACTORIAL], (struct value){.integer = n}, (struct value){.integer = 1});
+        if (result.is_real)
+            printf("%d! = %.10g\n", n, result.real);
+        else
+            printf("%d! = %" PRId64 "\n", n, result.integer);
+        fw_deopt_safepoint(thread);
+    }
+    fw_deopt_detach(thread);
+    fw_deopt_destroy(deopt);
+    fw_jit_destroy(jit);
+    return 0;
+}
