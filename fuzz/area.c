@@ -38,11 +38,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t *memory = malloc(whole);
     uint64_t exits = fw_deopt_count(deopt, 1);
     fw_area *area;
-    if (fw_area_create(thread, memory, ITEMS, RECORDS, WORDS, &area, NULL) != FW_OK ||
+    if (fw_area_create(attached, memory, ITEMS, RECORDS, WORDS, &area, NULL) != FW_OK ||
         fw_area_next(area, kernel, &first, &count, NULL) != FW_OK)
         abort();
     memcpy(memory, data, size < whole ? size : whole);
-    fw_deopt_collect(thread, clear, NULL, NULL);
+    fw_deopt_collect(attached, clear, NULL, NULL);
     fw_error error;
     fw_status status =
         fw_area_finish(area, &error) ?: fw_area_next(area, kernel, &first, &count, &error);

@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct core_options options = {getenv("FUZZ_BINARY"), getenv("FUZZ_SYSROOT"), NULL};
     struct core core;
     struct writer raw = writer_growing();
-    struct module_files files = {NULL, subject_held_file, &core.subject};
+    struct module_files files = {NULL, subject_held_file, .context = &core.subject};
     if (core_open(&core, "input", make_core(data, size / BLOCK_SIZE), &options, NULL) == FW_OK &&
         !(core_write_stacks(&core, &raw, NULL) == FW_OK && print_crash(writer_bytes(&raw), &files)))
         abort();

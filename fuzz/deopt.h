@@ -8,7 +8,7 @@
 #include "fuzz.h"
 
 static fw_deopt *deopt;
-static fw_deopt_thread *thread;
+static fw_deopt_thread *attached;
 
 static fw_exit_end resume(void *context, fw_exit *exit)
 {
@@ -39,7 +39,7 @@ static inline void start_once(void)
     fw_deopt_options options = {sizeof options, resume, fail, allocate, .fill = fill};
     if (!jit && (fw_jit_create(NULL, &jit, NULL) != FW_OK ||
                  fw_deopt_create(jit, &options, &deopt, NULL) != FW_OK ||
-                 fw_deopt_attach(deopt, NULL, &thread, NULL) != FW_OK))
+                 fw_deopt_attach(deopt, NULL, &attached, NULL) != FW_OK))
         abort();
 }
 

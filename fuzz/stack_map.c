@@ -41,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < unit->table.states.count; i++)
         decode(&unit->table, i);
     fw_unit_invalidate(unit, NULL);
-    fw_deopt_safepoint(thread);
+    fw_deopt_safepoint(attached);
     return 0;
 }

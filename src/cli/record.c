@@ -158,8 +158,8 @@ static int record_process(struct request *request, struct spool *spool)
         cli_message("recording process %u (%s) until it ends or you press Ctrl-C", process.pid,
                     process.status.name);
     status = status ?: watching_run(&process, &request->watching, spool, &error);
-    reporting->files =
-        (struct module_files){process.debug_dirs.items, subject_held_file, &process.subject};
+    reporting->files = (struct module_files){process.debug_dirs.items, subject_held_file,
+                                             .context = &process.subject};
     int exit_status = status == FW_OK ? report_spool(reporting, spool) : cli_fail(&error);
     reporting->files = (struct module_files){0};
     process_close(&process);

@@ -6,6 +6,7 @@
 #include "cli/foreign_names.h"
 #include "inspect/core.h"
 #include "launch/watching.h"
+#include "report/early_symbols.h"
 
 enum { OPTION_CORE = 256, OPTION_EXE, OPTION_SYSROOT, OPTION_DEBUG_DIR, OPTION_JSON };
 
@@ -16,16 +17,40 @@ struct request {
     bool as_json;
 };
 
-static int show(const struct request *request, const char *name, const struct writer *raw,
-                struct subject *subject, const struct process *process)
+/* Nearly every thread waits in libc, whose debug file takes longer to open than all else together.
+ */
+static void open_libc(const struct subject *subject, const struct module_files *files)
 {
+    for (size_t i = 0; i < subject->modules.count; i++) {
+        const struct subject_module *module = &subject->modules.items[i];
+        if (bytes_start_with(bytes_of_string(path_base_name(module->first.path)), "libc.so")) {
+            early_symbols_start(files->early, files, module->first.path, module->facts.build_id);
+            return;
+        }
+    }
+}
+
+/* Of a core, or else of a process. */
+static int show(const struct request *request, const char *name, struct core *core,
+                struct process *process)
+{
+    struct subject *subject = core ? &core->subject : &process->subject;
+    struct early_symbols early = {0};
+    struct module_files files = {subject->files.debug_dirs, subject_held_file, subject, &early};
+    struct writer raw = writer_growing();
     struct crash crash = {0};
-    struct module_files files = {subject->files.debug_dirs, subject_held_file, subject};
-    int status = crash_read_and_name(&crash, name, writer_bytes(raw), &files);
-    if (status == EXIT_SUCCESS && process)
+    fw_error error;
+    open_libc(subject, &files);
+    fw_status walked =
+        core ? core_write_stacks(core, &raw, &error) : process_write_stacks(process, &raw, &error);
+    int status = walked == FW_OK ? crash_read_and_name(&crash, name, writer_bytes(&raw), &files)
+                                 : cli_fail(&error);
+    if (status == EXIT_SUCCESS && !core)
         name_foreign_frames(&crash, perf_map_of(process));
     status = status ?: crash_show(&crash, request->as_json, stdout);
     crash_deinit(&crash);
+    writer_deinit(&raw);
+    early_symbols_deinit(&early);
     return status;
 }
 
@@ -38,7 +63,7 @@ static int open_core(const char *path, int *fd)
     return file_open(path, fd, &size, &error) == FW_OK ? EXIT_SUCCESS : cli_fail(&error);
 }
 
-static int show_core(const struct request *request, struct writer *raw)
+static int show_core(const struct request *request)
 {
     const char *name = strcmp(request->core, "-") == 0 ? "standard input" : request->core;
     int fd;
@@ -46,24 +71,22 @@ static int show_core(const struct request *request, struct writer *raw)
         return EXIT_BAD_INPUT;
     struct core core;
     fw_error error;
-    int status = core_open(&core, name, fd, &request->options, &error) == FW_OK &&
-                         core_write_stacks(&core, raw, &error) == FW_OK
-                     ? show(request, name, raw, &core.subject, NULL)
+    int status = core_open(&core, name, fd, &request->options, &error) == FW_OK
+                     ? show(request, name, &core, NULL)
                      : cli_fail(&error);
     core_close(&core);
     return status;
 }
 
-static int show_process(const struct request *request, const char *word, struct writer *raw)
+static int show_process(const struct request *request, const char *word)
 {
     uint32_t pid;
     if (cli_parse_pid(&stack_command, word, &pid) != EXIT_SUCCESS)
         return EXIT_BAD_USAGE;
     struct process process;
     fw_error error;
-    int status = process_open(&process, pid, request->options.debug_dirs, &error) == FW_OK &&
-                         process_write_stacks(&process, raw, &error) == FW_OK
-                     ? show(request, word, raw, &process.subject, &process)
+    int status = process_open(&process, pid, request->options.debug_dirs, &error) == FW_OK
+                     ? show(request, word, NULL, &process)
                      : cli_fail(&error);
     process_close(&process);
     return status;
@@ -91,7 +114,7 @@ static int take_option(int option, char **argv, struct request *request)
     }
 }
 
-static int parse_and_show(int argc, char **argv, struct request *request, struct writer *raw)
+static int parse_and_show(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
         {"core", required_argument, NULL, OPTION_CORE},
@@ -115,15 +138,13 @@ static int parse_and_show(int argc, char **argv, struct request *request, struct
     if (!vector_push(&request->debug_dirs, NULL))
         return cli_out_of_memory();
     request->options.debug_dirs = request->debug_dirs.items;
-    return request->core ? show_core(request, raw) : show_process(request, argv[optind], raw);
+    return request->core ? show_core(request) : show_process(request, argv[optind]);
 }
 
 static int run(int argc, char **argv)
 {
     struct request request = {0};
-    struct writer raw = writer_growing();
-    int status = parse_and_show(argc, argv, &request, &raw);
-    writer_deinit(&raw);
+    int status = parse_and_show(argc, argv, &request);
     vector_deinit(&request.debug_dirs);
     return status;
 }

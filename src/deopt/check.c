@@ -250,8 +250,8 @@ static fw_status check_calls_differ(const struct state_table *table, fw_error *e
     for (size_t i = 0; i < table->calls.count; i++) {
         const struct call_entry *call = &table->calls.items[i];
         if ((i > 0 && call[-1].at == call->at) || state_table_find(table, call->at) >= 0)
-            return states_refuse(&(struct given_state){.at = table->states.items[call->number].at},
-                                 0, error, "its call at 0x%x has another state too", call->at);
+            return states_refuse(&(struct given_state){.at = state_at(table, call->number)}, 0,
+                                 error, "its call at 0x%x has another state too", call->at);
     }
     return FW_OK;
 }

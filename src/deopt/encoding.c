@@ -116,17 +116,19 @@ void state_encoder_add(struct state_encoder *encoder, const struct given_state *
     struct state_table *table = encoder->table;
     struct writer *out = &table->bytes;
     struct call_entry call = {state->call, state->pad, (uint32_t)table->states.count};
-    encoder->has_failed |=
-        !vector_push(&table->states, (struct state_entry){state->at, (uint32_t)out->size}) ||
-        (call.at != 0 && !vector_push(&table->calls, call));
+    encoder->has_failed |= !vector_push(&table->states, (uint32_t)out->size) ||
+                           (call.at != 0 && !vector_push(&table->calls, call));
+    uint32_t layout_index = INDEX_IN(encoder, layouts, &table->layouts, *layout);
+    write_uleb(out, state->at);
     write_u8(out, state->reason);
-    write_uleb(out, INDEX_IN(encoder, layouts, &table->layouts, *layout));
     write_uleb(out, (uint64_t)state->frame_count << STATE_FLAG_BITS |
-                        (state->object_count ? HAS_OBJECTS : 0) |
+                        (layout_index ? HAS_LAYOUT : 0) | (state->object_count ? HAS_OBJECTS : 0) |
                         (state->has_roots ? HAS_ROOTS : 0));
     if (state->object_count > 0)
         write_uleb(out, state->object_count);
     write_uleb(out, state->value_count);
+    if (layout_index > 0)
+        write_uleb(out, layout_index);
     for (uint32_t i = 0; i < state->part_count && !encoder->has_failed; i++)
         write_part(encoder, &encoder->given->parts.items[state->first_part + i], layout, depth);
 }
@@ -164,10 +166,23 @@ bool state_encoder_finish(struct state_encoder *encoder)
     return is_whole;
 }
 
+size_t state_table_count_up_to(const struct state_table *table, uint64_t at)
+{
+    size_t low = 0;
+    for (size_t high = table->states.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (state_at(table, middle) <= at)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 ptrdiff_t state_table_find(const struct state_table *table, uint64_t at)
 {
-    size_t count = vector_upper_bound(&table->states, at, at);
-    return count > 0 && table->states.items[count - 1].at == at ? (ptrdiff_t)count - 1 : -1;
+    size_t count = state_table_count_up_to(table, at);
+    return count > 0 && state_at(table, count - 1) == at ? (ptrdiff_t)count - 1 : -1;
 }
 
 ptrdiff_t state_table_find_during(const struct state_table *table, uint64_t at)
@@ -180,7 +195,7 @@ ptrdiff_t state_table_find_during(const struct state_table *table, uint64_t at)
 
 size_t state_table_size(const struct state_table *table)
 {
-    return table->bytes.size + table->states.count * sizeof(struct state_entry) +
+    return table->bytes.size + table->states.count * sizeof(uint32_t) +
            table->calls.count * sizeof(struct call_entry) +
            table->layouts.count * sizeof(struct layout) + table->names.count * sizeof(uint64_t);
 }

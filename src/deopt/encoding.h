@@ -1,9 +1,10 @@
 /* A unit's states as they are kept. They have been checked, so reading them checks nothing.
  *
- * A state is its reason as a byte, its layout, its counts, and its parts. A part is its kind and
- * its count, its name and position, and its values; or only the distance back to an equal part, as
- * the outer frames of inlined code mostly are. A value is one byte for its type and a register or a
- * near slot, or else for its type and an escape, which more bytes follow. Numbers are LEB128. */
+ * A state is its `at`, its reason as a byte, its counts, its layout unless that is the first, and
+ * its parts. A part is its kind and its count, its name and position, and its values; or only the
+ * distance back to an equal part, as the outer frames of inlined code mostly are. A value is one
+ * byte for its type and a register or a near slot, or else for its type and an escape, which more
+ * bytes follow. Numbers are LEB128. */
 #ifndef DEOPT_ENCODING_H
 #define DEOPT_ENCODING_H
 
@@ -11,7 +12,14 @@
 #include "deopt/layout.h"
 #include "deopt/states.h"
 
-enum { PART_KIND_BITS = 2, HAS_ROOTS = 1, HAS_OBJECTS = 2, STATE_FLAG_BITS = 2, SLOT_UNIT = 4 };
+enum {
+    PART_KIND_BITS = 2,
+    HAS_ROOTS = 1,
+    HAS_OBJECTS = 2,
+    HAS_LAYOUT = 4,
+    STATE_FLAG_BITS = 3,
+    SLOT_UNIT = 4
+};
 
 enum value_code {
     CODE_FIRST_SLOT = MACHINE_REGISTERS, /* eight bytes each, from sp */
@@ -24,17 +32,13 @@ enum value_code {
     CODES_PER_TYPE,
 };
 
-struct state_entry {
-    uint32_t at, offset;
-};
-
 struct call_entry {
     uint32_t at, pad, number;
 };
 
 /* All zeroes is an empty one. A kernel's words count as slots from sp. */
 struct state_table {
-    VECTOR(struct state_entry) states;
+    VECTOR(uint32_t) states;         /* their offsets in the bytes */
     VECTOR(struct call_entry) calls; /* sorted too */
     VECTOR(struct layout) layouts;
     VECTOR(uint64_t) names;
@@ -85,16 +89,23 @@ static inline int64_t turn_constant(unsigned type, int64_t bits)
                                  : bits;
 }
 
+static inline uint32_t state_at(const struct state_table *table, size_t number)
+{
+    const uint8_t *at = table->bytes.data + table->states.items[number];
+    return (uint32_t)take_number(&at);
+}
+
 static inline struct state_head state_head_of(const struct state_table *table, size_t number)
 {
-    const uint8_t *at = table->bytes.data + table->states.items[number].offset;
+    const uint8_t *at = table->bytes.data + table->states.items[number];
+    take_number(&at);
     struct state_head head = {.reason = *at++};
-    head.layout = &table->layouts.items[take_number(&at)];
     uint64_t frames = take_number(&at);
     head.frame_count = (uint32_t)(frames >> STATE_FLAG_BITS);
     head.has_roots = frames & HAS_ROOTS;
     head.object_count = frames & HAS_OBJECTS ? (uint32_t)take_number(&at) : 0;
     head.value_count = (uint32_t)take_number(&at);
+    head.layout = &table->layouts.items[frames & HAS_LAYOUT ? take_number(&at) : 0];
     head.parts = at;
     return head;
 }
@@ -149,6 +160,9 @@ static ALWAYS_INLINE struct location take_location(const uint8_t **at)
     }
     return found;
 }
+
+/* How many states lie at or before `at`. */
+size_t state_table_count_up_to(const struct state_table *table, uint64_t at);
 
 /* Each returns the state's number, or -1. The second also finds a state by its call. */
 ptrdiff_t state_table_find(const struct state_table *table, uint64_t at);

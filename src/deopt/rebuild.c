@@ -28,7 +28,7 @@ void exit_begin(fw_exit *exit, fw_unit *unit, size_t number, unsigned reason, co
     write_u8(&out, 0);
     bool is_code = unit->code && number < unit->table.states.count;
     journal_add_event("deoptimized", text,
-                      is_code ? unit->base + unit->table.states.items[number].at : 0, 1);
+                      is_code ? unit->base + state_at(&unit->table, number) : 0, 1);
 }
 
 static ALWAYS_INLINE UNSANITIZED uint64_t read_bits(uint64_t address, unsigned size)

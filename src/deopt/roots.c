@@ -75,8 +75,8 @@ static bool has_states(const struct activation *frame)
     const struct state_table *table = &frame->unit->table;
     const struct generated_function *function = &frame->function->function;
     uint64_t end = function_end(function) - MIN(function_end(function), frame->unit->base);
-    size_t count = vector_upper_bound(&table->states, at, end);
-    return count > 0 && frame->unit->base + table->states.items[count - 1].at > function->start;
+    size_t count = state_table_count_up_to(table, end);
+    return count > 0 && frame->unit->base + state_at(table, count - 1) > function->start;
 }
 
 fw_status roots_add_activation(void *roots, const struct activation *frame, fw_error *error)

@@ -3,12 +3,15 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "report/early_symbols.h"
 #include "symbols/symbols.h"
 
 bool module_files_open(const struct module_files *files, const struct module_record *module,
                        void (*note)(void *context, const char *message), void *context,
                        fw_symbols **symbols)
 {
+    if (files->early && early_symbols_take(files->early, module, note, context, symbols))
+        return true;
     fw_symbols_options options = {.size = sizeof options,
                                   .flags = FW_SYMBOLS_PLAIN_NAMES,
                                   .build_id = module->build_id.data,

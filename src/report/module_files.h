@@ -11,6 +11,7 @@ struct module_files {
     /* Where the file of an inspected process or core can be opened, or NULL. May be NULL. */
     const char *(*held_file)(void *context, const char *path, struct bytes build_id);
     void *context;
+    struct early_symbols *early; /* or NULL */
 };
 
 /* Sets `*symbols` to NULL, with a note, if there is no usable file. False if memory ran out. */

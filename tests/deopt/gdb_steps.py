@@ -33,7 +33,8 @@ def step_through_call():
         while frame and frame.name() != "main":
             frame = frame.older()
         assert frame, place
-        gdb.execute("stepi", to_string=True)
+        is_in_clock = "clock_gettime" in place  # it retries for ever if it is stepped
+        gdb.execute("finish" if is_in_clock else "stepi", to_string=True)
         steps += 1
     return steps
 
