@@ -37,11 +37,11 @@ class AArch64(Bundles, Case):
 
     def test_our_walks_are_right_at_each_instruction_of_the_stubs(self):
         program = self.program(SIGNING, "stepped.c")
-        self.assertGreater(int(run(*SIGNING.emulator("-singlestep"), program).stdout), 100)
+        self.assertGreater(int(run(*SIGNING.emulator(), program).stdout), 100)
 
     def test_gdbs_are_right_at_each_instruction(self):
         program, socket = self.program(AARCH64, "stepped.c"), self.folder / "gdb"
-        command = [*AARCH64.emulator("-g", socket), program, "once"]
+        command = [*AARCH64.emulator("-cpu", "cortex-a72", "-g", socket), program, "once"]
         with subprocess.Popen(command, env=os.environ | {"FRAMEWRIGHT_JIT": "gdb"},
                               stdout=subprocess.DEVNULL) as emulator:
             try:

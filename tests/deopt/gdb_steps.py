@@ -4,7 +4,7 @@ import gdb
 
 REGISTERS = {
     "i386:x86-64": ["rbx", "rbp", "r12", "r13", "r14", "r15"],
-    "aarch64": [*(f"x{n}" for n in range(19, 30)), *(f"d{n}" for n in range(8, 16))],
+    "aarch64": [*(f"x{n}" for n in range(19, 30)), *(f"v{n}" for n in range(8, 16))],
 }
 
 
@@ -13,7 +13,8 @@ def number(expression):
 
 
 def bits_of(value):
-    return int(value["u"] if value.type.code == gdb.TYPE_CODE_UNION else value) % 2**64
+    """gdb 13 gives d8 of the innermost frame in any frame, so we read v8."""
+    return int(value["d"]["u"][0] if value.type.code == gdb.TYPE_CODE_UNION else value) % 2**64
 
 
 def step_through_call():
@@ -29,7 +30,8 @@ def step_through_call():
         while frame and frame.pc() != home:
             frame = frame.older()
         assert frame and frame.read_register("sp") == sp, place
-        assert [bits_of(frame.read_register(name)) for name in names] == canaries, place
+        found = [bits_of(frame.read_register(name)) for name in names]
+        assert found == canaries, (place, found, canaries)
         while frame and frame.name() != "main":
             frame = frame.older()
         assert frame, place

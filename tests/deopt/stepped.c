@@ -1,19 +1,30 @@
 /* A poll and an exit, with a walk at each instruction: stepped [once]
- * On x86-64 the trap flag stops at each. On AArch64 a timer does, until it has seen all of the
- * stubs.
+ * On x86-64 the trap flag stops at each. On AArch64 a breakpoint stops at each of the stubs' in
+ * turn.
  */
 #include <signal.h>
-#include <sys/time.h>
+#include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "canaries.h"
 
-enum { MAX_FRAMES = 64, STUB_REACH = 1024 };
+enum { MAX_FRAMES = 64 };
 
 const void *caller_code, *function_code; /* gdb reads these */
 static uint64_t callers_sp, walks;
+
+#ifdef __x86_64__
 static volatile bool is_stepping;
-static volatile bool is_seen[2][STUB_REACH];
+#else
+static uint32_t *broken, original;
+
+static void write_word(uint32_t word)
+{
+    *broken = word;
+    __builtin___clear_cache((char *)broken, (char *)(broken + 1));
+}
+#endif
 
 static fw_exit_end interpret(void *context, fw_exit *exit)
 {
@@ -44,10 +55,6 @@ static void check_walk(int number, siginfo_t *info, void *context)
     int count = fw_backtrace_context(context, pcs, MAX_FRAMES);
     fw_cursor_init_context(&cursor, context, 0);
     uint64_t sp = fw_cursor_sp(&cursor);
-    for (int i = 0; i < 2; i++) {
-        uint64_t offset = fw_cursor_pc(&cursor) - (uintptr_t)fw_deopt_stub((fw_stub)i);
-        is_seen[i][offset < STUB_REACH ? offset : STUB_REACH - 1] = true;
-    }
     bool has_caller = false;
     int depth = 1;
     for (; fw_cursor_step(&cursor); depth++) {
@@ -67,6 +74,8 @@ static void check_walk(int number, siginfo_t *info, void *context)
     const greg_t trap_flag = 1 << 8;
     greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
     *flags = is_stepping ? *flags | trap_flag : *flags & ~trap_flag;
+#else
+    write_word(original);
 #endif
 }
 
@@ -85,55 +94,62 @@ static void *make_function(uint32_t saved, enum frame_style style)
     return publish(NULL);
 }
 
-/* The two stubs are alike, and between them they run every instruction. */
-static bool has_seen_all(void)
+static const void *functions[2];
+
+static void call_functions(void)
 {
-#ifdef __x86_64__
-    return true;
-#else
-    size_t size = (size_t)((const char *)fw_deopt_stub(FW_STUB_POLL) -
-                           (const char *)fw_deopt_stub(FW_STUB_EXIT));
-    const uint32_t *words = fw_deopt_stub(FW_STUB_EXIT);
-    for (size_t at = 0; at < size; at += 4) {
-        if (!is_seen[0][at] && !is_seen[1][at] && words[at / 4] != 0xd503201f)
-            return false;
+    for (size_t i = 0; i < COUNT(functions); i++) {
+        call_among_canaries(caller_code, function_code = functions[i]);
+        EXPECT(found.integers[0] == given.integers[0]);
     }
-    return true;
-#endif
 }
 
-static void start_stepping(void)
-{
-    struct sigaction action = {.sa_sigaction = check_walk, .sa_flags = SA_SIGINFO};
-    sigaction(SIGTRAP, &action, NULL);
-    sigaction(SIGALRM, &action, NULL);
-    is_stepping = true;
 #ifdef __x86_64__
+static void step_through(void)
+{
+    is_stepping = true;
     raise(SIGTRAP);
-#else
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 1500}, {0, 1500}}, NULL);
-#endif
+    call_functions();
+    is_stepping = false;
 }
+#else
+/* The two stubs are equally long, and one follows the other. */
+static void step_through(void)
+{
+    const uint32_t brk = 0xd4200000;
+    uint32_t *first = (uint32_t *)fw_deopt_stub(FW_STUB_EXIT);
+    size_t count = 2 * (size_t)((const uint32_t *)fw_deopt_stub(FW_STUB_POLL) - first);
+    size_t skipped = (uintptr_t)first % (size_t)getpagesize();
+    EXPECT(!mprotect((char *)first - skipped, skipped + count * sizeof brk,
+                     PROT_READ | PROT_WRITE | PROT_EXEC));
+    for (broken = first; broken < first + count; broken++) {
+        original = *broken;
+        for (size_t i = 0; i < COUNT(functions); i++) {
+            write_word(brk);
+            call_among_canaries(caller_code, function_code = functions[i]);
+            EXPECT(found.integers[0] == given.integers[0]);
+            write_word(original);
+        }
+    }
+}
+#endif
 
 int main(int count, char **arguments)
 {
     (void)arguments;
     start_runtime((fw_deopt_options){.resume = interpret});
-    const void *functions[] = {make_function(0x55555, FROM_SP),
-                               make_function(0xaaaaa, FROM_FP_WITH_ALLOCA)};
+    functions[0] = make_function(0x55555, FROM_SP);
+    functions[1] = make_function(0xaaaaa, FROM_FP_WITH_ALLOCA);
     function_code = functions[0];
     caller_code = make_caller();
     forget_arguments();
     call_among_canaries(caller_code, function_code); /* the first exit allocates */
+    struct sigaction action = {.sa_sigaction = check_walk, .sa_flags = SA_SIGINFO};
+    sigaction(SIGTRAP, &action, NULL);
     if (count == 1)
-        start_stepping();
-    do {
-        for (size_t i = 0; i < COUNT(functions); i++) {
-            call_among_canaries(caller_code, function_code = functions[i]);
-            EXPECT(found.integers[0] == given.integers[0]);
-        }
-    } while (count == 1 && !has_seen_all());
-    is_stepping = false;
+        step_through();
+    else
+        call_functions();
     printf("%llu\n", (unsigned long long)walks);
     return 0;
 }
