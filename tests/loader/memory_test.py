@@ -3,15 +3,14 @@
 import os
 import unittest
 
-from harness import CXX, WITH_CORE, WITH_SUPPORT, run
+from harness import CXX, WITH_CORE, WITH_FAILING_ALLOCATIONS, WITH_SUPPORT, run
 from objects import HERE, ObjectCase
 
 
 class Memory(ObjectCase):
     def test_each_allocation_fails_in_turn(self):
-        wrapping = "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free"
         program = self.build("short", WITH_SUPPORT, "-xc", HERE / "short_of_memory.c", "-xnone",
-                             wrapping, *WITH_CORE, compiler=CXX)
+                             WITH_FAILING_ALLOCATIONS, *WITH_CORE, compiler=CXX)
         elf = self.compile("features.c", "-g", "-fPIC", name="elf.o")
         macho = self.compile("features.c", "--macos", compiler="clang-19")
         result = run(program, elf, macho, env=os.environ | {"JITDUMPDIR": str(self.folder)})

@@ -1,44 +1,9 @@
 /* Fails each allocation of publishing and loading in turn: short_of_memory FILE...
- * It is linked with --wrap for the allocator's functions. Prints how many it has failed. */
+ * Prints how many it has failed. */
 #include <framewright/loader.h>
 
 #include "assembler.h"
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *block, size_t size);
-void __real_free(void *block);
-
-static long countdown, live_blocks;
-
-static void *counted(void *block)
-{
-    live_blocks += block != NULL;
-    return block;
-}
-
-void *__wrap_malloc(size_t size)
-{
-    return --countdown == 0 ? NULL : counted(__real_malloc(size));
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return --countdown == 0 ? NULL : counted(__real_calloc(count, size));
-}
-
-void *__wrap_realloc(void *block, size_t size)
-{
-    if (!block)
-        return __wrap_malloc(size);
-    return --countdown == 0 ? NULL : __real_realloc(block, size);
-}
-
-void __wrap_free(void *block)
-{
-    live_blocks -= block != NULL;
-    __real_free(block);
-}
+#include "failing_allocations.h"
 
 static fw_status publish_built(fw_jit *jit, fw_error *error)
 {
