@@ -6,7 +6,8 @@
 
 #include "language.h"
 
-enum { FACTORIAL, TIMES, TOLERATED_EXITS = 2 };
+enum { FACTORIAL, TIMES };
+enum { TOLERATED_EXITS = 2 };
 
 struct function functions[] = {
     /* factorial(n, product): for (i = 1; !(n < i); i++) product = times(product, i) */

@@ -60,7 +60,7 @@ static ALWAYS_INLINE UNSANITIZED bool read_value(struct location at, struct sour
     } else if (at.where == IN_CONSTANT) {
         bits = (uint64_t)at.operand;
     }
-    *value = (fw_value){.bits = bits & (UINT64_MAX >> (64 - 8 * at.size)),
+    *value = (fw_value){.bits = bits & (UINT64_MAX >> (64U - 8 * at.size) % 64),
                         .type = at.type,
                         .is_dead = at.where == NOWHERE,
                         .object = at.where == IN_OBJECT ? (uint32_t)at.operand + 1 : 0};
