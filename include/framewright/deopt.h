@@ -100,7 +100,7 @@ typedef struct fw_deopt_options {
     void (*fail)(void *context, fw_exit *exit, fw_status status, const fw_error *error);
 
     /* For objects that were optimized away. Each is first allocated, in a form that a collector can
-     * scan; NULL fails the exit. Fields that refer to such objects are 0 until all are filled. */
+     * scan; NULL fails the exit. Fields that refer to such objects are 0 until all exist. */
     void *(*allocate)(void *context, const fw_exit_object *object);
     void (*fill)(void *context, const fw_exit_object *object);
 
@@ -122,7 +122,7 @@ FW_API void fw_deopt_destroy(fw_deopt *deopt);
 typedef enum fw_stub {
     FW_STUB_EXIT, /* it returns to the compiled function's caller */
     /* For when the poll word is set. It exits if the unit is invalid. Otherwise it returns with the
-     * general registers and the low 128 bits of the vector ones as they were, but not the flags. */
+     * general registers and the low 128 bits of xmm0 to xmm15, or v0 to v31, but not the flags. */
     FW_STUB_POLL,
     FW_STUB_LLVM, /* __llvm_deoptimize */
 } fw_stub;
@@ -177,7 +177,8 @@ FW_API fw_status fw_deopt_publish(fw_deopt *deopt, const fw_function *functions,
                                   fw_error *error);
 
 /* fw_object_create and fw_object_create_linked, with the states of the object's LLVM stack map.
- * The unit owns the object. */
+ * The unit owns the object. Its destructors and what it gives to atexit never run, since a unit
+ * may be retired on any thread, or during a collection. */
 FW_API fw_status fw_deopt_load(fw_deopt *deopt, const void *bytes, size_t size,
                                const fw_object_options *options, void *context, fw_unit **unit,
                                fw_error *error);
@@ -204,8 +205,8 @@ FW_API uint64_t fw_deopt_count(const fw_deopt *deopt, unsigned reason);
 typedef struct fw_deopt_thread_options {
     size_t size; /* sizeof(fw_deopt_thread_options) */
     void *context;
-    uint32_t *poll; /* its lowest bit is set while the thread is wanted at a safepoint; it lasts
-                       until it has detached */
+    uint32_t *poll; /* its lowest bit is set while the thread is to poll; it lasts until the
+                       thread has detached */
     /* Optional: no compiled frame lies above this. Without it, the whole stack needs tables. */
     const void *stack_top;
 } fw_deopt_thread_options;
@@ -248,13 +249,14 @@ FW_API fw_status fw_deopt_publish_kernel(fw_deopt *deopt, const char *name, cons
  * item that is running or has exited takes a record. With fewer there are more launches. */
 FW_API size_t fw_area_size(size_t items, size_t records, size_t words);
 
-/* Prepares `memory`, which is aligned to 8, for one run of all the items. */
+/* Prepares `memory`, which is aligned to 8, for one run of all the items on this thread. Any
+ * thread may destroy it. */
 FW_API fw_status fw_area_create(fw_deopt_thread *thread, void *memory, size_t items, size_t records,
                                 size_t words, fw_area **area, fw_error *error);
 FW_API void fw_area_destroy(fw_area *area);
 
 /* Gives a range to launch `kernel` over, with items that never started. A larger range does no
- * harm. A count of 0 means that all are done. */
+ * harm. A count of 0 means that all are done. After FW_ERROR_INVALIDATED, give another kernel. */
 FW_API fw_status fw_area_next(fw_area *area, fw_unit *kernel, size_t *first, size_t *count,
                               fw_error *error);
 

@@ -24,6 +24,7 @@ typedef enum fw_status {
     FW_ERROR_BUSY,        /* only one may exist at a time, and one does */
     FW_ERROR_UNDEFINED,   /* an object uses a symbol that nobody defines */
     FW_ERROR_FAULT,       /* the function of a protected call faulted */
+    FW_ERROR_INVALIDATED, /* a kernel has been invalidated, so launch another */
 } fw_status;
 
 #define FW_NO_OFFSET UINT64_MAX

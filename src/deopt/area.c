@@ -24,6 +24,7 @@ struct area_record {
 };
 
 struct fw_area {
+    fw_deopt *deopt;
     fw_deopt_thread *thread;
     struct area_header shape;
     struct area_header *header;
@@ -62,6 +63,7 @@ fw_status fw_area_create(fw_deopt_thread *thread, void *memory, size_t items, si
     if (!made)
         return FAIL_MEMORY(error);
     *made = (fw_area){
+        thread->deopt,
         thread,
         {AREA_MAGIC, AREA_VERSION, (uint32_t)items, (uint32_t)records, .words = (uint32_t)words},
         memory,
@@ -90,7 +92,7 @@ void fw_area_destroy(fw_area *area)
 {
     if (!area)
         return;
-    fw_deopt *deopt = area->thread->deopt;
+    fw_deopt *deopt = area->deopt;
     pthread_mutex_lock(&deopt->lock);
     list_remove(&area->link);
     hold_kernel(area, NULL);
@@ -176,10 +178,10 @@ static fw_status finish_item(fw_area *area, struct area_record *record, struct m
     struct state_head state = state_head_of(&kernel->table, number);
     struct source source = {machine, (uintptr_t)record->words,
                             area->shape.words * sizeof(uint64_t)};
-    fw_exit exit = {.item = record->owner - 1};
+    fw_exit exit = {.unit = kernel, .number = number, .item = record->owner - 1};
     struct rebuilt *block;
-    exit_begin(&exit, kernel, number, state.reason, kernel->name);
     TRY(rebuild(thread, &state, source, &exit, &block, error));
+    exit_begin(&block->exit, kernel, number, state.reason, kernel->name);
     area->has_exited[exit.item / CHAR_BIT] |= (uint8_t)(1 << exit.item % CHAR_BIT);
     record->owner = record->exit = 0;
     storage_end(block, thread->deopt->options.resume(thread->options.context, &block->exit));
@@ -220,6 +222,11 @@ static fw_status choose_range(fw_area *area, fw_error *error)
     for (size_t i = area->first; i < area->end; i++)
         left += area->started[i] == 0;
     size_t progress = area->offered - MIN(left, area->offered);
+    if (area->offered > 0 && progress == 0 && !atomic_load(&area->header->is_interrupted))
+        return corrupt(area, area->started,
+                       "no item has started: the memory was not read back, or the kernel has "
+                       "another version of kernel.clh",
+                       error);
     size_t wanted = area->kernel ? 2 * MAX(progress, area->shape.records) : SIZE_MAX;
     while (area->first < area->shape.items && area->started[area->first] == 1)
         area->first++;
@@ -243,24 +250,38 @@ fw_status fw_area_finish(fw_area *area, fw_error *error)
     return finishing.status;
 }
 
+static fw_status begin_launch(fw_area *area, fw_unit *kernel, fw_error *error)
+{
+    fw_deopt *deopt = area->deopt;
+    fw_status status = FW_OK;
+    pthread_mutex_lock(&deopt->lock);
+    if (area->end > area->first && atomic_load(&kernel->is_invalid)) {
+        status = FAIL(error, FW_ERROR_INVALIDATED, "kernel \"%.200s\" is invalid", kernel->name);
+    } else {
+        hold_kernel(area, kernel);
+        atomic_store(&area->header->is_interrupted, deopt->is_stopping);
+    }
+    reclaim_and_unlock(deopt);
+    return status;
+}
+
 fw_status fw_area_next(fw_area *area, fw_unit *kernel, size_t *first, size_t *count,
                        fw_error *error)
 {
-    fw_deopt *deopt = area->thread->deopt;
     *first = *count = 0;
-    if (!kernel || !kernel->name || kernel->deopt != deopt ||
+    if (!kernel || !kernel->name || kernel->deopt != area->deopt ||
         kernel->table.word_count > area->shape.words)
         return FAIL(error, FW_ERROR_ARGUMENT,
                     "the unit is no kernel of this runtime, or needs more words than the area has");
     if (!area->is_finished)
         return FAIL(error, FW_ERROR_ARGUMENT, "the last launch has not been finished");
-    TRY(choose_range(area, error));
+    fw_status status = choose_range(area, error) ?: begin_launch(area, kernel, error);
+    if (status != FW_OK) {
+        area->offered = 0;
+        return status;
+    }
     *first = area->first;
     *count = area->end - area->first;
     area->is_finished = *count == 0;
-    pthread_mutex_lock(&deopt->lock);
-    hold_kernel(area, kernel);
-    atomic_store(&area->header->is_interrupted, deopt->is_stopping);
-    reclaim_and_unlock(deopt);
     return FW_OK;
 }

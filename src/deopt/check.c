@@ -66,12 +66,9 @@ static const char *mistake_in_slot(const struct checker *checker, const struct l
     int64_t end = start + at->size;
     if (end > layout->argument_size || (checker->depth >= 0 && start < -checker->depth))
         return outside;
-    for (unsigned i = 0; i < MACHINE_SAVED_COUNT; i++) {
-        int32_t saved = layout->saved[i];
-        if (saved != 0 && start < saved + (int64_t)sizeof(uint64_t) && end > saved)
-            return "is in the slot of a saved register or of the return address";
-    }
-    return NULL;
+    return layout_has_saved_at(layout, start, at->size)
+               ? "is in the slot of a saved register or of the return address"
+               : NULL;
 }
 
 static const char *mistake_in_value(struct checker *checker, const struct location *at)

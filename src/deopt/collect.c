@@ -23,13 +23,13 @@ static bool all_are_parked(fw_deopt *deopt)
 static void stop_all(fw_deopt *deopt)
 {
     while (deopt->is_stopping || deopt->waiting_count > 0)
-        pthread_cond_wait(&deopt->changed, &deopt->lock);
+        wait_for_change(deopt);
     deopt->is_stopping = true;
     LIST_FOR_EACH (fw_deopt_thread, thread, &deopt->threads)
         thread_want(thread);
     areas_interrupt(deopt, NULL);
     while (!all_are_parked(deopt))
-        pthread_cond_wait(&deopt->changed, &deopt->lock);
+        wait_for_change(deopt);
 }
 
 static fw_status gather(fw_deopt *deopt, struct roots *roots, fw_error *error)

@@ -43,6 +43,16 @@ const char *layout_at(const struct generated *function, uint64_t pc, struct layo
     return mistake;
 }
 
+bool layout_has_saved_at(const struct layout *layout, int64_t start, unsigned size)
+{
+    for (unsigned i = 0; i < MACHINE_SAVED_COUNT; i++) {
+        int32_t saved = layout->saved[i];
+        if (saved != 0 && start < saved + (int64_t)sizeof(uint64_t) && start + size > saved)
+            return true;
+    }
+    return false;
+}
+
 static UNSANITIZED uint64_t read_slot(uint64_t cfa, int32_t offset)
 {
     return *(const uint64_t *)pointer_at(cfa + (uint64_t)offset);

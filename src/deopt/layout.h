@@ -22,6 +22,9 @@ static inline uint64_t layout_cfa(const struct layout *layout, struct machine *m
            (uint64_t)layout->cfa_offset;
 }
 
+/* Whether the bytes at that offset from the CFA overlap a saved register. */
+bool layout_has_saved_at(const struct layout *layout, int64_t start, unsigned size);
+
 /* Fills `machine->leaving`. */
 void layout_leave(const struct layout *layout, struct machine *machine);
 

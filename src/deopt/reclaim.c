@@ -19,7 +19,9 @@ static fw_status add_hold(void *context, const struct activation *found, fw_erro
         unit->last_scan = unit->deopt->scans;
         unit->index_in_scan = holds->count - 1;
     }
-    holds->items[unit->index_in_scan].cfa = found->cfa;
+    struct hold *hold = &holds->items[unit->index_in_scan];
+    hold->cfa = found->cfa;
+    hold->needs_poll |= !found->has_exited && !activation_is_before_its_state(found);
     return FW_OK;
 }
 

@@ -12,14 +12,20 @@ static void add(struct roots *roots, void *reference)
 
 /* `*home` is NULL for what cannot move, and for a result that its call has yet to give. Returns
  * NULL, or why it cannot be found. */
-static UNSANITIZED const char *find_home(const struct activation *frame, uint64_t size,
-                                         struct location at, uint64_t **home)
+static UNSANITIZED const char *find_home(const struct activation *frame,
+                                         const struct layout *layout, struct location at,
+                                         uint64_t **home)
 {
     const char *lost = "an unwind table does not say where a register is saved";
     *home = NULL;
     if (at.where == IN_REGISTER) {
         *home = frame->homes[at.reg];
-        return *home || !(NATIVE_ARCH->preserved & REGISTER_BIT(at.reg)) ? NULL : lost;
+        if (*home ||
+            ((MACHINE_RESULTS & REGISTER_BIT(at.reg)) && activation_is_before_its_state(frame)))
+            return NULL;
+        return NATIVE_ARCH->preserved & REGISTER_BIT(at.reg)
+                   ? lost
+                   : "a reference is in a register that its call does not preserve";
     }
     if (at.where != IN_SLOT)
         return NULL;
@@ -28,9 +34,12 @@ static UNSANITIZED const char *find_home(const struct activation *frame, uint64_
     uint64_t address =
         (at.reg == NATIVE_SP ? frame->sp : *frame->homes[at.reg]) + (uint64_t)at.operand;
     *home = pointer_at(address);
-    return address >= frame->sp && address - frame->sp + sizeof **home <= size
-               ? NULL
-               : "a slot lies outside its frame";
+    uint64_t size = frame->cfa + layout->argument_size - frame->sp;
+    if (address < frame->sp || address - frame->sp + sizeof **home > size)
+        return "a slot lies outside its frame";
+    return layout_has_saved_at(layout, (int64_t)(address - frame->cfa), sizeof **home)
+               ? "a slot is that of a saved register or of the return address"
+               : NULL;
 }
 
 static UNSANITIZED void add_derived(struct roots *roots, uint64_t *pointer, const uint64_t *base)
@@ -44,7 +53,6 @@ fw_status roots_add_state(struct roots *roots, const struct activation *frame, s
 {
     const struct state_table *table = &frame->unit->table;
     struct state_head state = state_head_of(table, number);
-    uint64_t size = frame->cfa + state.layout->argument_size - frame->sp;
     const uint8_t *at = state.parts;
     for (uint32_t left = state.frame_count + state.object_count + state.has_roots; left > 0;
          left--) {
@@ -56,7 +64,7 @@ fw_status roots_add_state(struct roots *roots, const struct activation *frame, s
             uint64_t *home;
             if (value.type != FW_TYPE_REFERENCE && part.kind != PART_ROOTS)
                 continue;
-            const char *mistake = find_home(frame, size, value, &home);
+            const char *mistake = find_home(frame, state.layout, value, &home);
             if (mistake)
                 return FAIL(error, FW_ERROR_UNSUPPORTED, "state %zu: %s", number, mistake);
             if (value.type == FW_TYPE_REFERENCE && (base = home))

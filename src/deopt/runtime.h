@@ -47,7 +47,8 @@ struct fw_unit {
 /* An invalid unit of which a thread has an activation. */
 struct hold {
     fw_unit *unit;
-    uint64_t cfa; /* of the outermost */
+    uint64_t cfa;    /* of the outermost */
+    bool needs_poll; /* one is in a call that does not make it leave */
 };
 
 typedef VECTOR(struct hold) hold_vector;
@@ -73,6 +74,7 @@ struct fw_deopt_thread {
     atomic_bool needs_scan;
     struct machine *parked_at;
     struct storage storage;
+    unsigned polls_to_scan; /* while the poll word stays set for a hold; otherwise 0 */
 
     /* With the lock. They change only while the thread is parked. */
     struct list link;

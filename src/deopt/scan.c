@@ -80,6 +80,14 @@ static fw_unit *own_unit_at(const struct scanner *scanner, struct generated *fun
     return unit && unit->deopt == scanner->thread->deopt ? unit : NULL;
 }
 
+bool activation_is_before_its_state(const struct activation *activation)
+{
+    const struct state_table *table = &activation->unit->table;
+    uint64_t at = activation->pc - activation->unit->base;
+    ptrdiff_t number = activation->is_interrupted ? -1 : state_table_find_during(table, at);
+    return number >= 0 && state_at(table, (size_t)number) != at;
+}
+
 static bool step_by_table(struct walk *walk)
 {
     return walk_step(walk) && (walk->frame.found_by == FW_FOUND_BY_TABLE ||

@@ -14,6 +14,9 @@ struct activation {
     bool has_exited;        /* its values have been copied, and it only waits to be left */
 };
 
+/* Whether it is in a call that fw_states_after_call has described. */
+bool activation_is_before_its_state(const struct activation *activation);
+
 struct scan {
     fw_status (*visit)(void *context, const struct activation *activation, fw_error *error);
     void *context;

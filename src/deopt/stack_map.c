@@ -8,7 +8,7 @@ enum {
     LOCATION_SIZE = 12,
     LIVE_OUT_SIZE = 4,
     LEADING_CONSTANTS = 3,
-    ASSUMED_ARGUMENT_SIZE = 64 << 10, /* LLVM leaves arguments where they are, and gives no size */
+    ASSUMED_ARGUMENT_SIZE = 4096, /* LLVM leaves arguments where they are, and gives no size */
     BUNDLE_VIRTUAL = FW_TYPE_REFERENCE + 1,
 };
 
@@ -33,7 +33,9 @@ struct parser {
     fw_states *states;
     fw_error *error;
     VECTOR(struct record) records;
-    struct record *record; /* the one at hand */
+    struct record *record;  /* the one at hand */
+    uint32_t objects_named; /* by its bundles so far, and where the highest is */
+    size_t naming_offset;
 };
 
 static fw_status corrupt(const struct parser *parser, size_t offset, const char *cause)
@@ -157,7 +159,12 @@ static fw_status take_typed_value(struct parser *parser, size_t end, uint32_t fi
         return corrupt(parser, offset, "a value of a bundle has an unknown type");
     if (type == BUNDLE_VIRTUAL) {
         TRY(take_constant(parser, end, "an object's number is not a constant", &object));
-        fw_states_virtual(parser->states, first_object + (unsigned)MIN(object, MAX_STATE_VALUES));
+        uint32_t number = first_object + (uint32_t)MIN(object, MAX_STATE_VALUES);
+        fw_states_virtual(parser->states, number);
+        if (number >= parser->objects_named) {
+            parser->objects_named = number + 1;
+            parser->naming_offset = offset;
+        }
         return FW_OK;
     }
     TRY(take_value(parser, end, &value));
@@ -169,7 +176,7 @@ static fw_status take_typed_value(struct parser *parser, size_t end, uint32_t fi
 static fw_status take_bundles(struct parser *parser, size_t end)
 {
     const char *mistake = "a bundle does not begin with a constant function, position and count";
-    uint32_t first_object = 0;
+    uint32_t first_object = parser->objects_named = 0;
     for (uint32_t object_count = 0; parser->record->locations.offset < end;) {
         uint64_t head[3];
         for (size_t i = 0; i < COUNT_OF(head); i++)
@@ -177,6 +184,8 @@ static fw_status take_bundles(struct parser *parser, size_t end)
         if ((uint32_t)head[1] == BUNDLE_OBJECT) {
             fw_states_object(parser->states, head[0]);
             object_count++;
+        } else if (parser->objects_named > object_count) {
+            return corrupt(parser, parser->naming_offset, "a value refers to a missing object");
         } else {
             fw_states_frame(parser->states, head[0], (uint32_t)head[1]);
             first_object = object_count;

@@ -26,6 +26,15 @@ fw_deopt_thread *thread_attached_to(const fw_deopt *deopt)
     return thread;
 }
 
+/* A thread that was cancelled here would end with the lock. */
+void wait_for_change(fw_deopt *deopt)
+{
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    pthread_cond_wait(&deopt->changed, &deopt->lock);
+    pthread_setcancelstate(state, NULL);
+}
+
 static void set_poll(const fw_deopt_thread *thread, bool is_set)
 {
     if (thread->options.poll && is_set)
@@ -55,6 +64,17 @@ void thread_park(fw_deopt_thread *thread, struct machine *machine)
     reclaim_and_unlock(deopt);
 }
 
+/* The poll word stays set until such an activation has left, by a poll or in any other way. */
+static void keep_poll_for_holds(fw_deopt_thread *thread)
+{
+    enum { POLLS_BETWEEN_SCANS = 256 };
+    bool needs_poll = false;
+    for (size_t i = 0; i < thread->holds.count; i++)
+        needs_poll |= thread->holds.items[i].needs_poll;
+    thread->polls_to_scan = needs_poll ? POLLS_BETWEEN_SCANS : 0;
+    set_poll(thread, needs_poll);
+}
+
 void thread_unpark(fw_deopt_thread *thread)
 {
     if (atomic_compare_exchange_strong(&thread->flags, &(unsigned){THREAD_IS_PARKED}, 0))
@@ -63,30 +83,38 @@ void thread_unpark(fw_deopt_thread *thread)
     pthread_mutex_lock(&deopt->lock);
     deopt->waiting_count++;
     while (deopt->is_stopping)
-        pthread_cond_wait(&deopt->changed, &deopt->lock);
+        wait_for_change(deopt);
     if (--deopt->waiting_count == 0)
         pthread_cond_broadcast(&deopt->changed);
     atomic_store(&thread->flags, 0);
-    set_poll(thread, false);
+    keep_poll_for_holds(thread);
     pthread_mutex_unlock(&deopt->lock);
 }
 
-void thread_pause(fw_deopt_thread *thread, struct machine *machine)
+static bool is_due(fw_deopt_thread *thread)
 {
-    if (atomic_load(&thread->flags) != THREAD_IS_WANTED)
-        return;
-    thread_park(thread, machine);
-    thread_unpark(thread);
+    if (thread->polls_to_scan > 0 && --thread->polls_to_scan == 0) {
+        atomic_store(&thread->needs_scan, true);
+        thread_want(thread);
+    }
+    return atomic_load(&thread->flags) == THREAD_IS_WANTED;
 }
 
 static void pause_here(void *thread, struct machine *machine)
 {
-    thread_pause(thread, machine);
+    thread_park(thread, machine);
+    thread_unpark(thread);
+}
+
+void thread_pause(fw_deopt_thread *thread, struct machine *machine)
+{
+    if (is_due(thread))
+        pause_here(thread, machine);
 }
 
 void fw_deopt_safepoint(fw_deopt_thread *thread)
 {
-    if (atomic_load(&thread->flags) == THREAD_IS_WANTED)
+    if (is_due(thread))
         deopt_call_stub(thread, pause_here);
 }
 
@@ -168,9 +196,10 @@ fw_status fw_deopt_attach(fw_deopt *deopt, const fw_deopt_thread_options *option
         return FAIL_MEMORY(error);
     *made = (fw_deopt_thread){deopt, own_threads, .options = own};
     storage_init(&made->storage);
+    set_poll(made, false);
     pthread_mutex_lock(&deopt->lock);
     while (deopt->is_stopping)
-        pthread_cond_wait(&deopt->changed, &deopt->lock);
+        wait_for_change(deopt);
     made->scanned_epoch = deopt->epoch;
     list_add_after(&deopt->threads, &made->link);
     pthread_mutex_unlock(&deopt->lock);

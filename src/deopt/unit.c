@@ -2,6 +2,7 @@
 
 #include "deopt/check.h"
 #include "jit/batch.h"
+#include "loader/link.h"
 
 fw_unit *unit_create(fw_deopt *deopt, void *context)
 {
@@ -14,7 +15,7 @@ fw_unit *unit_create(fw_deopt *deopt, void *context)
 static void destroy(fw_unit *unit)
 {
     if (unit->object)
-        fw_object_destroy(unit->object);
+        object_discard(unit->object);
     else
         fw_jit_retire(unit->deopt->jit, unit->code);
     state_table_deinit(&unit->table);
@@ -38,6 +39,10 @@ fw_status unit_take_states(fw_unit *unit, const fw_states *states, const fw_func
     if (!unit->counts)
         return FAIL_MEMORY(error);
     mark_functions(unit);
+    pthread_mutex_lock(&unit->deopt->lock);
+    list_add_after(&unit->deopt->valid, &unit->link);
+    unit->holder_count = 1;
+    pthread_mutex_unlock(&unit->deopt->lock);
     return FW_OK;
 }
 
@@ -49,7 +54,7 @@ fw_status unit_finish(fw_unit *unit, fw_status status, fw_unit **finished)
     if (status != FW_OK)
         return status;
     pthread_mutex_lock(&unit->deopt->lock);
-    list_add_after(&unit->deopt->valid, &unit->link);
+    unit->holder_count--;
     pthread_mutex_unlock(&unit->deopt->lock);
     return FW_OK;
 }

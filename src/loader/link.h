@@ -46,6 +46,9 @@ struct object_request {
 fw_status object_create(fw_jit *jit, const struct object_request *request, fw_object **object,
                         fw_error *error);
 
+/* fw_object_destroy, without running any of its code. */
+void object_discard(fw_object *object);
+
 struct link {
     const struct object_request *request;
     struct relocatable object;

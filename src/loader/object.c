@@ -165,8 +165,12 @@ static fw_status link_object(struct link *link, fw_object *object)
                                  : FW_OK;
 }
 
-static void release(fw_object *object)
+void object_discard(fw_object *object)
 {
+    for (struct exit_call *call = atomic_load(&object->exit_calls), *next; call; call = next) {
+        next = call->next;
+        free(call);
+    }
     fw_jit_retire(object->jit, object->code);
     object_memory_release(object->jit, object->memory);
     interner_deinit(&object->names);
@@ -194,7 +198,7 @@ fw_status object_create(fw_jit *jit, const struct object_request *request, fw_ob
     free(link.section_addresses);
     free(link.symbols);
     if (status != FW_OK) {
-        release(made);
+        object_discard(made);
         return status;
     }
     *object = made;
@@ -230,5 +234,5 @@ void fw_object_destroy(fw_object *object)
     make_exit_calls(object);
     run_routines(&object->destructors, true);
     make_exit_calls(object);
-    release(object);
+    object_discard(object);
 }

@@ -14,6 +14,12 @@ static void launches_cover_a_small_multiple_of_the_items(void)
             end_job(area);
         }
     }
+    for (size_t period = 256; period <= 1024; period *= 2) {
+        fw_area *column = begin_job(1 << 18, 1024, period);
+        run_job(column, kernel, launch_in_c);
+        EXPECT(job.launched <= 3 * job.items);
+        end_job(column);
+    }
     fw_area *empty = begin_job(0, 1, 0);
     run_job(empty, kernel, launch_in_c);
     end_job(empty);
@@ -78,6 +84,7 @@ static void an_item_stays_saved_while_there_is_no_room(void)
     EXPECT_REFUSAL(fw_area_next(area, kernel, &first, &count, &error), FW_ERROR_ARGUMENT,
                    "not been finished");
     EXPECT(((fw_area_record *)((fw_area_header *)job.area + 1))->owner == 1 && job.sums[0] == 0);
+    EXPECT(fw_deopt_count(deopt, GUARD) == 0);
     fw_area_destroy(area);
     free(job.effects), free(job.sums), free(job.failing), free(job.area);
     stop_runtime();
@@ -92,9 +99,29 @@ static void an_invalid_kernel_lasts_until_another_takes_its_place(void)
     EXPECT(((fw_area_header *)job.area)->is_interrupted);
     collect();
     MUST(fw_area_finish(area, &error));
+    size_t first, count;
+    EXPECT_REFUSAL(fw_area_next(area, kernel, &first, &count, &error), FW_ERROR_INVALIDATED,
+                   "work");
     EXPECT(released_count() == 0);
     run_job(area, publish_work(), launch_in_c);
     EXPECT(released_count() == 1);
+    end_job(area);
+    stop_runtime();
+}
+
+static void a_launch_that_starts_nothing_is_an_error(void)
+{
+    size_t first, count;
+    start_runtime((fw_deopt_options){.resume = finish_item});
+    fw_unit *kernel = publish_work();
+    fw_area *area = begin_job(100, 10, 2);
+    MUST(fw_area_next(area, kernel, &first, &count, &error));
+    MUST(fw_area_finish(area, &error));
+    EXPECT_REFUSAL(fw_area_next(area, kernel, &first, &count, &error), FW_ERROR_FORMAT,
+                   "not read back");
+    run_job(area, kernel, launch_in_c);
+    fw_deopt_detach(self); /* the area outlasts its thread */
+    self = NULL;
     end_job(area);
     stop_runtime();
 }
@@ -129,6 +156,7 @@ int main(int count, char **arguments)
         TEST(a_corrupt_area_is_an_error_with_its_offset_and_nothing_is_lost),
         TEST(an_item_stays_saved_while_there_is_no_room),
         TEST(an_invalid_kernel_lasts_until_another_takes_its_place),
+        TEST(a_launch_that_starts_nothing_is_an_error),
         TEST(states_and_areas_that_do_not_fit_are_refused),
     };
     (void)count;

@@ -117,6 +117,53 @@ static void a_callee_invalidates_its_caller_by_patch_or_by_flag(void)
     }
 }
 
+static unsigned turns;
+
+static void invalidate_and_answer(void)
+{
+    EXPECT(turns++ == 0);
+    MUST(fw_unit_invalidate(victim, &error));
+    for (int i = 0; i < 1000; i++)
+        fw_deopt_safepoint(self);
+}
+
+static void a_safepoint_in_a_callee_does_not_take_its_callers_poll(void)
+{
+    for (int loops = 0; loops < 2; loops++) {
+        begin();
+        turns = 0;
+        emitter_begin(e, 1, 0, FROM_SP);
+        emit_move(e, preserved[0], argument_registers[0]);
+        size_t top = e->size;
+        fw_states_begin(e->states, emit_call(e, invalidate_and_answer), 0);
+        if (!loops)
+            emit_return(e);
+        emit_set(e, RESULT, 5);
+        size_t branch = emit_branch_if_set(e, &poll_word);
+        land_at(e, emit_jump(e), top);
+        land_here(branch);
+        emit_stub(e, FW_STUB_POLL, 9);
+        describe(RESULT);
+        uint64_t result = call_code(publish(&victim), (uintptr_t)new_cell(7));
+        EXPECT(!loops || result == INTERPRETED + 7 + 5);
+        for (int i = 0; i < 256; i++)
+            fw_deopt_safepoint(self);
+        EXPECT(poll_word == 0 && released_count() == 1);
+        stop_runtime();
+    }
+}
+
+static void attaching_again_clears_the_poll_word(void)
+{
+    begin();
+    make_caller((const void *)abort, NULL, &victim);
+    MUST(fw_unit_invalidate(victim, &error));
+    fw_deopt_detach(self);
+    attach();
+    EXPECT(poll_word == 0);
+    stop_runtime();
+}
+
 /* ---- Another thread ---- */
 
 static const void *shared_code;
@@ -218,6 +265,35 @@ static void code_outlasts_a_thread_that_has_not_answered(void)
     stop_runtime();
 }
 
+static void *poll_until_cancelled(void *unused)
+{
+    attach();
+    sem_post(&arrived);
+    for (;;) {
+        fw_deopt_safepoint(self);
+        pthread_testcancel();
+    }
+    return unused;
+}
+
+static void cancel_and_wait(void *thread, void **const *references, size_t count)
+{
+    (void)references, (void)count;
+    EXPECT(pthread_cancel(*(pthread_t *)thread) == 0);
+    usleep(20000);
+}
+
+static void a_thread_is_not_cancelled_while_it_waits_for_a_collection(void)
+{
+    pthread_t thread;
+    begin();
+    EXPECT(pthread_create(&thread, NULL, poll_until_cancelled, NULL) == 0);
+    fw_deopt_park(self, wait_for, &arrived);
+    MUST(fw_deopt_collect(self, cancel_and_wait, &thread, &error));
+    fw_deopt_park(self, join, &thread);
+    stop_runtime();
+}
+
 /* ---- Everything at once ---- */
 
 static bool is_over;
@@ -303,6 +379,9 @@ int main(int count, char **arguments)
 {
     static const struct named_test tests[] = {
         TEST(a_callee_invalidates_its_caller_by_patch_or_by_flag),
+        TEST(a_safepoint_in_a_callee_does_not_take_its_callers_poll),
+        TEST(attaching_again_clears_the_poll_word),
+        TEST(a_thread_is_not_cancelled_while_it_waits_for_a_collection),
         TEST(a_parked_thread_delays_nobody_and_leaves_when_it_returns),
         TEST(a_loop_stops_for_collections_and_leaves_at_its_poll),
         TEST(code_outlasts_a_thread_that_has_not_answered),

@@ -1,4 +1,4 @@
-/* Runs an object from llc: llvm_host OBJECT [managed]
+/* Runs an object from llc: llvm_host OBJECT [managed [invalid]]
  * Each line of input is a function and its arguments, as "f:BITS" or "i:BITS". It prints the
  * result.
  */
@@ -36,8 +36,12 @@ static void fill(void *context, const fw_exit_object *object)
 static fw_exit_end interpret_managed(void *context, fw_exit *exit)
 {
     (void)context;
-    if (exit->frames[0].function == 9)
+    if (exit->frames[0].function == 9) {
+        if (exit->frames[0].position == 1)
+            MUST(fw_unit_invalidate(exit->unit, &error));
+        fw_deopt_safepoint(self);
         return printf("constructor\n"), FW_EXIT_DONE;
+    }
     collect();
     const fw_value *outer = exit->frames[0].values;
     const fw_value *inner = exit->frames[1].values;
@@ -101,7 +105,10 @@ int main(int count, char **arguments)
         .resume = count > 2 ? interpret_managed : interpret, .allocate = allocate, .fill = fill});
     fw_object_options options = {sizeof options, arguments[1], .resolve = resolve};
     MUST(fw_deopt_load(deopt, bytes, size, &options, NULL, &unit, &error));
-    (count > 2 ? run_managed : run_lines)();
+    if (count > 3)
+        EXPECT(released_count() == 0 && fw_deopt_reclaim(deopt) == 1);
+    else
+        (count > 2 ? run_managed : run_lines)();
     stop_runtime();
     return 0;
 }

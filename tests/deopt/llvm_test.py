@@ -54,6 +54,14 @@ class Native(Bundles, Case):
     def exiting(self, *parts):
         return compile_ir(exiting_module(*parts), self.folder / "f.o")
 
+    def test_a_constructor_invalidates_its_unit_and_no_destructor_runs(self):
+        lists = "".join(f"""
+            @llvm.global_{kind} = appending global [1 x {{ i32, ptr, ptr }}]
+                [{{ i32, ptr, ptr }} {{ i32 65535, ptr @main, ptr null }}]"""
+                        for kind in ("ctors", "dtors"))
+        compiled = compile_ir(exiting_module("i64 9, i32 1, i32 0") + lists, self.folder / "f.o")
+        self.assertEqual(run(*self.host, compiled, "managed", "invalid").stdout, "constructor\n")
+
     def test_an_object_that_llvm_has_linked(self):
         source = self.folder / "linked.ll"
         source.write_text(exiting_module(ONE_VALUE))
@@ -70,7 +78,9 @@ class Native(Bundles, Case):
         for bundle, cause in [("i64 %x", "does not begin with a constant"),
                               ("i64 1, i32 0, i32 2, i32 1, i64 %x", "ends inside a frame"),
                               ("i64 1, i32 0, i32 1, i32 9, i64 %x", "unknown type"),
-                              ("i64 1, i32 0, i32 1, i32 5, i32 0", "missing object")]:
+                              ("i64 1, i32 0, i32 1, i32 5, i32 0", "missing object"),
+                              ("i64 1, i32 0, i32 1, i32 5, i32 0, i64 2, i32 0, i32 0, "
+                               "i64 3, i32 -1, i32 0", "missing object")]:
             self.assertRegex(run(*self.host, self.exiting(bundle), status=1).stderr,
                              f"f.o: offset 0x[0-9a-f]+: the stack map: .*{cause}")
         without_table = self.exiting("i64 1, i32 0, i32 0", "nounwind")
@@ -96,6 +106,7 @@ class Native(Bundles, Case):
             (value + 2, "H", 16, value, "wider than 8"),
             (value + 4, "H", 300, value, "base is neither"),
             (value + 8, "i", -8, value, "outside its frame"),
+            (value + 8, "i", 8192, value, "outside its frame"),
         ]:
             changed = bytearray(contents)
             struct.pack_into(f"<{form}", changed, start + at, number)

@@ -1,5 +1,5 @@
-/* States that publishing refuses. Each case is one mistake in a function that is right without it.
- */
+/* States that publishing or a collection refuses. Each case is one mistake in a function that is
+ * right without it. */
 #include "client.h"
 
 static size_t call_end, pad, exit_end;
@@ -101,6 +101,40 @@ static void places(void)
     e->frame = frame;
 }
 
+static void no_collector(void *argument, void **const *references, size_t count)
+{
+    (void)argument, (void)references, (void)count;
+    abort();
+}
+
+static unsigned refused_collections;
+
+static void expect_no_collection(const char *cause)
+{
+    EXPECT_REFUSAL(fw_deopt_collect(self, no_collector, NULL, &error), FW_ERROR_UNSUPPORTED, cause);
+    refused_collections++;
+}
+
+static fw_states *begin_roots(void)
+{
+    emitter_begin(e, 1, 16, FROM_SP);
+    emit_move(e, preserved[0], SP);
+    fw_states_begin(e->states, emit_call(e, expect_no_collection), 0);
+    emit_return(e);
+    fw_states_roots(e->states);
+    return e->states;
+}
+
+static void roots(void)
+{
+    fw_states *states = begin_roots();
+    fw_states_slot(states, FW_TYPE_REFERENCE, preserved[0], e->arguments + RETURN_SLOT);
+    call_code(publish(NULL), (uintptr_t)"return address");
+    fw_states_register(begin_roots(), FW_TYPE_REFERENCE, RESULT);
+    call_code(publish(NULL), (uintptr_t)"does not preserve");
+    EXPECT(refused_collections == 2);
+}
+
 int main(void)
 {
     start_runtime((fw_deopt_options){.resume = never});
@@ -108,11 +142,12 @@ int main(void)
     slots(FROM_FP);
     values();
     places();
+    roots();
     fw_deopt *other;
     fw_deopt_thread *again;
     EXPECT_REFUSAL(fw_deopt_create(jit, NULL, &other, &error), FW_ERROR_ARGUMENT, "`resume`");
     EXPECT_REFUSAL(fw_deopt_attach(deopt, NULL, &again, &error), FW_ERROR_BUSY, "already");
     stop_runtime();
-    EXPECT(released_count() == 2);
+    EXPECT(released_count() == 4);
     return 0;
 }
