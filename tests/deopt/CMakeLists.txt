@@ -21,5 +21,6 @@ fw_register_test(lazy COMMAND deopt_lazy LABELS concurrent)
 fw_register_test(kernels COMMAND deopt_kernels ${PROJECT_SOURCE_DIR} LABELS unsanitized) # PoCL leaks
 set_property(TEST deopt/kernels APPEND PROPERTY ENVIRONMENT POCL_KERNEL_CACHE=0 POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl)
 fw_add_python_test(llvm)
+fw_add_python_test(hosts LABELS unsanitized) # gcc links its programs
 fw_add_python_test(tools LABELS unsanitized) # it steps through the runtime
 fw_add_python_test(aarch64 LABELS unsanitized) # it has a core of its own

@@ -5,23 +5,12 @@ import struct
 import unittest
 from pathlib import Path
 
-from bundles import compile_ir, module
-from harness import (BUILD, WITH_CORE, WITH_FAILING_ALLOCATIONS, WITH_SUPPORT, Case, run,
-                     system_file, tool)
+from bundles import ONE_VALUE, compile_ir, exiting_module, module
+from harness import BUILD, Case, run, tool
 
 HERE = Path(__file__).parent
 IN_REGISTERS = ["-use-registers-for-deopt-values", "-max-registers-for-gc-values=4",
                 "-fixup-allow-gcptr-in-csr"]
-ONE_VALUE = "i64 1, i32 0, i32 1, i32 1, i64 %x"
-
-
-def exiting_module(bundle, attributes="uwtable"):
-    return f"""
-        declare i64 @llvm.experimental.deoptimize.i64(...)
-        define i64 @main(i64 %x) {attributes} {{
-          %r = call i64 (...) @llvm.experimental.deoptimize.i64(i32 1) [ "deopt"({bundle}) ]
-          ret i64 %r
-        }}"""
 
 
 class Bundles:
@@ -61,18 +50,6 @@ class Native(Bundles, Case):
                         for kind in ("ctors", "dtors"))
         compiled = compile_ir(exiting_module("i64 9, i32 1, i32 0") + lists, self.folder / "f.o")
         self.assertEqual(run(*self.host, compiled, "managed", "invalid").stdout, "constructor\n")
-
-    def test_an_object_that_llvm_has_linked(self):
-        source = self.folder / "linked.ll"
-        source.write_text(exiting_module(ONE_VALUE))
-        host = self.build("linked", "-O1", WITH_SUPPORT, HERE / "linked_host.c", *WITH_CORE,
-                          system_file("libLLVM.so.19.1"))
-        self.assertEqual(run(host, source).stdout, "41\n")
-
-    def test_each_allocation_fails_in_turn(self):
-        host = self.build("short", "-O1", WITH_SUPPORT, HERE / "short_of_memory.c",
-                          WITH_FAILING_ALLOCATIONS, *WITH_CORE)
-        self.assertGreater(int(run(host, self.exiting(ONE_VALUE)).stdout), 30)
 
     def test_a_bundle_that_breaks_the_convention_is_refused(self):
         for bundle, cause in [("i64 %x", "does not begin with a constant"),

@@ -87,3 +87,15 @@ def compile_ir(text, output, *flags, passes="always-inline"):
     run(tool("llc-19"), "-relocation-model=pic", "-filetype=obj", *flags, "-o", output,
         input=inlined)
     return output
+
+
+ONE_VALUE = "i64 1, i32 0, i32 1, i32 1, i64 %x"
+
+
+def exiting_module(bundle, attributes="uwtable"):
+    return f"""
+        declare i64 @llvm.experimental.deoptimize.i64(...)
+        define i64 @main(i64 %x) {attributes} {{
+          %r = call i64 (...) @llvm.experimental.deoptimize.i64(i32 1) [ "deopt"({bundle}) ]
+          ret i64 %r
+        }}"""
