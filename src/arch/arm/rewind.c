@@ -1,5 +1,7 @@
 #include "arch/arm/rewind.h"
 
+#include <elf.h>
+
 enum {
     MAX_PROLOGUE_DISTANCE = 256 << 10,
     MAX_LITERAL_DISTANCE = 4 << 10,
@@ -9,6 +11,7 @@ enum {
     MAX_GUARD_DISTANCE = 24,
     MAX_FALSE_PUSHES = 32,
     CHUNK_BYTES = 64,
+    FILE_ALIGNMENT = 4096,
 };
 
 /* Reads code backwards, by halfwords in Thumb state and else by words. */
@@ -27,14 +30,24 @@ static struct rewinder rewinder_at(const struct memory *memory, uint64_t pc, uin
     return (struct rewinder){memory, at, at > reach ? at - reach : 0, .step = is_thumb(pc) ? 2 : 4};
 }
 
+/* What lies before a file's header is not its code, and may be a stack that keeps changing. */
+static bool load_chunk(struct rewinder *code)
+{
+    uint32_t start = code->at / CHUNK_BYTES * CHUNK_BYTES;
+    if (!memory_read(code->memory, start, code->chunk, CHUNK_BYTES))
+        return false;
+    if (start % FILE_ALIGNMENT == 0 && memcmp(code->chunk, ELFMAG, SELFMAG) == 0)
+        code->low = MAX(code->low, start);
+    return true;
+}
+
 static ALWAYS_INLINE bool rewind_one(struct rewinder *code)
 {
     if (code->at < code->low + code->step)
         return false;
     code->has_chunk &= code->at % CHUNK_BYTES != 0;
     code->at -= code->step;
-    if (!code->has_chunk &&
-        !memory_read(code->memory, code->at / CHUNK_BYTES * CHUNK_BYTES, code->chunk, CHUNK_BYTES))
+    if (!code->has_chunk && !load_chunk(code))
         return false;
     const uint8_t *bytes = code->chunk + code->at % CHUNK_BYTES;
     code->has_chunk = true;
