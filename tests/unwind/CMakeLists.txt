@@ -12,3 +12,6 @@ target_link_libraries(emulate PRIVATE framewright-internal unicorn)
 # the same code under them.
 fw_add_python_test(emulated LABELS unsanitized)
 fw_add_python_test(qemu LABELS unsanitized)
+
+# The long ones start first.
+set_tests_properties(unwind/stepping unwind/situations unwind/emulated PROPERTIES COST 500)
