@@ -8,8 +8,8 @@
 #include "codemap/local.h"
 
 /* These two are for the module that the view found last. */
-struct bytes local_module_path(struct local_view *view, const struct elf_image *image,
-                               char buffer[PATH_MAX]);
+__attribute__((nonnull)) struct bytes
+local_module_path(struct local_view *view, const struct elf_image *image, char buffer[PATH_MAX]);
 
 /* Appends the name that the dynamic linker has for the library, which it may be freeing. */
 void local_write_linker_name(struct local_view *view, struct writer *out);
