@@ -15,7 +15,7 @@ __attribute__((noinline)) void fail(const char *way)
     if (std::strcmp(way, "number") == 0)
         throw 42;
     if (std::strcmp(way, "library") == 0)
-        (void)std::vector<int>(3).at(std::strlen(way));
+        std::vector<int>(3).at(std::strlen(way)) = 0;
     throw std::runtime_error("no such opcode");
 }
 
