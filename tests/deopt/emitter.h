@@ -16,25 +16,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "expect.h"
+
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-
-#define EXPECT(condition)                                                                          \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            fprintf(stderr, "%s:%d: %s is false\n", __FILE__, __LINE__, #condition);               \
-            _Exit(1);                                                                              \
-        }                                                                                          \
-    } while (0)
-
-/* The last argument of `call` is `&error`. */
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        fw_error error;                                                                            \
-        if ((call) != FW_OK) {                                                                     \
-            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, error.message);                     \
-            _Exit(1);                                                                              \
-        }                                                                                          \
-    } while (0)
 
 #define EXPECT_REFUSAL(call, status, text)                                                         \
     do {                                                                                           \

@@ -4,7 +4,7 @@ import os
 import unittest
 from pathlib import Path
 
-from harness import BUILD, PROGRAM, WITH_CORE, run, tool
+from harness import BUILD, PROGRAM, WITH_CORE, WITH_SUPPORT, run, tool
 from profiles import ProfileCase
 from reports import ReportCase, names
 
@@ -14,7 +14,8 @@ BUILT = BUILD / "tests/deopt"
 
 class Tools(ProfileCase, ReportCase):
     def stepped(self):
-        return self.build("stepped", "-O2", "-g", HERE / "stepped.c", *WITH_CORE, "-Wl,-z,now")
+        return self.build("stepped", "-O2", "-g", WITH_SUPPORT, HERE / "stepped.c", *WITH_CORE,
+                          "-Wl,-z,now")
 
     def test_our_walks_are_right_at_each_instruction(self):
         self.assertGreater(int(run(self.stepped()).stdout), 1000)

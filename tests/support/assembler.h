@@ -8,28 +8,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "expect.h"
+
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R12 = 12, R13, R14, R15 };
 enum { PRESERVED_COUNT = 6, MAX_CODE_SIZE = 4096 };
 
 static const unsigned preserved[PRESERVED_COUNT] = {RBX, RBP, R12, R13, R14, R15};
-
-/* Ends the program if a call, whose last argument is `&error`, fails. */
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        fw_error error;                                                                            \
-        if ((call) != FW_OK) {                                                                     \
-            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, error.message);                     \
-            _Exit(1);                                                                              \
-        }                                                                                          \
-    } while (0)
-
-#define EXPECT(condition)                                                                          \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            fprintf(stderr, "%s:%d: %s is false\n", __FILE__, __LINE__, #condition);               \
-            _Exit(1);                                                                              \
-        }                                                                                          \
-    } while (0)
 
 struct assembler {
     fw_frame *frame;

@@ -1,10 +1,12 @@
 /* Has LLVM's own JIT link a module. LLVM gives the linked object to gdb, so that list is where it
- * is taken from. The includer defines EXPECT. */
+ * is taken from. */
 #ifndef LLVM_JIT_H
 #define LLVM_JIT_H
 
 #include <dlfcn.h>
 #include <stdint.h>
+
+#include "expect.h"
 
 void LLVMInitializeX86TargetInfo(void), LLVMInitializeX86Target(void),
     LLVMInitializeX86TargetMC(void), LLVMInitializeX86AsmPrinter(void);

@@ -11,7 +11,6 @@ enum {
     MAX_GUARD_DISTANCE = 24,
     MAX_FALSE_PUSHES = 32,
     CHUNK_BYTES = 64,
-    FILE_ALIGNMENT = 4096,
 };
 
 /* Reads code backwards, by halfwords in Thumb state and else by words. */
@@ -36,7 +35,7 @@ static bool load_chunk(struct rewinder *code)
     uint32_t start = code->at / CHUNK_BYTES * CHUNK_BYTES;
     if (!memory_read(code->memory, start, code->chunk, CHUNK_BYTES))
         return false;
-    if (start % FILE_ALIGNMENT == 0 && memcmp(code->chunk, ELFMAG, SELFMAG) == 0)
+    if (start % MIN_PAGE_SIZE == 0 && memcmp(code->chunk, ELFMAG, SELFMAG) == 0)
         code->low = MAX(code->low, start);
     return true;
 }
