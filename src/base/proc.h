@@ -53,4 +53,15 @@ struct proc_mapping {
 /* In a `maps` file. */
 bool proc_next_mapping(struct proc_file *file, struct proc_mapping *mapping);
 
+/* A path from /proc, without the kernel's mark of a deleted file. */
+static inline struct bytes proc_unmarked_path(struct bytes path)
+{
+    const struct bytes deleted = bytes_of_string(" (deleted)");
+    struct bytes ending;
+    if (bytes_slice(path, path.size - deleted.size, deleted.size, &ending) &&
+        bytes_equal(ending, deleted))
+        path.size -= deleted.size;
+    return path;
+}
+
 #endif

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "base/kernel.h"
+#include "base/proc.h"
 
 enum { MAX_VDSO_SIZE = 128 << 10 };
 
@@ -21,14 +22,8 @@ void local_write_linker_name(struct local_view *view, struct writer *out)
 
 static struct bytes read_link(const char *link, char buffer[PATH_MAX])
 {
-    const struct bytes deleted = bytes_of_string(" (deleted)");
     long size = KERNEL(SYS_readlinkat, AT_FDCWD, link, buffer, PATH_MAX);
-    struct bytes path = {(const uint8_t *)buffer, (size_t)MAX(size, 0)};
-    struct bytes ending;
-    if (bytes_slice(path, path.size - deleted.size, deleted.size, &ending) &&
-        bytes_equal(ending, deleted))
-        path.size -= deleted.size;
-    return path;
+    return proc_unmarked_path((struct bytes){(const uint8_t *)buffer, (size_t)MAX(size, 0)});
 }
 
 /* The kernel's name for a mapping is right even after a chdir, but it wants the exact range. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/proc.h"
 
 fw_status subject_init(struct subject *subject, const struct arch *arch, struct memory memory,
                        unsigned address_bits, fw_error *error)
@@ -49,11 +50,9 @@ void subject_note(struct subject *subject, const char *format, ...)
 
 void subject_add_mapping(struct subject *subject, struct mapping mapping, struct bytes path)
 {
-    const struct bytes deleted = bytes_of_string(" (deleted)");
-    struct bytes ending;
-    mapping.is_deleted = bytes_slice(path, path.size - deleted.size, deleted.size, &ending) &&
-                         bytes_equal(ending, deleted);
-    path.size -= mapping.is_deleted ? deleted.size : 0;
+    size_t marked_size = path.size;
+    path = proc_unmarked_path(path);
+    mapping.is_deleted = path.size != marked_size;
     mapping.path = (const char *)subject_keep(subject, path).data;
     subject->is_out_of_memory |= !vector_push(&subject->mappings, mapping);
 }
