@@ -23,7 +23,8 @@ class Memory(FixtureCase):
 
         library = self.build("failing.so", "-shared", "-fPIC",
                              Path(__file__).with_name("failing_allocator.c"))
-        expected = attempt(0)[1]
+        healthy, expected = attempt(0)
+        self.assertEqual(healthy.returncode, 0, healthy.stderr)
         wrong = []
         for number in itertools.count(1):
             result, outcome = attempt(number)
@@ -44,7 +45,7 @@ class Memory(FixtureCase):
 
     def test_profgen(self):
         program = compile_subject("subject.c", "probes", self.folder / "subject")
-        capture = record([program, 2], self.folder / "capture", stacks=1, period=3000)
+        capture = record([program, 20], self.folder / "capture", stacks=1, period=900)
         output = self.folder / "out.prof"
         self.fail_each("profgen", "--binary", program, "--perfscript", capture, "--threads=1",
                        "-o", output, output=output)

@@ -26,13 +26,14 @@ def compile_subject(source: str, kind: str, output: Path, *flags: str) -> Path:
 
 def record(command: Sequence[object], capture: Path, emulator: Sequence[object] = ("qemu-x86_64",),
            **settings: int) -> Path:
-    """The settings are those of recorder.c."""
+    """The settings are those of recorder.c. The program gets no environment, whose size would
+    decide where the samples fall."""
     plugin = capture.with_name("recorder.so")
     if not plugin.exists():
         call("gcc", "-O2", "-shared", "-fPIC", HERE / "recorder.c", "-o", plugin)
     options = [f"{name}={int(value)}" for name, value in settings.items()]
-    call(*emulator, "-plugin", ",".join([str(plugin), f"out={capture}", *options]), *command,
-         folder=capture.parent)
+    call("env", "-i", *emulator, "-plugin", ",".join([str(plugin), f"out={capture}", *options]),
+         *command, folder=capture.parent)
     return capture
 
 
