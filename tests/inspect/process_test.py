@@ -29,6 +29,7 @@ class Process(WaiterCase):
     def test_frames_agree_with_gdb(self):
         for program in self.program, self.build_waiter("waiter-static", "-static"):
             process = self.start(program, "plain")
+            wait_for(lambda: states(process.pid) == {"S"})  # both must see the same stacks
             self.expect_same_as_gdb(read_stacks(process.pid), "-p", process.pid)
 
     def test_text_has_names_lines_and_marks(self):
