@@ -44,20 +44,25 @@ function(fw_add_objects name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
 
-# fw_add_library(NAME OBJECTS target [USES archive] [LINKS library...]) makes three targets:
+# fw_add_library(NAME OBJECTS target [USES archive] [NEEDS name...] [LINKS library...]) makes:
 #   NAME           the shared library
 #   NAME-static    the archive for users, in which only the public names are global
 #   NAME-internal  an archive with every name, for the program and the tests
-# What the objects need of the USES archive is copied in, hidden.
+# What the objects need of the USES archive is copied in, hidden. Each of the three links the
+# same form of our libraries in NEEDS.
 function(fw_add_library name)
-  cmake_parse_arguments(arg "" "OBJECTS;USES" "LINKS" ${ARGN})
+  cmake_parse_arguments(arg "" "OBJECTS;USES" "NEEDS;LINKS" ${ARGN})
   set(objects $<TARGET_OBJECTS:${arg_OBJECTS}>)
 
   add_library(${name}-internal STATIC ${objects})
-  target_link_libraries(${name}-internal PUBLIC fw_options ${arg_USES} ${arg_LINKS})
+  list(TRANSFORM arg_NEEDS APPEND -internal OUTPUT_VARIABLE needed)
+  target_link_libraries(${name}-internal PUBLIC fw_options ${needed} ${arg_USES} ${arg_LINKS})
 
   add_library(${name} SHARED ${objects})
-  target_link_libraries(${name} PRIVATE fw_options ${arg_USES} ${arg_LINKS})
+  target_link_libraries(${name} PRIVATE fw_options ${arg_USES} ${arg_LINKS} PUBLIC ${arg_NEEDS})
+  if(arg_NEEDS)
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN)
+  endif()
   target_link_options(${name} PRIVATE -Wl,--gc-sections,--exclude-libs,ALL,-z,now)
 
   set(merged ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
@@ -70,7 +75,10 @@ function(fw_add_library name)
     DEPENDS ${arg_OBJECTS} ${objects} ${arg_USES}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(${name}-static STATIC ${merged})
-  target_link_libraries(${name}-static INTERFACE ${arg_LINKS})
+  list(TRANSFORM arg_NEEDS APPEND -static OUTPUT_VARIABLE needed)
+  target_link_libraries(${name}-static INTERFACE ${needed} ${arg_LINKS})
+  set_target_properties(${name} PROPERTIES
+    FRAMEWRIGHT_NEEDS "${arg_NEEDS}" FRAMEWRIGHT_LINKS "${arg_LINKS}")
 
   foreach(target ${name} ${name}-static)
     target_include_directories(${target} INTERFACE

@@ -1,6 +1,7 @@
 # In the order of the library's code. A first walk pays a page fault for each 64 KB that it spans.
 set(FRAMEWRIGHT_CORE_FOLDERS base arch arch/x86_64 codemap unwind tables object
-  arch/linked arch/aarch64 arch/arm jit loader loader/x86_64 loader/aarch64 capture sample crash)
+  arch/linked arch/aarch64 arch/arm jit loader loader/x86_64 loader/aarch64 capture sample crash
+  replay)
 if(NOT FRAMEWRIGHT_ARCH STREQUAL arm)
   list(APPEND FRAMEWRIGHT_CORE_FOLDERS deopt deopt/${FRAMEWRIGHT_ARCH})
 endif()
@@ -27,4 +28,10 @@ set_target_properties(framewright-program PROPERTIES
 foreach(folder symbols check preload inspect launch report profgen)
   add_subdirectory(${folder})
 endforeach()
+if(FRAMEWRIGHT_ARCH STREQUAL x86_64)
+  add_subdirectory(wasm)
+else()
+  set_source_files_properties(cli/guest.c cli/guest_options.c cli/run.c cli/replay.c cli/bisect.c
+    PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 add_dependencies(framewright-program framewright-agent)

@@ -104,7 +104,8 @@ typedef enum fw_verdict {
 typedef fw_verdict fw_fault_handler(void *context, fw_fault *fault);
 
 /* Stores an address inside the current instruction of up to `max` frames, the faulting one first
- * and the interpreted ones among them, for fw_jit_lookup or a symbolizer. Signal-safe. */
+ * and the interpreted ones among them, for fw_jit_lookup or a symbolizer. If `fault` is NULL the
+ * first is the caller's. Signal-safe. */
 FW_API int fw_fault_backtrace(const fw_fault *fault, const void **addresses, int max);
 
 /* Where FW_FAULT_RESUME goes on. Signal-safe. */

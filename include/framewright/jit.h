@@ -183,6 +183,7 @@ typedef struct fw_jit_frame {
     const char *file; /* NULL if unknown */
     uint32_t line;
     uint32_t column;
+    unsigned flags; /* the fw_function_flags of the function that was published */
 } fw_jit_frame;
 
 /* Stores up to `max` frames for an address in any published function, the innermost inlined one

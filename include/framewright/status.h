@@ -25,6 +25,7 @@ typedef enum fw_status {
     FW_ERROR_UNDEFINED,   /* an object uses a symbol that nobody defines */
     FW_ERROR_FAULT,       /* the function of a protected call faulted */
     FW_ERROR_INVALIDATED, /* a kernel has been invalidated, so launch another */
+    FW_ERROR_TRAP,        /* a WebAssembly program has trapped or exited */
 } fw_status;
 
 #define FW_NO_OFFSET UINT64_MAX

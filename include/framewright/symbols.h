@@ -46,7 +46,8 @@ typedef struct fw_source_frame {
 } fw_source_frame;
 
 /* Opens an ELF file and finds its debug information. `options` may be NULL. Its contents are
- * copied, except what `context` points at. */
+ * copied, except what `context` points at. It also reads the DWARF in a WebAssembly module, whose
+ * addresses count from the contents of its code section. */
 FW_API fw_status fw_symbols_create(const char *path, const fw_symbols_options *options,
                                    fw_symbols **symbols, fw_error *error);
 

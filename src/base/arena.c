@@ -21,13 +21,27 @@ static bool add_block(struct arena *arena, size_t needed)
     return true;
 }
 
-void *arena_copy(struct arena *arena, struct bytes bytes)
+/* It has a byte more than `size`. */
+static uint8_t *take(struct arena *arena, size_t size)
 {
-    size_t needed = (bytes.size + ALIGNMENT) & ~(size_t)(ALIGNMENT - 1);
+    size_t needed = (size + ALIGNMENT) & ~(size_t)(ALIGNMENT - 1);
     if (needed > arena->capacity - arena->used && !add_block(arena, needed))
         return NULL;
-    uint8_t *copy = arena->newest->data + arena->used;
     arena->used += needed;
+    return arena->newest->data + arena->used - needed;
+}
+
+void *arena_allocate(struct arena *arena, size_t size)
+{
+    uint8_t *memory = take(arena, size);
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
+void *arena_copy(struct arena *arena, struct bytes bytes)
+{
+    uint8_t *copy = take(arena, bytes.size);
+    if (!copy)
+        return NULL;
     if (bytes.size > 0)
         memcpy(copy, bytes.data, bytes.size);
     copy[bytes.size] = 0;

@@ -10,6 +10,9 @@ struct arena {
     size_t capacity;
 };
 
+/* Zeroes, aligned to 8, or NULL if memory ran out. */
+void *arena_allocate(struct arena *arena, size_t size);
+
 /* A terminated copy, aligned to 8, or NULL if memory ran out. */
 void *arena_copy(struct arena *arena, struct bytes bytes);
 void arena_deinit(struct arena *arena);

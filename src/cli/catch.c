@@ -95,7 +95,7 @@ static int take_option(int option, char **argv, struct catcher *catcher)
     }
 }
 
-static int run_command(struct catcher *catcher)
+static int run_child(struct catcher *catcher)
 {
     struct catching_result result;
     fw_error error;
@@ -136,7 +136,7 @@ static int parse_and_run(int argc, char **argv, struct catcher *catcher)
     if (optind == argc)
         return cli_bad_usage(&catch_command, "no command to run");
     catcher->options.command = argv + optind;
-    return vector_push(&catcher->debug_dirs, NULL) ? run_command(catcher) : cli_out_of_memory();
+    return vector_push(&catcher->debug_dirs, NULL) ? run_child(catcher) : cli_out_of_memory();
 }
 
 static int run(int argc, char **argv)

@@ -15,8 +15,8 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the command's name */
 };
 
-extern const struct command catch_command, check_command, profgen_command, record_command,
-    report_command, stack_command, symbolize_command;
+extern const struct command bisect_command, catch_command, check_command, profgen_command,
+    record_command, replay_command, report_command, run_command, stack_command, symbolize_command;
 
 /* One line on stderr, after the program's name. Control characters in it are escaped. */
 PRINTF_LIKE(1, 2) void cli_message(const char *format, ...);

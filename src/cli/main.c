@@ -8,8 +8,19 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    &record_command,    &catch_command, &report_command,  &stack_command,
-    &symbolize_command, &check_command, &profgen_command, NULL,
+    &record_command,
+    &catch_command,
+    &report_command,
+    &stack_command,
+    &symbolize_command,
+    &check_command,
+    &profgen_command,
+#ifdef __x86_64__
+    &run_command,
+    &replay_command,
+    &bisect_command,
+#endif
+    NULL,
 };
 
 static void print_overview(FILE *out)

@@ -63,13 +63,19 @@ void thread_state_of_context(struct thread_identity identity, const void *uconte
     native_registers_of_context(ucontext, &thread->registers);
 }
 
-int fw_fault_backtrace(const fw_fault *fault, const void **addresses, int max)
+NOINLINE int fw_fault_backtrace(const fw_fault *fault, const void **addresses, int max)
 {
-    struct thread_state thread;
+    struct thread_state thread = {{.pointer = native_thread_pointer()}, .is_at_call = true};
     struct logical_walk walk;
     struct logical_frame frame;
-    thread_state_of_context((struct thread_identity){.pointer = native_thread_pointer()},
-                            fault->ucontext, &thread);
+    if (fault) {
+        thread_state_of_context(thread.identity, fault->ucontext, &thread);
+    } else {
+        fw_cursor cursor;
+        fw_cursor_init(&cursor, 0);
+        fw_cursor_step(&cursor);
+        thread.registers = walk_in_cursor(&cursor)->frame.registers;
+    }
     logical_start(&walk, NULL, &thread);
     int count = 0;
     while (count < max && logical_next(&walk, &frame))

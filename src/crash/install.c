@@ -131,6 +131,16 @@ fw_status install_reports(const fw_crash_options *options, const char *temporary
     return status;
 }
 
+bool install_own_reports(void)
+{
+    char program[sizeof((struct report_settings *)0)->program] = "";
+    name_program(program, sizeof program);
+    pthread_mutex_lock(&lock);
+    bool is_prepared = report_prepare(program);
+    pthread_mutex_unlock(&lock);
+    return is_prepared;
+}
+
 fw_status fw_crash_install(const fw_crash_options *options, fw_error *error)
 {
     fw_crash_options own;

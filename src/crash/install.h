@@ -22,4 +22,7 @@ FW_API __attribute__((weak)) void fw_agent_report_written(const char *path);
 fw_status install_check(const fw_crash_options *options, struct report_place *place,
                         fw_error *error);
 
+/* Allows the reports that have a file of their own. False if memory ran out. */
+bool install_own_reports(void);
+
 #endif

@@ -33,25 +33,39 @@ struct report {
     struct own_process process;
 };
 
-static _Atomic(struct report *) configured;
+static _Atomic(struct report *) prepared;
+static atomic_bool is_configured;
 static atomic_uint flags;
 static atomic_int signal_number;
 
-bool report_configure(const struct report_settings *settings)
+bool report_prepare(const char *program)
 {
     static struct report *report;
+    if (atomic_load(&prepared))
+        return true;
     report = report ?: kernel_allocate(sizeof *report);
     if (!report || !(report->stack = report->stack ?: signal_stack_create()) ||
         !(report->fault_stack = report->fault_stack ?: signal_stack_create()) ||
         !bystanders_prepare())
         return false;
+    memcpy(report->settings.program, program,
+           strnlen(program, sizeof report->settings.program - 1));
+    atomic_store(&prepared, report);
+    return true;
+}
+
+bool report_configure(const struct report_settings *settings)
+{
+    if (!report_prepare(settings->program))
+        return false;
+    struct report *report = atomic_load(&prepared);
     bool has_turn = turn_take();
     report->settings = *settings;
     if (has_turn)
         turn_end();
     atomic_store(&flags, settings->flags);
     atomic_store(&signal_number, settings->signal);
-    atomic_store(&configured, report);
+    atomic_store(&is_configured, true);
     return true;
 }
 
@@ -67,7 +81,7 @@ int report_signal(void)
 
 bool report_is_of_crash(void)
 {
-    const struct report *report = atomic_load(&configured);
+    const struct report *report = atomic_load(&prepared);
     return report->request->is_crash && report->thread.identity.tid == kernel_tid();
 }
 
@@ -100,6 +114,11 @@ static bool write_header(struct report *report)
 
 static void open_file(struct report *report)
 {
+    if (report->request->own_file) {
+        report->file = (struct report_file){.fd = *report->request->own_file};
+        write_header(report);
+        return;
+    }
     report_file_find_descriptors(report->request->keeps_threads);
     for (size_t i = 0; i < COUNT_OF(report->settings.places); i++) {
         if (report_file_create(&report->file, &report->settings.places[i],
@@ -115,7 +134,7 @@ static void open_file(struct report *report)
 
 static void stop_threads(struct report *report)
 {
-    report->listing = bystanders_ask();
+    report->listing = report->request->own_file ? 0 : bystanders_ask();
 }
 
 static bool is_abort(const struct incident *incident)
@@ -195,7 +214,7 @@ static void await_threads(struct report *report)
     if (report->listing < 0)
         snapshot_write_note(snapshot_of(report), "the other threads are missing",
                             "/proc/self/task could not be read");
-    else
+    else if (!report->request->own_file)
         bystanders_await();
 }
 
@@ -342,7 +361,6 @@ static void write_all(struct report *report, bool has_deadlines)
         {write_modules, .subject = "the modules"},
         {write_environment, .subject = "the environment"},
         {finish, .subject = "the images of generated code"},
-        {announce, .patience = SHORT_PATIENCE},
     };
     run_steps(report, before, COUNT_OF(before));
     for (size_t i = 0; (report->bystander = bystander_at(i)); i++) {
@@ -356,6 +374,9 @@ static void write_all(struct report *report, bool has_deadlines)
         run_step(report, step);
     }
     run_steps(report, after, COUNT_OF(after));
+    if (report->request->own_file)
+        return;
+    run_step(report, (struct step){announce, .patience = SHORT_PATIENCE});
     const struct incident *incident = incident_of(report);
     agents_run(&(struct agent_run){&snapshot_of(report)->out, &report->file,
                                    incident ? &incident->fault : NULL,
@@ -407,8 +428,8 @@ static bool await_turn(const struct report_request *request)
 
 bool report_write(const struct report_request *request)
 {
-    struct report *report = atomic_load(&configured);
-    if (!report || guard_is_running())
+    struct report *report = atomic_load(&prepared);
+    if (!report || !(request->own_file || atomic_load(&is_configured)) || guard_is_running())
         return false;
     uint64_t mask = signals_mask(SIG_SETMASK, UINT64_MAX);
     bool is_written = await_turn(request);

@@ -1,4 +1,4 @@
-/* Writes this process's raw report. Signal-safe, except report_configure. */
+/* Writes this process's raw report. Signal-safe, except for the first two functions. */
 #ifndef CRASH_REPORT_H
 #define CRASH_REPORT_H
 
@@ -17,6 +17,9 @@ struct report_settings {
 /* No report is written before this. One thread calls it at a time. False if memory ran out. */
 bool report_configure(const struct report_settings *settings);
 
+/* Instead of that, or before it: allows only the reports that have a file of their own. */
+bool report_prepare(const char *program);
+
 unsigned report_flags(void);
 int report_signal(void);
 
@@ -28,6 +31,7 @@ struct report_request {
     const fw_cursor *caller;          /* the place to report */
     const struct incident *aftermath; /* what then happened in a handler, or NULL */
     const char *reason;
+    const int *own_file; /* or NULL. Such a report is of this thread alone, and tells nobody. */
     bool is_crash;
     bool is_request;    /* the incident is only the signal that asks for a report */
     bool keeps_threads; /* they stay stopped, because the process is about to die */

@@ -1,10 +1,12 @@
 /* Gathers a module's files and tables. */
 #include "base/error.h"
+#include "base/file.h"
 #include "symbols/locate.h"
 #include "symbols/mini_debug.h"
 #include "symbols/plt.h"
 #include "symbols/relocate.h"
 #include "symbols/symbols.h"
+#include "symbols/wasm_image.h"
 
 struct origin {
     const char *name;
@@ -23,12 +25,33 @@ static fw_status check_build_id(fw_symbols *symbols, fw_error *error)
     return status;
 }
 
+/* For a file that is not ELF. Unless it is WebAssembly, that error stands. */
+static fw_status open_wasm(fw_symbols *symbols, const struct origin *origin, fw_error *error)
+{
+    struct bytes bytes = origin->image;
+    if (origin->path)
+        TRY(file_map(origin->path, &bytes, error));
+    fw_status status = FW_ERROR_FORMAT;
+    if (is_wasm_module(bytes)) {
+        struct writer image = wasm_image_of(bytes);
+        status = image.failed ? FW_ERROR_MEMORY
+                              : elf_file_open_copy(&symbols->module, origin->name,
+                                                   writer_bytes(&image), error);
+        writer_deinit(&image);
+    }
+    if (origin->path)
+        file_unmap(bytes);
+    return status;
+}
+
 static fw_status open_module(fw_symbols *symbols, const struct origin *origin, fw_error *error)
 {
     const char *name = origin->name;
     fw_status status = origin->path
                            ? elf_file_open_as(&symbols->module, name, origin->path, error)
                            : elf_file_open_copy(&symbols->module, name, origin->image, error);
+    if (status == FW_ERROR_FORMAT)
+        status = open_wasm(symbols, origin, error);
     status = status ?: check_build_id(symbols, error);
     if (status == FW_OK || status == FW_ERROR_MEMORY || symbols->options.build_id_size == 0)
         return status;

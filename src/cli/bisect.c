@@ -1,0 +1,149 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <framewright/replay.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/kernel.h"
+#include "base/text.h"
+#include "cli/guest.h"
+
+enum { LEAST_SECONDS = 5, PATIENCE = 5 }; /* times that of the interpreter */
+
+/* Standard output, standard error, and the exit status. */
+struct behaviour {
+    struct bytes streams[2];
+    int status;
+};
+
+struct comparison {
+    struct guest *guest;
+    int input;
+    struct behaviour right;
+};
+
+/* The streams stay mapped. False if the system refused. */
+static bool observe(const struct comparison *comparison, struct behaviour *seen)
+{
+    int own[] = {dup(STDOUT_FILENO), dup(STDERR_FILENO)};
+    bool is_ready =
+        lseek(comparison->input, 0, SEEK_SET) == 0 && dup2(comparison->input, STDIN_FILENO) >= 0;
+    for (int i = 0; i < 2; i++) {
+        int file = memfd_create("output", 0);
+        is_ready &= own[i] >= 0 && dup2(file, STDOUT_FILENO + i) >= 0;
+        close(file);
+    }
+    *seen = (struct behaviour){.status = is_ready ? guest_run(comparison->guest) : 0};
+    for (int i = 0; i < 2; i++) {
+        off_t size = is_ready ? lseek(STDOUT_FILENO + i, 0, SEEK_END) : 0;
+        if (size > 0)
+            seen->streams[i] = (struct bytes){
+                mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, STDOUT_FILENO + i, 0),
+                (size_t)size};
+        is_ready &= seen->streams[i].data != MAP_FAILED;
+        dup2(own[i], STDOUT_FILENO + i);
+        close(own[i]);
+    }
+    return is_ready;
+}
+
+static bool is_right(void *context)
+{
+    const struct comparison *comparison = context;
+    struct behaviour seen;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    return observe(comparison, &seen) && seen.status == comparison->right.status &&
+           bytes_equal(seen.streams[0], comparison->right.streams[0]) &&
+           bytes_equal(seen.streams[1], comparison->right.streams[1]);
+}
+
+/* So that bad input is said to be that, and not compared. */
+static int check_module(const struct guest *guest)
+{
+    fw_wasm *engine;
+    fw_wasm_module *module;
+    fw_error error;
+    fw_wasm_options options = guest->options;
+    options.tier = FW_WASM_TIER_INTERP;
+    fw_status status = fw_wasm_create(&options, &engine, &error);
+    status = status
+                 ?: fw_wasm_load(engine, *guest->arguments, guest->module.data, guest->module.size,
+                                 &module, &error);
+    fw_wasm_destroy(engine);
+    return status == FW_OK               ? EXIT_SUCCESS
+           : status == FW_ERROR_ARGUMENT ? cli_bad_usage(&bisect_command, "%s", error.message)
+                                         : cli_fail(&error);
+}
+
+static int search(struct comparison *comparison, unsigned seconds)
+{
+    fw_culprit culprit;
+    fw_error error;
+    fw_steps **steps = &comparison->guest->options.steps;
+    fw_status status = fw_steps_create(UINT64_MAX, steps, &error);
+    status = status ?: fw_steps_bisect(*steps, is_right, comparison, seconds, &culprit, &error);
+    fw_steps_destroy(*steps);
+    if (status == FW_ERROR_MISMATCH) {
+        cli_message("%s: the program does not do the same each time. It may use a clock, random "
+                    "numbers, or files that it changes",
+                    error.message);
+        return EXIT_BAD_INPUT;
+    }
+    if (status != FW_OK)
+        return cli_fail(&error);
+    if (culprit.step == 0) {
+        printf("With all %" PRIu64 " steps it does what the interpreter does, and exits with %d.\n",
+               culprit.total, comparison->right.status);
+        return EXIT_SUCCESS;
+    }
+    printf("Step %" PRIu64 " of %" PRIu64 " makes it wrong:\n  ", culprit.step, culprit.total);
+    text_print(stdout, culprit.description);
+    printf("\nCompare runs with --jit stop-after=%" PRIu64 " and stop-after=%" PRIu64 ".\n",
+           culprit.step - 1, culprit.step);
+    return EXIT_BAD_INPUT;
+}
+
+static int compare(struct guest *guest)
+{
+    struct comparison comparison = {.guest = guest};
+    if (isatty(STDIN_FILENO))
+        comparison.input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    else if (cli_keep_stdin(&comparison.input) != EXIT_SUCCESS)
+        return EXIT_BAD_INPUT;
+    fw_wasm_tier tier = guest->options.tier;
+    guest->is_quiet = true;
+    guest->options.tier = FW_WASM_TIER_INTERP;
+    uint64_t start = clock_now(CLOCK_MONOTONIC);
+    if (!observe(&comparison, &comparison.right)) {
+        cli_message("keeping the program's output: %s", strerror(errno));
+        return EXIT_BAD_INPUT;
+    }
+    uint64_t patience = PATIENCE * (clock_now(CLOCK_MONOTONIC) - start) / NS_PER_SECOND;
+    guest->options.tier = tier;
+    return search(&comparison, LEAST_SECONDS + (unsigned)patience);
+}
+
+static int run(int argc, char **argv)
+{
+    struct guest guest;
+    int status = guest_init(&guest, &bisect_command, argc, argv);
+    if (status == GUEST_IS_READY)
+        status = check_module(&guest) ?: compare(&guest);
+    guest_deinit(&guest);
+    return status;
+}
+
+const struct command bisect_command = {
+    "bisect", "find the transformation that makes a WebAssembly program wrong",
+    "Usage: framewright bisect [OPTION...] -- MODULE.wasm [ARGUMENT...]\n"
+    "\n"
+    "Runs the module in the interpreter, and then with more or fewer of the compiler's steps. "
+    "Names\n"
+    "the function, the pass and the step that changes its output or its exit status, and exits\n"
+    "with 1; or with 0 if there is none. Each run gets the same standard input.\n"
+    "\n" GUEST_OPTIONS_HELP "\n"
+    "Example:\n"
+    "  framewright bisect -- program.wasm input.txt\n",
+    run};

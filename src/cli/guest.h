@@ -1,0 +1,39 @@
+/* Running a WebAssembly module, for `run` and `bisect`. */
+#ifndef CLI_GUEST_H
+#define CLI_GUEST_H
+
+#include <framewright/wasm.h>
+
+#include "base/reader.h"
+#include "base/vector.h"
+#include "base/writer.h"
+#include "cli/cli.h"
+
+struct guest {
+    const struct command *command;
+    fw_wasm_options options;
+    VECTOR(const char *) folders, environment;
+    struct writer jit;
+    const char *invoked;
+    char **arguments; /* the module's path is the first */
+    struct writer module;
+    bool is_quiet; /* of a trap, only the cause is printed, and on standard output */
+};
+
+/* Reads the options and the module. It gives an exit status unless the guest can run. */
+enum { GUEST_IS_READY = -1 };
+int guest_init(struct guest *guest, const struct command *command, int argc, char **argv);
+void guest_deinit(struct guest *guest);
+
+/* Returns the exit status. */
+int guest_run(const struct guest *guest);
+
+#define GUEST_OPTIONS_HELP                                                                         \
+    "      --tier TIER          auto (the default), interp, or jit: compile before each first "    \
+    "call\n"                                                                                       \
+    "      --dir HOST[::GUEST]  let it use the files under a folder; it sees no others\n"          \
+    "      --env KEY=VALUE      give it a variable; KEY alone passes on yours\n"                   \
+    "      --invoke NAME        call this export with the arguments, and print its results\n"      \
+    "      --jit OPTION,...     see `framewright replay --help`\n"
+
+#endif
