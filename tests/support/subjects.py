@@ -37,16 +37,23 @@ def record(command: Sequence[object], capture: Path, emulator: Sequence[object] 
     return capture
 
 
-def sqlite(build: Path, kind: str) -> Path:
-    """SQLite with its own speed test, from Debian's source package. It is kept in `build`."""
+def sqlite_source(build: Path) -> Path:
+    """A folder in `build` with sqlite3.c, and with Debian's source package as `source`."""
     folder = build.resolve() / "sqlite"
     folder.mkdir(exist_ok=True)
-    source, program = folder / "source", folder / f"sqlite-{kind}"
+    source = folder / "source"
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         call(HERE.parents[1] / "scripts/fetch-source", "sqlite3", source)
         call("make", "-f", source / "Makefile.linux-gcc", f"TOP={source}", "sqlite3.c",
              folder=folder)
+    return folder
+
+
+def sqlite(build: Path, kind: str) -> Path:
+    """SQLite with its own speed test. It is kept in `build`."""
+    folder = sqlite_source(build)
+    source, program = folder / "source", folder / f"sqlite-{kind}"
     if not program.exists():
         call("clang-19", *OPTIMIZED, KINDS[kind], "-w", "-DSQLITE_THREADSAFE=0", "-I.", "sqlite3.c",
              source / "test/speedtest1.c", "-o", f"{program}.new", folder=folder)
