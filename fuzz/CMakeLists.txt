@@ -17,6 +17,10 @@ fw_add_fuzzer(capture fw_profgen_objects)
 fw_add_fuzzer(profiled fw_profgen_objects)
 fw_add_fuzzer(lines)
 target_sources(lines_fuzzer PRIVATE ../src/cli/query.c ../src/launch/perf_map.c)
+if(TARGET framewright-wasm)
+  add_executable(tiers_fuzzer tiers.c modules.c)
+  target_link_libraries(tiers_fuzzer PRIVATE framewright-wasm-internal)
+endif()
 
 fw_add_python_test(fuzz)
 

@@ -53,6 +53,10 @@ struct wasm_stubs {
     const void *exit;
 };
 
+/* A compiled frame stays on the stack while the interpreter finishes its work. It then goes by this
+ * name, or else each of its functions would be seen twice. */
+#define WASM_EXITED_NAME "[deoptimized]"
+
 enum { WASM_TRAP_DEPTH = 256 };
 
 struct wasm_trap_record {

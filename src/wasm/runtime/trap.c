@@ -62,7 +62,8 @@ static bool add_frames(struct wasm_trap_record *last, const void *address)
 {
     fw_jit_frame found[MAX_INLINED];
     int count = fw_jit_lookup(address, found, MAX_INLINED);
-    if (count == 0) /* The first are those of the trap itself. */
+    /* The host's first frames are those of the trap itself. */
+    if (count == 0 || (!found->file && strcmp(found->name, WASM_EXITED_NAME) == 0))
         return last->frames.count == 0 ||
                vector_push(&last->frames, (fw_wasm_frame){.address = address});
     for (int i = 0; i < count; i++) {

@@ -23,6 +23,7 @@ static fw_status prepare_compiling(struct tiering *tiering, fw_error *error)
     engine->first_fuel = is_at_once ? 0 : (int32_t)options->threshold;
     engine->deopt_every = (uint32_t)options->deopt_every;
     TRY(fw_frame_create(&tiering->frame, error));
+    TRY(fw_frame_create(&tiering->exit_frame, error));
     TRY(fw_states_create(&tiering->states, error));
     TRY(tier_open_crossings(tiering, error));
     tiering->has_agent = fw_crash_add_agent("compilations", dumps_agent, tiering, NULL) == FW_OK;
@@ -95,6 +96,7 @@ void fw_wasm_destroy(fw_wasm *engine)
     fw_jit_destroy(engine->jit);
     fw_states_destroy(tiering->states);
     fw_frame_destroy(tiering->frame);
+    fw_frame_destroy(tiering->exit_frame);
     fw_steps_destroy(tiering->own_steps);
     compiler_deinit(&tiering->compiler);
     tier_options_deinit(&tiering->options);

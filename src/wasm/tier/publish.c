@@ -63,17 +63,22 @@ static fw_status publish_described(struct tiering *tiering, struct tier_unit *un
     TRY(fw_jit_write(jit, address, code->bytes, code->size, error));
     describe_frame(tiering->frame, code);
     function->code = address;
-    function->code_size = code->code_size;
+    function->code_size = code->exits_at;
     function->frame = tiering->frame;
+    fw_frame_reset(tiering->exit_frame);
+    fw_frame_enter(tiering->exit_frame, 0, tiering->frame, code->body_at);
+    fw_function both[] = {*function,
+                          {sizeof *function, WASM_EXITED_NAME, (uint8_t *)address + code->exits_at,
+                           code->code_size - code->exits_at, .frame = tiering->exit_frame}};
     fw_states_reset(tiering->states);
     IR_EACH (exit, code->exits) {
         fw_states_begin(tiering->states, exit.at, exit.reason);
         describe_state(tiering->states, exit.state, exit.values);
     }
     fw_unit *published;
-    TRY(code->exits.count > 0 ? fw_deopt_publish(tiering->deopt, function, 1, tiering->states, unit,
-                                                 &published, error)
-                              : fw_jit_publish(jit, function, 1, NULL, error));
+    TRY(code->exits.count > 0
+            ? fw_deopt_publish(tiering->deopt, both, 2, tiering->states, unit, &published, error)
+            : fw_jit_publish(jit, function, 1, NULL, error));
     unit->entry = address;
     unit->size = code->code_size;
     return FW_OK;

@@ -37,7 +37,7 @@ struct tiering {
 
     /* For whichever thread compiles. */
     struct compiler compiler;
-    fw_frame *frame;
+    fw_frame *frame, *exit_frame;
     fw_states *states;
     struct tier_statistics statistics;
 

@@ -6,7 +6,7 @@
 #define HOT_LOOP 3.0F
 
 /* A smaller frame is covered by the reserve below the limit of the stack. */
-enum { SMALL_FRAME = 4096, LOOP_ALIGNMENT = 16 };
+enum { SMALL_FRAME = 4096, LOOP_ALIGNMENT = 16, FUNCTION_ALIGNMENT = 32 };
 
 #define FIELD(name) X64_AT(X64_INSTANCE, offsetof(fw_wasm_instance, name), 8)
 
@@ -14,6 +14,11 @@ struct trap {
     uint32_t label;
     fw_wasm_cause cause;
     ir_source source;
+};
+
+struct exit {
+    uint32_t label;
+    const struct ir_block *block;
 };
 
 struct writing {
@@ -25,6 +30,7 @@ struct writing {
     uint32_t frame_size;
     ir_source source;
     IR_VECTOR(struct trap) traps;
+    IR_VECTOR(struct exit) exits;
     ir_blocks switches;
     IR_VECTOR(struct x64_mark) marks; /* until the end, the offsets in `code` are indices here */
 };
@@ -138,9 +144,11 @@ static void emit_trap(struct writing *writing, struct trap trap)
     x64_encode(writing->assembler, ZYDIS_MNEMONIC_INT3, NULL, 0);
 }
 
-static void emit_exit(struct writing *writing, const struct x64_block *own, struct ir_node *node)
+static void emit_exit(struct writing *writing, struct exit exit)
 {
     const struct x64_function *function = writing->function;
+    const struct x64_block *own = &function->blocks[exit.block->id];
+    struct ir_node *node = ir_at(function->graph, exit.block->end);
     struct ir_inputs inputs = ir_inputs_of(function->graph, node);
     struct x64_exit_value *values = IR_ARRAY(function->work, struct x64_exit_value, inputs.count);
     for (uint32_t i = 0; i < inputs.count; i++) {
@@ -155,6 +163,7 @@ static void emit_exit(struct writing *writing, const struct x64_block *own, stru
             values[i] =
                 (struct x64_exit_value){X64_IN_REGISTER, input->type, dwarf_number(location)};
     }
+    x64_bind(writing->assembler, exit.label);
     X64_ENCODE(writing->assembler, CALL, FIELD(stubs.exit));
     ir_push(function->work, &writing->code->exits,
             (struct x64_exit){mark(writing), node->detail, node->state, values});
@@ -225,7 +234,9 @@ static void emit_instruction(struct writing *writing, struct ir_block *block,
     case X64_RETURN:
         return emit_return(writing);
     case X64_EXIT:
-        return emit_exit(writing, own, ir_at(function->graph, instruction->node));
+        ir_push(function->work, &writing->exits,
+                (struct exit){x64_add_label(writing->assembler), block});
+        return x64_jump(writing->assembler, X64_ALWAYS, writing->assembler->labels.count - 1);
     default:
         return emit_computation(&writing->emitter, instruction);
     }
@@ -268,10 +279,25 @@ static void find_targets(struct writing *writing)
     }
 }
 
+/* Returns the blocks that do more than exit. */
+static ir_blocks take_exits(struct writing *writing, ir_blocks layout)
+{
+    uint32_t kept = 0;
+    IR_EACH (block, layout) {
+        if (writing->function->blocks[block->id].instructions->form == X64_EXIT &&
+            block->predecessors.count == 1)
+            ir_push(writing->function->work, &writing->exits, (struct exit){block->id, block});
+        else
+            layout.items[kept++] = block;
+    }
+    layout.count = kept;
+    return layout;
+}
+
 static void emit_blocks(struct writing *writing)
 {
     const struct ir_graph *graph = writing->function->graph;
-    ir_blocks layout = x64_lay_out(graph, writing->targets);
+    ir_blocks layout = take_exits(writing, x64_lay_out(graph, writing->targets));
     bool *is_begun = IR_ARRAY(graph->work, bool, graph->blocks.count); /* by a loop's header */
     for (uint32_t i = 0; i < layout.count; i++) {
         struct ir_block *block = layout.items[i];
@@ -321,6 +347,8 @@ static void finish(const struct writing *writing)
     if (function->pool.count > 0)
         memcpy(code->bytes + pool, function->pool.items, 8 * (size_t)function->pool.count);
     write_cases(writing, cases);
+    place_mark(writing, &code->body_at);
+    place_mark(writing, &code->exits_at);
     for (uint32_t i = 0; i < code->places.count; i++)
         place_mark(writing, &code->places.items[i].offset);
     for (uint32_t i = 0; i < code->steps.count; i++)
@@ -340,6 +368,7 @@ void x64_emit(struct x64_function *function, struct x64_templates *templates, st
         x64_add_label(writing.assembler);
     find_targets(&writing);
     uint32_t overflow = emit_prologue(&writing);
+    code->body_at = mark(&writing);
     emit_blocks(&writing);
     IR_EACH (trap, writing.traps)
         emit_trap(&writing, trap);
@@ -348,6 +377,11 @@ void x64_emit(struct x64_function *function, struct x64_templates *templates, st
         emit_trap(&writing, (struct trap){overflow, FW_WASM_STACK_EXHAUSTED, 0});
     }
     x64_encode(writing.assembler, ZYDIS_MNEMONIC_INT3, NULL, 0);
+    if (writing.exits.count > 0)
+        x64_align(writing.assembler, FUNCTION_ALIGNMENT);
+    code->exits_at = mark(&writing);
+    IR_EACH (exit, writing.exits)
+        emit_exit(&writing, exit);
     finish(&writing);
 }
 

@@ -32,6 +32,8 @@ struct x64_exit {
 struct x64_code {
     uint8_t *bytes;
     uint32_t size, code_size;
+    uint32_t body_at;  /* the end of the prologue */
+    uint32_t exits_at; /* the calls of the exit stub come last, and have the frame of the body */
     IR_VECTOR(struct wasm_place) places;
     IR_VECTOR(struct x64_frame_step) steps;
     IR_VECTOR(struct x64_exit) exits;
