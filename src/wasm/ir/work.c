@@ -11,7 +11,7 @@
 #define NODES_SIZE (IR_MAX_NODES * sizeof(struct ir_node))
 #define MEMORY_SIZE ((size_t)2 << 30)
 
-enum { KEPT_SIZE = 4 << 20, FIRST_CAPACITY = 2 };
+enum { KEPT_SIZE = 4 << 20, FIRST_SIZE = 16 };
 #if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
 enum { GAP = 16 };
 #else
@@ -50,7 +50,7 @@ void ir_work_deinit(struct ir_work *work)
     munmap(work->nodes, NODES_SIZE + MEMORY_SIZE);
 }
 
-static void *take(struct ir_work *work, size_t size)
+void *ir_take(struct ir_work *work, size_t size)
 {
     size_t needed = ROUND_UP(size, 8) + GAP;
     ir_spend(work, size / 8 + 1);
@@ -64,14 +64,14 @@ static void *take(struct ir_work *work, size_t size)
 
 void *ir_allocate(struct ir_work *work, size_t size)
 {
-    return memset(take(work, size), 0, size);
+    return memset(ir_take(work, size), 0, size);
 }
 
 void *ir_grow(struct ir_work *work, const void *items, uint32_t *capacity, size_t item_size)
 {
     size_t size = *capacity * item_size;
-    *capacity = MAX(2 * *capacity, FIRST_CAPACITY);
-    void *larger = take(work, *capacity * item_size);
+    *capacity = (uint32_t)MAX(2 * *capacity, FIRST_SIZE / item_size + (item_size > FIRST_SIZE));
+    void *larger = ir_take(work, *capacity * item_size);
     return size ? memcpy(larger, items, size) : larger;
 }
 

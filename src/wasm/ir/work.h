@@ -60,7 +60,8 @@ bool ir_work_init(struct ir_work *work);
 void ir_work_deinit(struct ir_work *work);
 void ir_work_reset(struct ir_work *work);
 
-/* Zeroes, aligned to 8. */
+/* Aligned to 8. The first has any contents, and the second zeroes. */
+void *ir_take(struct ir_work *work, size_t size);
 void *ir_allocate(struct ir_work *work, size_t size);
 #define IR_ARRAY(work, type, count) ((type *)ir_allocate(work, (size_t)(count) * sizeof(type)))
 

@@ -100,7 +100,7 @@ static void read_targets(struct wasm_cursor *cursor, struct wasm_instruction *in
     cursor->counter += instruction->index + 1;
 }
 
-void wasm_read_instruction(struct wasm_cursor *cursor, struct wasm_instruction *instruction)
+void wasm_read_any_instruction(struct wasm_cursor *cursor, struct wasm_instruction *instruction)
 {
     static const uint8_t counters[256] = {[WASM_IF] = 2,
                                           [WASM_BR_IF] = 2,

@@ -38,7 +38,20 @@ struct wasm_cursor {
 uint32_t wasm_cursor_init(struct wasm_cursor *cursor, const struct wasm_module *module,
                           uint32_t function, struct wasm_failure *failure, char *types);
 
-void wasm_read_instruction(struct wasm_cursor *cursor, struct wasm_instruction *instruction);
+void wasm_read_any_instruction(struct wasm_cursor *cursor, struct wasm_instruction *instruction);
+
+/* Half of all instructions are about a local with an index of one byte. */
+static ALWAYS_INLINE void wasm_read_instruction(struct wasm_cursor *cursor,
+                                                struct wasm_instruction *instruction)
+{
+    const uint8_t *at = cursor->decoder.at;
+    if (cursor->decoder.end - at < 2 || *at < WASM_LOCAL_GET || *at > WASM_LOCAL_TEE ||
+        at[1] >= 0x80)
+        return wasm_read_any_instruction(cursor, instruction);
+    *instruction = (struct wasm_instruction){*at, 0, (uint32_t)(at - cursor->start),
+                                             cursor->counter, .bits = at[1]};
+    cursor->decoder.at = at + 2;
+}
 
 static inline bool wasm_cursor_is_at_end(const struct wasm_cursor *cursor)
 {

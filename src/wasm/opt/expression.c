@@ -8,34 +8,11 @@ struct opt_entry {
     uint32_t next; /* 1 + its index, or 0 */
 };
 
-struct opt_expression opt_expression_of(const struct ir_graph *graph, const struct ir_node *node)
-{
-    struct opt_expression expression = {node->op, node->type, .detail = node->detail};
-    if (node->op >= IR_LOAD && node->op <= IR_PUT) {
-        bool is_field = node->op >= IR_GET;
-        expression.op = is_field ? IR_GET : IR_LOAD;
-        expression.type =
-            is_field ? ir_at(graph, node->op == IR_PUT ? node->in[1] : 0)->type | node->type
-                     : IR_VOID;
-        expression.detail = is_field ? node->detail : node->detail & ~1;
-        expression.in[0] = ir_resolve(graph, node->in[0]);
-        expression.immediate = node->immediate;
-        return expression;
-    }
-    for (unsigned i = 0; i < ir_ops[node->op].count; i++)
-        expression.in[i] = ir_resolve(graph, node->in[i]);
-    if (ir_traits(node) & IR_COMMUTES && expression.in[0] > expression.in[1]) {
-        expression.in[0] = expression.in[1];
-        expression.in[1] = ir_resolve(graph, node->in[0]);
-    }
-    return expression;
-}
-
 void opt_table_init(struct opt_table *table, struct ir_graph *graph)
 {
     uint32_t size = 2U << (31 - __builtin_clz(graph->node_count));
     *table = (struct opt_table){graph, IR_ARRAY(graph->work, uint32_t, size), .mask = size - 1};
-    table->entries.items = IR_ARRAY(graph->work, struct opt_entry, graph->node_count);
+    table->entries.items = ir_take(graph->work, graph->node_count * sizeof(struct opt_entry));
     table->entries.capacity = graph->node_count;
 }
 

@@ -23,7 +23,23 @@ static inline bool opt_is_access(const struct opt_expression *expression)
 }
 
 /* Without a version. */
-struct opt_expression opt_expression_of(const struct ir_graph *graph, const struct ir_node *node);
+static ALWAYS_INLINE struct opt_expression opt_expression_of(const struct ir_graph *graph,
+                                                             const struct ir_node *node)
+{
+    ir_ref base = ir_resolve(graph, node->in[0]);
+    if (node->op == IR_LOAD || node->op == IR_STORE)
+        return (struct opt_expression){IR_LOAD, IR_VOID, node->detail & ~1, .in = {base},
+                                       node->immediate};
+    if (node->op == IR_GET || node->op == IR_PUT)
+        return (struct opt_expression){
+            IR_GET, (node->op == IR_GET ? node : ir_at(graph, node->in[1]))->type, node->detail,
+            .in = {base}, node->immediate};
+    ir_ref second = ir_resolve(graph, node->in[1]);
+    bool swaps = ir_traits(node) & IR_COMMUTES && base > second;
+    return (struct opt_expression){
+        node->op, node->type, node->detail,
+        .in = {swaps ? second : base, swaps ? base : second, ir_resolve(graph, node->in[2])}};
+}
 
 static inline bool opt_is_same(const struct opt_expression *a, const struct opt_expression *b)
 {

@@ -15,7 +15,7 @@ void opt_dce(struct ir_graph *graph);
 static inline ir_refs opt_take_nodes(struct ir_graph *graph, struct ir_block *block)
 {
     ir_refs old = block->nodes;
-    block->nodes = (ir_refs){IR_ARRAY(graph->work, ir_ref, old.count), 0, old.count};
+    block->nodes = (ir_refs){ir_take(graph->work, old.count * sizeof(ir_ref)), 0, old.count};
     return old;
 }
 

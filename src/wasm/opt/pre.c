@@ -257,7 +257,10 @@ static void visit(struct pre *pre, struct ir_block *block, ir_ref ref)
 
 void opt_pre(struct ir_graph *graph)
 {
-    if (graph->order.count == 1)
+    bool has_merge = false;
+    IR_EACH (block, graph->order)
+        has_merge |= block->predecessors.count > 1;
+    if (!has_merge)
         return;
     struct pre *pre = IR_ARRAY(graph->work, struct pre, 1);
     pre->graph = graph;

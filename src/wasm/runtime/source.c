@@ -8,6 +8,7 @@ struct describing {
     const struct wasm_site *sites;
     struct wasm_description *out;
     uint32_t numbers[WASM_MAX_SITES]; /* of the engine's sites, among the published ones */
+    bool has_lines[WASM_MAX_SITES];
     bool has_failed;
 };
 
@@ -77,7 +78,7 @@ static fw_position locate(struct describing *describing, uint32_t site, uint32_t
 {
     const struct wasm_module *module = &describing->module->decoded;
     uint32_t offset = module->functions.items[describing->sites[site].function].start + position;
-    const fw_source_frame *frame = look_up(describing, offset);
+    const fw_source_frame *frame = describing->has_lines[site] ? look_up(describing, offset) : NULL;
     if (!frame)
         return (fw_position){0, offset, 0, describing->numbers[site], module->name};
     const fw_source_frame *chain[MAX_CHAIN];
@@ -96,13 +97,15 @@ static fw_position locate(struct describing *describing, uint32_t site, uint32_t
     return found;
 }
 
-static fw_inline_site callee_of(struct describing *describing, uint32_t function)
+static fw_inline_site callee_of(struct describing *describing, size_t site)
 {
+    uint32_t function = describing->sites[site].function;
     const struct wasm_module *module = &describing->module->decoded;
     const struct wasm_body *body = &module->functions.items[function];
     char buffer[WASM_UNNAMED_SIZE];
     const char *name = wasm_function_name(module, function, buffer);
     const fw_source_frame *frame = look_up(describing, body->start);
+    describing->has_lines[site] = frame;
     while (frame && frame->inlined_into)
         frame = frame->inlined_into;
     if (!frame)
@@ -133,9 +136,9 @@ bool wasm_describe(fw_wasm_module *module, const struct wasm_site *sites, size_t
     struct describing describing = {module, sites, .out = description};
     pthread_mutex_lock(&module->source_lock);
     seek_symbols(module);
-    fw_inline_site own = callee_of(&describing, sites[0].function);
+    fw_inline_site own = callee_of(&describing, 0);
     for (size_t i = 1; i < site_count; i++)
-        describing.numbers[i] = add_site(&describing, callee_of(&describing, sites[i].function),
+        describing.numbers[i] = add_site(&describing, callee_of(&describing, i),
                                          locate(&describing, sites[i].parent, sites[i].position));
     for (size_t i = 0; i < place_count; i++)
         add_place(&describing, places[i]);

@@ -22,7 +22,9 @@ static bool is_shown(const struct ir_work *work)
 
 static void finish_pass(struct ir_graph *graph)
 {
-    ir_tidy(graph);
+    /* The passes change nothing but by steps. */
+    if (!graph->is_analyzed || graph->work->step_counts[graph->work->pass] > 0)
+        ir_tidy(graph);
     if (is_shown(graph->work))
         ir_print(graph, graph->work->trace);
     if (graph->work->options->verifies)

@@ -85,13 +85,9 @@ static const void *loop_entry(struct tier_history *history, uint32_t loop)
     return NULL;
 }
 
-static bool wants_loop_code(const struct tiering *tiering, const struct wasm_routine *routine)
+static bool can_enter_loops(const struct tiering *tiering, const struct tier_history *history)
 {
-    struct tier_history *history = routine->history;
-    if (tiering->options.is_without_osr || history->loop_units == MAX_LOOP_UNITS)
-        return false;
-    return routine->entry ? tiering->options.compiler.is_eager || ++history->lingering >= LINGERING
-                          : *routine->counts <= FEW_CALLS;
+    return !tiering->options.is_without_osr && history->loop_units < MAX_LOOP_UNITS;
 }
 
 const void *tier_heat(const fw_wasm_function *function, uint32_t loop)
@@ -105,16 +101,20 @@ const void *tier_heat(const fw_wasm_function *function, uint32_t loop)
         history && history->is_refused ? INT32_MAX : (int32_t)tiering->options.threshold;
     if (!history || history->is_refused)
         return NULL;
-    if (loop_entry(history, loop))
-        return loop_entry(history, loop);
+    bool has_loop = loop_entry(history, loop);
     if (history->is_waiting)
         routine->fuel = MIN(routine->fuel, POLLING_FUEL);
-    else if (loop && history->loops && history->misses++ < MAX_MISSES)
-        routine->fuel = 0;
-    else if (loop && wants_loop_code(tiering, routine))
-        request(module, function->index, loop);
-    else if (!routine->entry)
+    else if (!routine->entry &&
+             (!loop || !can_enter_loops(tiering, history) || *routine->counts > FEW_CALLS))
         request(module, function->index, 0);
+    else if (!loop || has_loop)
+        return loop_entry(history, loop);
+    else if (history->loops && history->misses++ < MAX_MISSES)
+        routine->fuel = 0;
+    else if (can_enter_loops(tiering, history) &&
+             (!routine->entry || tiering->options.compiler.is_eager ||
+              ++history->lingering >= LINGERING))
+        request(module, function->index, loop);
     return loop_entry(history, loop);
 }
 

@@ -317,7 +317,7 @@ static void note_wishes(const struct allocator *allocator, const struct x64_bloc
 
 static struct x64_state *keep_state(const struct allocator *allocator)
 {
-    struct x64_state *state = IR_ARRAY(allocator->work, struct x64_state, 1);
+    struct x64_state *state = ir_take(allocator->work, sizeof *state);
     *state = allocator->state;
     return state;
 }
@@ -366,6 +366,11 @@ static void allocate_block(struct allocator *allocator, const struct ir_block *b
 {
     struct x64_function *function = allocator->function;
     struct x64_block *own = &function->blocks[block->id];
+    if (x64_is_bare_edge(function, block)) {
+        own->exit = function->blocks[block->dominator->id].exit;
+        own->end_time = function->blocks[block->dominator->id].end_time;
+        return;
+    }
     allocator->block = block;
     allocator->time++;
     allocator_scan(allocator, block);

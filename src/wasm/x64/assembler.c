@@ -32,14 +32,15 @@ static ZydisRegister register_of(unsigned reg, unsigned size)
                               : ZYDIS_REGISTER_RAX);
 }
 
-/* Numbers of one class have the same encoding, that of its sample. */
-static const int64_t samples[] = {0, 0x12, 0x1234, 0x123456789a};
+/* Numbers of one class have the same encoding, that of its sample, whose first byte marks it. */
+enum { MARKER = 0x12 };
+static const int64_t samples[] = {0, MARKER, 0x3400 | MARKER, 0x3400000000 | MARKER};
 
 static ALWAYS_INLINE unsigned class_of(const struct x64_operand *operand)
 {
     int64_t number = operand->number;
     if (operand->kind == X64_ADDRESS && (number == 0 || operand->reg > X64_NONE))
-        return 0;
+        return operand->reg > X64_NONE ? 2 : 0;
     return number == (int8_t)number ? 1 : number == (int32_t)number ? 2 : 3;
 }
 
@@ -70,19 +71,22 @@ static NOINLINE void make_template(struct x64_template *template, ZydisMnemonic 
         }
     }
     ZyanUSize length = ZYDIS_MAX_INSTRUCTION_LENGTH;
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction decoded;
-    template->key = 0;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (ZYAN_FAILED(ZydisEncoderEncodeInstruction(&request, template->bytes, &length)) ||
-        ZYAN_FAILED(
-            ZydisDecoderDecodeInstruction(&decoder, NULL, template->bytes, length, &decoded)))
+    *template = (struct x64_template){0};
+    if (ZYAN_FAILED(ZydisEncoderEncodeInstruction(&request, template->bytes, &length)))
         fw_replay_fail("%s has no encoding for its operands", ZydisMnemonicGetString(mnemonic));
     template->length = (uint8_t)length;
-    template->displacement_at = decoded.raw.disp.offset;
-    template->displacement_size = decoded.raw.disp.size / 8;
-    template->immediate_at = decoded.raw.imm[0].offset;
-    template->immediate_size = decoded.raw.imm[0].size / 8;
+    /* The immediate comes last, and the displacement before it. */
+    size_t end = length;
+    for (size_t i = count; i-- > 0;) {
+        if (operands[i].kind == X64_REGISTER || class_of(&operands[i]) == 0)
+            continue;
+        uint8_t at = (uint8_t)((uint8_t *)memrchr(template->bytes, MARKER, end) - template->bytes);
+        bool is_immediate = operands[i].kind == X64_IMMEDIATE;
+        *(is_immediate ? &template->immediate_at : &template->displacement_at) = at;
+        *(is_immediate ? &template->immediate_size : &template->displacement_size) =
+            (uint8_t)(end - at);
+        end = at;
+    }
 }
 
 static ALWAYS_INLINE void fill(uint8_t *field, unsigned size, int64_t number)

@@ -272,8 +272,7 @@ static void find_targets(struct writing *writing)
     for (uint32_t i = order.count; i-- > 0;) {
         struct ir_block *block = order.items[i];
         const struct x64_block *own = &function->blocks[block->id];
-        bool is_empty = block->predecessors.count == 1 && block->successors.count == 1 &&
-                        own->count == 1 && own->edge_move_count == 0;
+        bool is_empty = x64_is_bare_edge(function, block) && own->edge_move_count == 0;
         struct ir_block *to = is_empty ? block->successors.items[0] : block;
         writing->targets[block->id] = writing->targets[to->id] ?: to;
     }

@@ -105,6 +105,15 @@ struct x64_state {
     uint32_t occupied, dirty;
 };
 
+static inline uint32_t x64_register_in(const struct x64_state *state, x64_value value)
+{
+    X64_EACH (reg, state->occupied) {
+        if (state->holders[reg] == value)
+            return reg;
+    }
+    return X64_NONE;
+}
+
 struct x64_live {
     x64_value value;
     uint32_t distance; /* to its next use, in instructions; see liveness.c */
@@ -112,7 +121,7 @@ struct x64_live {
 
 struct x64_block {
     struct x64_instruction *instructions;
-    uint32_t count;
+    uint32_t count, call_count;
     uint32_t path;         /* its index among the predecessors of its only successor */
     struct x64_live *live; /* at its start, without its phis */
     uint32_t live_count;
@@ -183,6 +192,14 @@ static inline x64_value x64_phi_input(const struct x64_function *function, ir_re
                                       uint32_t path)
 {
     return ir_inputs_of(function->graph, ir_at(function->graph, phi)).items[path];
+}
+
+/* It only leads from a branch to a merge. */
+static inline bool x64_is_bare_edge(const struct x64_function *function,
+                                    const struct ir_block *block)
+{
+    return block->predecessors.count == 1 && block->successors.count == 1 &&
+           function->blocks[block->id].count == 1;
 }
 
 static inline bool x64_is_phi_of(const struct ir_graph *graph, x64_value value,

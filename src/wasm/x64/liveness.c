@@ -68,14 +68,6 @@ static void gather_live_out(struct allocator *allocator, const struct ir_block *
     ir_spend(allocator->work, allocator->seen.count);
 }
 
-static uint32_t count_calls(const struct x64_block *block)
-{
-    uint32_t calls = 0;
-    for (uint32_t i = 0; i < block->count; i++)
-        calls += block->instructions[i].form == X64_CALL;
-    return calls;
-}
-
 enum purpose { FOR_SETS, FOR_WEIGHTS, FOR_ALLOCATION };
 
 /* `heat` has, for each live value, the number of calls up to the last point at which it is live. */
@@ -84,7 +76,7 @@ static ALWAYS_INLINE void scan_back(struct allocator *allocator, const struct ir
 {
     const struct x64_function *function = allocator->function;
     const struct x64_block *own = &function->blocks[block->id];
-    uint32_t calls = count_calls(own);
+    uint32_t calls = own->call_count;
     uint32_t time = own->count + calls * X64_CALL_DISTANCE;
     IR_EACH (value, allocator->seen) {
         struct x64_value_info *info = x64_info(function, value);
@@ -134,7 +126,7 @@ static void weigh(const struct allocator *allocator, const struct ir_block *bloc
         info->crossings += info->heat * block->frequency;
         pressure[info->is_float]++;
     }
-    float calls = (float)count_calls(&blocks[block->id]) * block->frequency;
+    float calls = (float)blocks[block->id].call_count * block->frequency;
     uint32_t temporaries = MIN(blocks[block->id].count / 4, 5);
     for (const struct ir_block *loop = block->loop; loop; loop = loop->outer) {
         struct x64_block *header = &blocks[loop->id];
@@ -152,14 +144,13 @@ static void keep_live_in(const struct allocator *allocator, const struct ir_bloc
         info->phi_distance = allocator_is_live(allocator, phi) ? info->next : FARTHEST;
         info->next = X64_DEAD;
     }
-    own->live_count = 0;
-    IR_EACH (value, allocator->seen)
-        own->live_count += allocator_info(allocator, value)->next != X64_DEAD;
-    struct x64_live *live = own->live = IR_ARRAY(allocator->work, struct x64_live, own->live_count);
+    struct x64_live *live = own->live =
+        ir_take(allocator->work, allocator->seen.count * sizeof *live);
     IR_EACH (value, allocator->seen) {
-        if (allocator_info(allocator, value)->next != X64_DEAD)
-            *live++ = (struct x64_live){value, allocator_info(allocator, value)->next};
+        *live = (struct x64_live){value, allocator_info(allocator, value)->next};
+        live += live->distance != X64_DEAD;
     }
+    own->live_count = (uint32_t)(live - own->live);
 }
 
 /* Most blocks on edges do nothing, and have the values of their successor. */
@@ -175,26 +166,21 @@ static bool shares_live_in(const struct allocator *allocator, const struct ir_bl
     return true;
 }
 
-/* The first round leaves out the back edges, and finds all but what the headers then add. */
+/* The first round leaves out the back edges. That is all there is to know outside loops. */
 void allocator_find_liveness(struct allocator *allocator)
 {
     ir_blocks order = allocator->graph->order;
-    uint32_t first_loop = 0;
-    while (first_loop < order.count && !order.items[first_loop]->loop)
-        first_loop++;
-    for (uint32_t i = order.count; i-- > first_loop;) {
-        if (shares_live_in(allocator, order.items[i]))
-            continue;
-        gather_live_out(allocator, order.items[i], false);
-        scan_back(allocator, order.items[i], FOR_SETS);
-        keep_live_in(allocator, order.items[i]);
-    }
-    for (uint32_t i = order.count; i-- > 0;) {
-        if (shares_live_in(allocator, order.items[i]))
-            continue;
-        gather_live_out(allocator, order.items[i], true);
-        scan_back(allocator, order.items[i], FOR_WEIGHTS);
-        weigh(allocator, order.items[i]);
-        keep_live_in(allocator, order.items[i]);
+    for (unsigned round = 0; round < 2; round++) {
+        for (uint32_t i = order.count; i-- > 0;) {
+            const struct ir_block *block = order.items[i];
+            if ((round > 0 && !block->loop) || shares_live_in(allocator, block))
+                continue;
+            bool is_final = round > 0 || !block->loop;
+            gather_live_out(allocator, block, round > 0);
+            scan_back(allocator, block, is_final ? FOR_WEIGHTS : FOR_SETS);
+            if (is_final)
+                weigh(allocator, block);
+            keep_live_in(allocator, block);
+        }
     }
 }

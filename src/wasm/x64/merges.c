@@ -17,15 +17,6 @@ static const struct ir_block *main_predecessor(const struct ir_block *block)
     return found;
 }
 
-static uint32_t register_in(const struct x64_state *state, x64_value value)
-{
-    X64_EACH (reg, state->occupied) {
-        if (state->holders[reg] == value)
-            return reg;
-    }
-    return X64_NONE;
-}
-
 /* What a value is called at the end of a predecessor. */
 static x64_value coming_from(const struct allocator *allocator, x64_value value,
                              const struct ir_block *from)
@@ -42,7 +33,7 @@ struct shares {
     float held, dirty;
 };
 
-static struct shares shares_of(const struct allocator *allocator, x64_value value)
+static struct shares shares_of(const struct allocator *allocator, x64_value value, uint32_t likely)
 {
     const struct ir_block *block = allocator->block;
     struct shares shares = {0};
@@ -52,7 +43,8 @@ static struct shares shares_of(const struct allocator *allocator, x64_value valu
             continue;
         const struct x64_state *state = allocator->function->blocks[from->id].exit;
         x64_value source = coming_from(allocator, value, from);
-        uint32_t reg = register_in(state, source);
+        bool is_there = state->holders[likely] == source && state->occupied & X64_BIT(likely);
+        uint32_t reg = is_there ? likely : x64_register_in(state, source);
         bool is_in_slot =
             allocator_info(allocator, source)->web == allocator_info(allocator, value)->web &&
             (reg == X64_NONE || !(state->dirty & X64_BIT(reg)));
@@ -85,7 +77,7 @@ static void enter_join(struct allocator *allocator, const struct ir_block *from)
         x64_value value = state->holders[reg];
         if (!allocator_is_live(allocator, value))
             continue;
-        struct shares shares = shares_of(allocator, value);
+        struct shares shares = shares_of(allocator, value, reg);
         if (shares.held > MOST || allocator_info(allocator, value)->next < SOON)
             give(allocator, value, reg, shares.dirty > SOME_DIRT);
     }
@@ -96,11 +88,11 @@ static void enter_join(struct allocator *allocator, const struct ir_block *from)
                 allocator_info(allocator, phi)->reg != X64_NONE)
                 continue;
             uint32_t free = free_for(allocator, phi);
-            uint32_t reg = round == 0 ? register_in(state, coming_from(allocator, phi, from))
+            uint32_t reg = round == 0 ? x64_register_in(state, coming_from(allocator, phi, from))
                                       : allocator_choose(allocator, phi, free);
             if (reg == X64_NONE || !(free & X64_BIT(reg)))
                 continue;
-            struct shares shares = shares_of(allocator, phi);
+            struct shares shares = shares_of(allocator, phi, reg);
             if (shares.held > MOST || allocator_info(allocator, phi)->next < SOON)
                 give(allocator, phi, reg, shares.dirty > SOME_DIRT);
         }
@@ -137,13 +129,13 @@ static void seat(struct allocator *allocator, const struct choice *choice,
         for (uint32_t i = 0; i < choice->count; i++) {
             x64_value value = choice->values[i];
             uint32_t free = free_for(allocator, value) & allowed;
-            uint32_t reg = round == 0 ? register_in(state, coming_from(allocator, value, from))
+            uint32_t reg = round == 0 ? x64_register_in(state, coming_from(allocator, value, from))
                                       : allocator_choose(allocator, value, free);
             if (allocator_info(allocator, value)->reg == X64_NONE && reg != X64_NONE &&
                 free & X64_BIT(reg))
                 give(allocator, value, reg,
                      x64_is_phi_of(allocator->graph, value, allocator->block) ||
-                         shares_of(allocator, value).dirty > SOME_DIRT);
+                         shares_of(allocator, value, reg).dirty > SOME_DIRT);
         }
     }
 }
@@ -182,7 +174,7 @@ static void enter_loop(struct allocator *allocator, const struct ir_block *from,
         if (info->next == X64_DEAD || info->is_float != is_float || info->reg != X64_NONE)
             continue;
         bool is_phi = x64_is_phi_of(allocator->graph, value, block);
-        bool can_stay = is_roomy && !calls && (is_phi || register_in(state, value) != X64_NONE);
+        bool can_stay = is_roomy && !calls && (is_phi || x64_register_in(state, value) != X64_NONE);
         if (can_stay || info->next < (calls ? X64_CALL_DISTANCE : IN_LOOP))
             offer(&choice, value, info->next + (is_phi ? 0 : X64_HALVING));
     }

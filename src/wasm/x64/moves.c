@@ -87,27 +87,33 @@ void allocator_flush_parallel(struct allocator *allocator)
 
 /* ---- Edges ---- */
 
-static void take_state(struct allocator *allocator, const struct x64_state *state)
+/* An edge into a merge. The first visit only counts the spills that it would need. */
+struct edge {
+    const struct ir_block *from;
+    const struct x64_state *state;
+    bool makes_moves;
+};
+
+static x64_location location_on(const struct allocator *allocator, x64_value value, uint32_t reg)
 {
-    X64_EACH (reg, allocator->state.occupied)
-        allocator_release(allocator, reg);
-    X64_EACH (reg, state->occupied)
-        allocator_assign(allocator, state->holders[reg], reg, state->dirty & X64_BIT(reg));
+    if (!x64_is_variable(allocator->function, value))
+        return allocator_location_of(allocator, value);
+    return reg != X64_NONE ? reg : allocator_slot_of(allocator, value);
 }
 
-/* Makes sure that `value`'s slot has `source`. */
-static void fill_slot(struct allocator *allocator, x64_value value, x64_value source,
-                      float frequency)
+/* Makes sure that `value`'s slot has `source`, which is in `reg` if in any. */
+static void fill_slot(struct allocator *allocator, const struct edge *edge, x64_value value,
+                      x64_value source, uint32_t reg)
 {
     struct x64_value_info *info = allocator_info(allocator, source);
     if (info->web == allocator_info(allocator, value)->web) {
-        if (info->reg == X64_NONE || !(allocator->state.dirty & X64_BIT(info->reg)) ||
-            info->spills_at_birth)
+        if (reg == X64_NONE || !(edge->state->dirty & X64_BIT(reg)) || info->spills_at_birth)
             return;
-        info->spills += frequency;
+        info->spills += edge->from->frequency;
     }
-    allocator_add_parallel(allocator, allocator_slot_of(allocator, value),
-                           allocator_location_of(allocator, source));
+    x64_location slot = allocator_slot_of(allocator, value);
+    if (edge->makes_moves)
+        allocator_add_parallel(allocator, slot, location_on(allocator, source, reg));
 }
 
 /* Marks as seen the values that the merge expects in their slots. */
@@ -125,30 +131,34 @@ static void mark_slot_users(struct allocator *allocator, const struct ir_block *
         allocator_info(allocator, own->entry->holders[reg])->scan = 0;
 }
 
-static void list_moves(struct allocator *allocator, const struct ir_block *from,
+static void list_moves(struct allocator *allocator, const struct edge *edge,
                        const struct ir_block *merge)
 {
     const struct x64_function *function = allocator->function;
-    const struct x64_block *own = &function->blocks[from->id];
+    const struct x64_block *own = &function->blocks[edge->from->id];
     const struct x64_state *entry = function->blocks[merge->id].entry;
-    take_state(allocator, own->exit);
-    X64_EACH (reg, own->exit->dirty) {
-        x64_value value = own->exit->holders[reg];
+    const struct x64_state *state = edge->state;
+    bool has_phis = merge->phis.count > 0;
+    X64_EACH (reg, state->dirty) {
+        x64_value value = state->holders[reg];
         if (x64_info(function, value)->scan == allocator->scan &&
-            !x64_is_phi_of(allocator->graph, value, merge))
-            fill_slot(allocator, value, value, from->frequency);
+            !(has_phis && x64_is_phi_of(allocator->graph, value, merge)))
+            fill_slot(allocator, edge, value, value, reg);
     }
     IR_EACH (phi, merge->phis) {
         if (x64_info(function, phi)->scan != allocator->scan)
             continue;
+        x64_value source = x64_phi_input(function, phi, own->path);
         allocator_touch(allocator, phi, own->end_time);
-        fill_slot(allocator, phi, x64_phi_input(function, phi, own->path), from->frequency);
+        fill_slot(allocator, edge, phi, source, x64_register_in(state, source));
     }
-    X64_EACH (reg, entry->occupied) {
+    X64_EACH (reg, edge->makes_moves ? entry->occupied : 0) {
         x64_value value = entry->holders[reg];
-        if (x64_is_phi_of(allocator->graph, value, merge))
+        if (has_phis && x64_is_phi_of(allocator->graph, value, merge))
             value = x64_phi_input(function, value, own->path);
-        allocator_add_parallel(allocator, reg, allocator_location_of(allocator, value));
+        if (state->holders[reg] != value || !(state->occupied & X64_BIT(reg)))
+            allocator_add_parallel(allocator, reg,
+                                   location_on(allocator, value, x64_register_in(state, value)));
     }
 }
 
@@ -161,9 +171,8 @@ static void visit_edges(struct allocator *allocator, bool makes_moves)
         mark_slot_users(allocator, merge);
         IR_EACH (from, merge->predecessors) {
             struct x64_block *own = &function->blocks[from->id];
-            list_moves(allocator, from, merge);
+            list_moves(allocator, &(struct edge){from, own->exit, makes_moves}, merge);
             own->edge_move = function->moves.count;
-            allocator->parallel.count *= makes_moves;
             allocator_flush_parallel(allocator);
             own->edge_move_count = function->moves.count - own->edge_move;
         }

@@ -336,6 +336,7 @@ static void select_with_list(struct selector *selector, enum x64_form form, ir_r
     instruction.node = ref;
     list_inputs(selector, ref);
     selector->function->has_calls |= form == X64_CALL;
+    selector->function->blocks[selector->node->block].call_count += form == X64_CALL;
     select_emit(selector, instruction, selector->node->type == IR_VOID ? 0 : ref);
 }
 
@@ -444,7 +445,7 @@ static void select_block(struct selector *selector, const struct ir_block *block
     }
     struct x64_block *out = &selector->function->blocks[block->id];
     out->instructions =
-        IR_ARRAY(selector->function->work, struct x64_instruction, selector->made.count);
+        ir_take(selector->function->work, selector->made.count * sizeof *out->instructions);
     for (uint32_t end = selector->made.count; groups-- > 0; end = starts[groups]) {
         for (uint32_t i = starts[groups]; i < end; i++)
             out->instructions[out->count++] = selector->made.items[i];
@@ -462,7 +463,7 @@ struct x64_function *x64_select(struct ir_graph *graph)
         graph, work, IR_ARRAY(work, struct x64_block, graph->blocks.count),
         .values = {IR_ARRAY(work, struct x64_value_info, capacity), count, capacity}};
     struct selector selector = {function, graph, .nodes = IR_ARRAY(work, struct selected, count)};
-    uint32_t *starts = IR_ARRAY(work, uint32_t, count);
+    uint32_t *starts = ir_take(work, count * sizeof *starts);
     IR_EACH (block, graph->order)
         note_block(&selector, block);
     for (uint32_t i = graph->order.count; i-- > 0;)
