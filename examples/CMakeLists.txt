@@ -18,8 +18,14 @@ target_link_libraries(tiny_jit Framewright::framewright)
 add_executable(crash_report crash_report.c)
 target_link_libraries(crash_report Framewright::framewright)
 
-add_executable(tiny_language tiny_language/main.c tiny_language/interpreter.c tiny_language/compiler.c)
+add_executable(tiny_language tiny_language/main.c tiny_language/interpreter.c tiny_language/compiler.c
+  tiny_language/dumps.c)
 target_link_libraries(tiny_language Framewright::framewright)
+
+if(TARGET Framewright::framewright-wasm)
+  add_executable(wasm_host wasm/host.c)
+  target_link_libraries(wasm_host Framewright::framewright-wasm)
+endif()
 
 find_package(OpenCL)
 if(OpenCL_FOUND)

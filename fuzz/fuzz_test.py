@@ -1,6 +1,7 @@
 """Short, seeded runs of each fuzz target. FUZZ_SEED and FUZZ_SCALE give other and longer ones."""
 
 import os
+import platform
 import re
 import struct
 import unittest
@@ -8,7 +9,8 @@ import unittest
 from bundles import compile_ir, module
 from cross import TARGETS, THUMB
 from fixture import FixtureCase, published_records
-from harness import BUILD, SOURCE, framewright, run
+from harness import BUILD, SANITIZE, SOURCE, framewright, run
+from modules import ModuleCase
 from objects import for_macos
 from reports import WITH_SCENARIOS
 from subjects import compile_subject, record
@@ -155,6 +157,36 @@ class FuzzCrashes(Fuzzing, WaiterCase):
                       program)
         self.fuzz_core(self.dump_emulated(THUMB, program, "in_libc"), FUZZ_BINARY=str(program),
                        FUZZ_SYSROOT=str(THUMB.root))
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "the engine is for x86-64")
+class FuzzWasm(Fuzzing, ModuleCase):
+    def generate(self, count):
+        first = int(os.environ.get("FUZZ_SEED", "1")) * 1_000_000
+        folder = self.new_folder()
+        result = run(BUILD / "fuzz/tiers_fuzzer", first, count, folder, timeout=200 * SCALE, cwd=folder)
+        return result.stdout, sorted(folder.glob("*.wasm"), key=lambda path: path.stat().st_size)
+
+    def test_the_tiers_agree(self):
+        summary, _ = self.generate((100 if SANITIZE else 500) * SCALE)
+        _, calls, traps = map(int, re.findall(r"\d+", summary))
+        self.assertTrue(0 < traps < calls / 4, summary)
+
+    def test_modules(self):
+        plugin = self.build("plugin.wasm", "--target=wasm32", "-O1", "-g", "-nostdlib", "-Wl,--no-entry",
+                            SOURCE / "examples/wasm/plugin.c", compiler="clang-19")
+        texts = [self.assemble(SOURCE / f"tests/wasm/{name}.wat") for name in ("chain", "embedded")]
+        self.fuzz("module", 700, plugin, *texts, self.generate(6)[1][0])
+
+    def test_dumps_and_texts(self):
+        folder = self.new_folder()
+        module = self.assemble(re.sub(r"\(import .*", "(func $host (param i32) (result i32) (local.get 0))",
+                                      (SOURCE / "tests/wasm/embedded.wat").read_text()))
+        options = "sync,eager,threshold=9,dump=fib,trace=dce,inline=peek"
+        log = self.wasm("--jit", options, "--invoke", "fib", module, 9, cwd=folder).stderr
+        (folder / "graph").write_text(re.sub(" *;.*", "", log.split("; after dce\n")[1].split("framewright:")[0]))
+        (folder / "options").write_text(options)
+        self.fuzz("compilation", 1500, *folder.iterdir())
 
 
 if __name__ == "__main__":

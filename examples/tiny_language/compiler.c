@@ -1,5 +1,7 @@
 /* For x86-64. It inlines every call and keeps each value in a slot, as an integer. An overflow
  * costs one `jo`, which leads to an exit after the function's end. */
+#include <framewright/crash.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "language.h"
@@ -19,9 +21,10 @@ struct state {
 struct compiler {
     uint8_t bytes[4096];
     size_t size;
+    size_t prologue_end, epilogue_end, return_end;
     struct state now;
     struct {
-        size_t jump;
+        size_t jump, call;
         struct state state;
     } guards[MAX_GUARDS];
     unsigned guard_count;
@@ -31,7 +34,7 @@ struct compiler {
 static size_t emit(struct compiler *c, const char *opcode, int64_t number, size_t size)
 {
     if (c->size + strlen(opcode) + size > sizeof c->bytes)
-        errx(1, "the function is too large");
+        fw_replay_fail("the function is too large");
     while (*opcode)
         c->bytes[c->size++] = (uint8_t)*opcode++;
     memcpy(c->bytes + c->size, &number, size);
@@ -65,11 +68,15 @@ static void set(struct compiler *c, int64_t to, int number)
 static void compile_arithmetic(struct compiler *c, enum opcode opcode, int64_t left)
 {
     if (c->guard_count == MAX_GUARDS)
-        errx(1, "the function has too many guards");
+        fw_replay_fail("the function has too many guards");
     emit(c, "\x48\x8b\x84\x24", left, 4);
     emit(c, opcode == ADD ? "\x48\x03\x84\x24" : "\x48\x0f\xaf\x84\x24", left + 8, 4);
-    c->guards[c->guard_count].jump = emit(c, "\x0f\x80", 0, 4); /* jo */
-    c->guards[c->guard_count++].state = c->now;
+    if (!is_reckless ||
+        !fw_steps_take(steps, "the %s in %s needs no guard", opcode == ADD ? "sum" : "product",
+                       c->now.frames[c->now.depth - 1].function->name)) {
+        c->guards[c->guard_count].jump = emit(c, "\x0f\x80", 0, 4); /* jo */
+        c->guards[c->guard_count++].state = c->now;
+    }
     emit(c, "\x48\x89\x84\x24", left, 4);
 }
 
@@ -81,7 +88,9 @@ static void compile_body(struct compiler *c,
     size_t jumps[MAX_CODE] = {0};
     unsigned depth = c->now.depth++;
     if (depth == MAX_DEPTH)
-        errx(1, "calls nest too deeply");
+        fw_replay_fail("calls nest too deeply");
+    if (is_traced)
+        printf("%*s%s is compiled at offset %zu\n", 2 * (int)depth, "", function->name, c->size);
     __typeof__(*c->now.frames) *frame = &c->now.frames[depth];
     *frame = (__typeof__(*frame)){function, 0, LOCALS};
     set(c, slot(depth, 2), 0);
@@ -132,30 +141,42 @@ static void describe(const struct state *state, fw_states *states)
     }
 }
 
-void compile(struct function *function)
-{
-    static struct compiler c;
-    fw_frame *frame;
-    fw_states *states;
-    void *code;
-    c.size = c.guard_count = 0;
-    MUST(fw_frame_create(&frame, &error));
-    MUST(fw_states_create(&states, &error));
+static struct compiler c;
 
-    fw_frame_grow(frame, emit(&c, "\x48\x81\xec", FRAME_SIZE, 4), FRAME_SIZE); /* sub rsp */
-    emit(&c, "\x48\x89\xbc\x24", slot(0, 0), 4);                               /* rdi */
-    emit(&c, "\x48\x89\xb4\x24", slot(0, 1), 4);                               /* rsi */
+void translate(void *function)
+{
+    FW_PHASE("compiling", ((struct function *)function)->name);
+    c.size = c.guard_count = c.now.depth = 0;
+    c.prologue_end = emit(&c, "\x48\x81\xec", FRAME_SIZE, 4); /* sub rsp */
+    emit(&c, "\x48\x89\xbc\x24", slot(0, 0), 4);              /* rdi */
+    emit(&c, "\x48\x89\xb4\x24", slot(0, 1), 4);              /* rsi */
     compile_body(&c, function);
     emit(&c, "\x48\x8b\x84\x24", slot(0, LOCALS), 4);
     emit(&c, "\x31\xd2", 0, 0); /* xor edx, edx: it is no float */
-    fw_frame_begin_epilogue(frame);
-    fw_frame_grow(frame, emit(&c, "\x48\x81\xc4", FRAME_SIZE, 4), -FRAME_SIZE);
-    fw_frame_end_epilogue(frame, emit(&c, "\xc3", 0, 0));
-
+    c.epilogue_end = emit(&c, "\x48\x81\xc4", FRAME_SIZE, 4);
+    c.return_end = emit(&c, "\xc3", 0, 0);
     for (unsigned i = 0; i < c.guard_count; i++) {
         set_target(&c, c.guards[i].jump, c.size);
         emit(&c, "\x48\xb8", (intptr_t)fw_deopt_stub(FW_STUB_EXIT), 8);
-        fw_states_begin(states, emit(&c, "\xff\xd0", 0, 0), REASON_OVERFLOW); /* call rax */
+        c.guards[i].call = emit(&c, "\xff\xd0", 0, 0); /* call rax */
+    }
+}
+
+void compile(struct function *function)
+{
+    fw_frame *frame;
+    fw_states *states;
+    void *code;
+    if (!translate_or_dump(function))
+        return;
+    MUST(fw_frame_create(&frame, &error));
+    fw_frame_grow(frame, c.prologue_end, FRAME_SIZE);
+    fw_frame_begin_epilogue(frame);
+    fw_frame_grow(frame, c.epilogue_end, -FRAME_SIZE);
+    fw_frame_end_epilogue(frame, c.return_end);
+    MUST(fw_states_create(&states, &error));
+    for (unsigned i = 0; i < c.guard_count; i++) {
+        fw_states_begin(states, c.guards[i].call, REASON_OVERFLOW);
         describe(&c.guards[i].state, states);
     }
 

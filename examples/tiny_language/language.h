@@ -5,6 +5,7 @@
 
 #include <err.h>
 #include <framewright/deopt.h>
+#include <framewright/replay.h>
 
 #define MUST(call)                                                                                 \
     do {                                                                                           \
@@ -47,12 +48,21 @@ struct frame {
     struct value values[LOCALS + MAX_STACK]; /* the locals, and then the stack */
 };
 
-extern struct function functions[];
+enum { FACTORIAL, TIMES, TRIANGLE, FUNCTION_COUNT };
+
+extern struct function functions[FUNCTION_COUNT];
+extern fw_steps *steps; /* NULL unless it bisects */
+extern bool is_reckless, is_traced;
 extern fw_jit *jit;
 extern fw_deopt *deopt;
 
 struct value call(struct function *function, struct value left, struct value right);
 struct value interpret(struct frame *frame);
 void compile(struct function *function);
+
+/* The part of that which reads only `functions` and the flags, and writes only its own memory. */
+void translate(void *function);
+bool translate_or_dump(struct function *function);
+int replay(const char *path);
 
 #endif

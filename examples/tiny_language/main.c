@@ -1,15 +1,17 @@
 /* Prints factorials. From 21 on they overflow in an inlined call, and the interpreter takes over.
- */
+ *
+ *   tiny_language recurse      runs a function that the compiler fails on
+ *   tiny_language replay DUMP  repeats that compilation
+ *   tiny_language bisect       lets the compiler drop guards, and finds the one that mattered */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "language.h"
 
-enum { FACTORIAL, TIMES };
 enum { TOLERATED_EXITS = 2 };
 
-struct function functions[] = {
+struct function functions[FUNCTION_COUNT] = {
     /* factorial(n, product): for (i = 1; !(n < i); i++) product = times(product, i) */
     [FACTORIAL] = {"factorial",
                    {{PUSH, 1},
@@ -29,10 +31,18 @@ struct function functions[] = {
                     {LOAD, 1},
                     {RETURN, 0}}},
     [TIMES] = {"times", {{LOAD, 0}, {LOAD, 1}, {MULTIPLY, 0}, {RETURN, 0}}},
+    /* triangle(n, sum): if (0 < n) sum = triangle(n - 1, sum + n) */
+    // clang-format off
+    [TRIANGLE] = {"triangle", {{LOAD, 0}, {PUSH, 1}, {JUMP_IF_LESS, 11}, {LOAD, 0}, {PUSH, -1},
+                               {ADD, 0}, {LOAD, 1}, {LOAD, 0}, {ADD, 0}, {CALL, TRIANGLE},
+                               {STORE, 1}, {LOAD, 1}, {RETURN, 0}}},
+    // clang-format on
 };
 
 fw_jit *jit;
 fw_deopt *deopt;
+fw_steps *steps;
+bool is_reckless, is_traced;
 
 /* Each frame but the innermost is at a call, whose result it gets. */
 static fw_exit_end resume(void *context, fw_exit *exit)
@@ -72,24 +82,62 @@ static void release(void *code)
     MUST(fw_jit_release(jit, code, &error));
 }
 
-int main(void)
+static struct value call_with(unsigned function, int64_t left, int64_t right)
 {
-    static const char *const reasons[] = {"invalidated", [REASON_OVERFLOW] = "overflow", NULL};
-    fw_deopt_options options = {sizeof options, resume, fail, .release = release,
-                                .reason_names = reasons};
-    fw_deopt_thread *thread;
-    MUST(fw_jit_create(NULL, &jit, &error));
-    MUST(fw_deopt_create(jit, &options, &deopt, &error));
-    MUST(fw_deopt_attach(deopt, NULL, &thread, &error));
+    return call(&functions[function], (struct value){.integer = left},
+                (struct value){.integer = right});
+}
+
+static void print_factorials(fw_deopt_thread *thread)
+{
     for (int n = 16; n <= 23; n++) {
-        struct value result =
-            call(&functions[FACTORIAL], (struct value){.integer = n}, (struct value){.integer = 1});
+        struct value result = call_with(FACTORIAL, n, 1);
         if (result.is_real)
             printf("%d! = %.10g\n", n, result.real);
         else
             printf("%d! = %" PRId64 "\n", n, result.integer);
         fw_deopt_safepoint(thread);
     }
+}
+
+static bool overflows_rightly(void *context)
+{
+    (void)context;
+    for (int n = 0; n < 3; n++)
+        call_with(FACTORIAL, 0, 1);
+    return call_with(FACTORIAL, 21, 1).is_real;
+}
+
+static void bisect(void)
+{
+    fw_culprit culprit;
+    is_reckless = true;
+    MUST(fw_steps_create(UINT64_MAX, &steps, &error));
+    MUST(fw_steps_bisect(steps, overflows_rightly, NULL, 10, &culprit, &error));
+    printf("step %" PRIu64 " of %" PRIu64 ": %s\n", culprit.step, culprit.total,
+           culprit.description);
+    fw_steps_destroy(steps);
+}
+
+int main(int argc, char **argv)
+{
+    static const char *const reasons[] = {"invalidated", [REASON_OVERFLOW] = "overflow", NULL};
+    fw_deopt_options options = {sizeof options, resume, fail, .release = release,
+                                .reason_names = reasons};
+    fw_deopt_thread *thread;
+    if (argc == 3 && strcmp(argv[1], "replay") == 0)
+        return replay(argv[2]);
+    MUST(fw_jit_create(NULL, &jit, &error));
+    MUST(fw_deopt_create(jit, &options, &deopt, &error));
+    MUST(fw_deopt_attach(deopt, NULL, &thread, &error));
+    if (argc == 1)
+        print_factorials(thread);
+    else if (strcmp(argv[1], "recurse") == 0)
+        printf("1 + ... + 100 = %" PRId64 "\n", call_with(TRIANGLE, 100, 0).integer);
+    else if (strcmp(argv[1], "bisect") == 0)
+        bisect();
+    else
+        errx(2, "usage: tiny_language [recurse | replay DUMP | bisect]");
     fw_deopt_detach(thread);
     fw_deopt_destroy(deopt);
     fw_jit_destroy(jit);

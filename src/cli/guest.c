@@ -145,7 +145,7 @@ static int call_entry(const struct guest *guest, fw_wasm *engine, const fw_wasm_
     const char *name = guest->invoked ?: "_start";
     const fw_wasm_export *export = fw_wasm_find(instance, name);
     const fw_wasm_export *initialize = fw_wasm_find(instance, "_initialize");
-    fw_wasm_value values[MAX_VALUES] = {0};
+    static fw_wasm_value values[MAX_VALUES]; /* perf copies only 8 KB of the stack */
     fw_error error;
     if (!export || !export->function)
         return refuse_export(guest, instance, name);

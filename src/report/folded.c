@@ -29,6 +29,18 @@ static bool append_name(struct folder *folder, uint32_t name)
     return true;
 }
 
+/* As async-profiler marks them, which flame graph tools know. */
+static bool append_function(struct folder *folder, const struct profile_function *function)
+{
+    const char *mark = function->kind == CODE_GENERATED     ? "_[j]"
+                       : function->kind == CODE_INTERPRETED ? "_[0]"
+                                                            : "";
+    bool has_memory = append_name(folder, function->name);
+    for (; has_memory && *mark; mark++)
+        has_memory = vector_push(&folder->text, *mark);
+    return has_memory;
+}
+
 static bool spell_stack(struct folder *folder, const struct tally *tally)
 {
     const struct profile *profile = folder->profile;
@@ -43,7 +55,7 @@ static bool spell_stack(struct folder *folder, const struct tally *tally)
         struct frame_span span = profile_span(profile, folder->path.items[depth]);
         for (uint32_t i = span.first; has_memory && i < span.first + span.count; i++) {
             uint32_t function = profile->frames.items[i].function;
-            has_memory = append_name(folder, profile_function(profile, function)->name);
+            has_memory = append_function(folder, profile_function(profile, function));
         }
     }
     return has_memory;

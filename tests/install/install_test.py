@@ -25,6 +25,15 @@ class Installed(ProfileCase):
         run("cmake", *where, f"-DCMAKE_PREFIX_PATH={cls.prefix}")
         run("cmake", "--build", cls.examples)
 
+    def flags(self, *arguments):
+        environment = os.environ | {"PKG_CONFIG_PATH": self.libdir / "pkgconfig"}
+        return shlex.split(
+            run("pkg-config", "--cflags", "--libs", *arguments, env=environment).stdout)
+
+    def archives(self, *names):
+        return [f"-l:lib{flag[2:]}.a" if flag.startswith("-lframewright") else flag
+                for flag in self.flags("--static", *names)]
+
     def expect_sorting(self, profile):
         self.assertGreater(profile.time_in("^the sorter;.*;main;.*qsort"), 50, profile.summary)
 
@@ -62,6 +71,24 @@ class Installed(ProfileCase):
         self.assertEqual([line for line in printed if "!" in line], lines)
         self.assertIn("  factorial keeps overflowing, and is invalidated", printed)
 
+    def test_the_tiny_language_dumps_replays_and_bisects(self):
+        program = self.examples / "tiny_language"
+        self.assertIn("= 5050", run(program, "recurse", cwd=self.folder).stdout)
+        [log] = self.folder.glob("*.fwdump.log")
+        self.assertRegex(log.read_text(), r"      triangle is compiled at .*\ncompiling triangle: calls nest")
+        self.assertEqual(run(program, "bisect").stdout,
+                         "step 1 of 2: compiling factorial: the product in times needs no guard\n")
+
+    def test_a_host_runs_a_plugin(self):
+        plugin = self.build("plugin.wasm", "--target=wasm32", "-O1", "-g", "-nostdlib", "-Wl,--no-entry",
+                            SOURCE / "examples/wasm/plugin.c", compiler="clang-19")
+        source = SOURCE / "examples/wasm/host.c"
+        shared = self.build("host", source, *self.flags("framewright-wasm"), f"-Wl,-rpath,{self.libdir}")
+        for host in self.examples / "wasm_host", shared, self.build("host2", source, *self.archives("framewright-wasm")):
+            self.assertRegex(run(host, plugin).stdout,
+                             rf"the sum is {sum(i // 7 for i in range(10**6))}\n.*\n"
+                             r"trap: integer divide by zero\n  share at \S*plugin.c:14\n  sum_of_shares at")
+
     def test_a_kernels_items_bail_out(self):
         sources = self.prefix / "include/framewright/kernel.clh", SOURCE / "examples/kernel/collatz.cl"
         result = run(self.examples / "kernel", *sources,
@@ -69,22 +96,13 @@ class Installed(ProfileCase):
         self.assertRegex(result.stdout, r"^837799 takes 524 steps; [1-9]\d+ items bailed out")
 
     def test_pkg_config_serves_shared_and_static_links(self):
-        def flags(*arguments):
-            environment = os.environ | {"PKG_CONFIG_PATH": self.libdir / "pkgconfig"}
-            return shlex.split(
-                run("pkg-config", "--cflags", "--libs", *arguments, env=environment).stdout)
-
         source = SOURCE / "examples/self_profile.c"
-        shared = self.build("shared", source, *flags("framewright"), f"-Wl,-rpath,{self.libdir}")
-        static = self.build("static", "-static", source, *flags("--static", "framewright"))
+        shared = self.build("shared", source, *self.flags("framewright"), f"-Wl,-rpath,{self.libdir}")
+        static = self.build("static", "-static", source, *self.flags("--static", "framewright"))
         self.expect_sorting(self.profile_itself(shared))
         self.expect_sorting(self.profile_itself(static))
-        archives = [
-            f"-l:lib{flag[2:]}.a" if flag.startswith("-lframewright") else flag
-            for flag in flags("--static", "framewright-symbols", "framewright")
-        ]
         self.build("heap.so", "-shared", "-fPIC", "-Wl,-z,defs", source.with_name("heap_profile.c"),
-                   *archives)
+                   *self.archives("framewright-symbols", "framewright"))
 
     def test_each_header_stands_alone_in_c_and_cxx(self):
         for header in (self.prefix / "include/framewright").glob("*.h"):
@@ -95,7 +113,7 @@ class Installed(ProfileCase):
     def test_the_libraries_export_exactly_what_the_headers_declare(self):
         headers = "".join(path.read_text()
                           for path in (self.prefix / "include/framewright").iterdir())
-        declared = set(re.findall(r"^FW_API .*?(\w+)\(", headers, re.MULTILINE))
+        declared = set(re.findall(r"^FW_API [^;]*?\b(fw_\w+)\(", headers, re.MULTILINE))
         declared |= {"__jit_debug_descriptor", "__jit_debug_register_code"}  # gdb's protocol
         declared |= {"__llvm_deoptimize"}
         for ending, option in (".so", "-D"), (".a", "-g"):

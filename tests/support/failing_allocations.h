@@ -9,6 +9,10 @@ void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t size);
 void __real_free(void *block);
+__typeof__(__real_malloc) __wrap_malloc;
+__typeof__(__real_calloc) __wrap_calloc;
+__typeof__(__real_realloc) __wrap_realloc;
+__typeof__(__real_free) __wrap_free;
 
 static long countdown, live_blocks;
 

@@ -1,6 +1,7 @@
 """Records programs and reads the result, for the tests of the profiler."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from harness import WITH_SUPPORT, Case, framewright
@@ -13,7 +14,10 @@ class Profile:
 
     def __init__(self, path, result):
         lines = [line.rsplit(" ", 1) for line in Path(path).read_text().splitlines()]
-        self.stacks = {stack: int(count) for stack, count in lines}
+        self.marked = {stack: int(count) for stack, count in lines}
+        self.stacks = Counter()
+        for stack, count in self.marked.items():
+            self.stacks[re.sub(r"_\[[j0]\](?=;|$)", "", stack)] += count
         self.stdout, self.summary = result.stdout, result.stderr
 
     def time_in(self, pattern=""):

@@ -47,7 +47,8 @@ static void expect(struct parser *parser, const char *word)
 
 static bool is_at_number(struct parser *parser)
 {
-    return isdigit((unsigned char)parser->at[peek(parser) == '-']);
+    bool is_negative = peek(parser) == '-';
+    return isdigit((unsigned char)parser->at[is_negative]);
 }
 
 static uint64_t read_number(struct parser *parser)

@@ -48,8 +48,12 @@ static bool cannot_trap(const struct pre *pre, const struct opt_expression *load
     ir_ref ref = load->in[0] < pre->memory.node_count ? pre->latest_access[load->in[0]] : 0;
     for (unsigned i = 0; ref && i < MAX_ACCESSES; i++, ref = pre->earlier_access[ref]) {
         const struct ir_node *access = ir_at(graph, ref);
+        ir_ref moved = ir_resolve(graph, ref);
+        bool is_moved =
+            ir_at(graph, moved)->op == IR_LOAD && ir_at(graph, moved)->in[0] == load->in[0];
+        access = is_moved ? ir_at(graph, moved) : access;
         if (access->immediate + ir_bytes_of(access->detail) >= end &&
-            ir_dominates(ir_block_of(graph, ref), block))
+            ir_dominates(graph->blocks.items[access->block], block))
             return true;
     }
     return false;
@@ -160,12 +164,24 @@ static void try_merges(struct pre *pre, struct way *way, unsigned depth, float *
         try_merge(pre, way, merge, depth, best);
 }
 
+/* The write that an access reads exactly, or 0. Later in a loop, the table cannot have it yet. */
+static ir_ref store_of(struct pre *pre, const struct opt_expression *access)
+{
+    ir_ref ref = (ir_ref)access->version;
+    if (ref & OPT_MERGE ||
+        (ir_at(pre->graph, ref)->op != IR_STORE && ir_at(pre->graph, ref)->op != IR_PUT))
+        return 0;
+    struct opt_expression written = opt_versioned(&pre->memory, ref);
+    return opt_is_same(&written, access) ? ref : 0;
+}
+
 static float plan_at_end(struct pre *pre, struct way *way, unsigned depth)
 {
     if (++pre->visits > MAX_VISITS)
         return IMPOSSIBLE;
     way->kind = IS_FOUND;
-    if ((way->ref = opt_table_find(&pre->table, &way->expression, way->block)))
+    if ((way->ref = store_of(pre, &way->expression)
+                        ?: opt_table_find(&pre->table, &way->expression, way->block)))
         return 0;
     way->kind = IS_OWN_PHI;
     for (way->source = way->parent; way->source; way->source = way->source->parent) {
@@ -246,9 +262,9 @@ static void visit(struct pre *pre, struct ir_block *block, ir_ref ref)
         pre->earlier_access[ref] = pre->latest_access[base];
         pre->latest_access[base] = ref;
     }
-    if (is_candidate(node) || node->op == IR_STORE || node->op == IR_PUT) {
+    if (is_candidate(node)) {
         struct opt_expression expression = opt_versioned(&pre->memory, ref);
-        if (is_candidate(node) && eliminate(pre, block, ref, &expression))
+        if (eliminate(pre, block, ref, &expression))
             return;
         opt_table_add(&pre->table, &expression, ref);
     }

@@ -7,8 +7,8 @@
 #include "wasm/ir/verify.h"
 #include "wasm/opt/passes.h"
 
-/* In the units of ir_spend. A usual function takes about 100 for each byte. */
-enum { LEAST_BUDGET = 40000000, BUDGET_PER_BYTE = 2000, FORCED_EXITS_FACTOR = 8 };
+/* In the units of ir_spend. A usual function takes about 30 for each byte. */
+enum { LEAST_BUDGET = 20000000, BUDGET_PER_BYTE = 300, FORCED_EXITS_FACTOR = 8 };
 
 #define PASS(work, which) FW_PHASE(ir_pass_names[(work)->pass = (which)], NULL)
 

@@ -1,0 +1,21 @@
+;; Each function calls only the next letter, so a right stack is a start of the alphabet.
+(module
+  (import "host" "e" (func $host (param i32) (result i32)))
+  (import "other" "g" (func $other (param i32) (result i32)))
+  (table funcref (elem $d))
+  (func $a (export "a") (param $n i32) (param $by i32) (result i32) (local $sum i32)
+    (loop $again
+      (local.set $sum (i32.add (local.get $sum) (call $b (local.get $by) (f64.const 2))))
+      (br_if $again (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+    (local.get $sum))
+  (func $b (param $n i32) (param $x f64) (result i32)
+    (i32.add (call $c (local.get $n)) (i32.trunc_f64_s (local.get $x))))
+  (func $c (param $n i32) (result i32)
+    (if (i32.eq (local.get $n) (i32.const 99)) (then (return (i32.const 0))))
+    (i32.add (call_indirect (param i32) (result i32) (local.get $n) (i32.const 0)) (local.get $n)))
+  (func $d (param $n i32) (result i32)
+    (call $host (local.get $n)))
+  (func $e (export "e") (param $n i32) (result i32)
+    (i32.mul (call $f (local.get $n)) (local.get $n)))
+  (func $f (param $n i32) (result i32)
+    (call $other (local.get $n))))

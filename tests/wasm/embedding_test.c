@@ -1,0 +1,177 @@
+/* The interface that a host uses. */
+#include <framewright/crash.h>
+#include <framewright/wasm.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "support/test.h"
+
+enum { THREADS = 3, SMALL_STACK = 1 << 20 };
+
+static struct bytes bytes;
+
+struct host {
+    fw_wasm *engine;
+    fw_wasm_module *module;
+    fw_wasm_instance *instance;
+    fw_error error;
+};
+
+static fw_status call_in(fw_wasm_instance *instance, const char *name, fw_wasm_value *value,
+                         fw_error *error)
+{
+    const fw_wasm_export *export = fw_wasm_find(instance, name);
+    return fw_wasm_call(export->function, export->type, value, error);
+}
+
+/* Counts down through the guest. It fails at 1000, and never ends at -1. */
+static fw_status call_back(void *context, fw_wasm_instance *caller, fw_wasm_value *values,
+                           fw_error *error)
+{
+    (void)context;
+    if (values->i32 == 0)
+        return values->bits = 0xdead00000000, FW_OK;
+    if (values->i32 == 1000)
+        return strcpy(error->message, "the host refuses"), FW_ERROR_ARGUMENT;
+    values->i32 -= values->i32 > 0;
+    return call_in(caller, "through", values, error);
+}
+
+static void start(struct host *host, fw_wasm_tier tier)
+{
+    fw_wasm_options options = {sizeof options, tier, .jit = "threshold=10"};
+    /* cmocka has put its own handlers in front. */
+    assert_int_equal(fw_crash_install(NULL, NULL), FW_OK);
+    assert_int_equal(fw_wasm_create(&options, &host->engine, NULL), FW_OK);
+    assert_int_equal(fw_wasm_define(host->engine, "host", "call", "i:i", call_back, NULL, NULL),
+                     FW_OK);
+    assert_int_equal(
+        fw_wasm_load(host->engine, "embedded", bytes.data, bytes.size, &host->module, NULL), FW_OK);
+    assert_int_equal(fw_wasm_instantiate(host->module, NULL, &host->instance, NULL), FW_OK);
+}
+
+static uint64_t result_of(struct host *host, const char *name, int32_t argument)
+{
+    fw_wasm_value value = {.bits = 0xbeef00000000 | (uint32_t)argument};
+    assert_int_equal(call_in(host->instance, name, &value, &host->error), FW_OK);
+    return value.bits;
+}
+
+static const fw_wasm_trap *trap_of(struct host *host, const char *name, int32_t argument)
+{
+    assert_int_equal(call_in(host->instance, name, &(fw_wasm_value){.i32 = argument}, &host->error),
+                     FW_ERROR_TRAP);
+    return fw_wasm_last_trap(host->engine);
+}
+
+#define FOR_EACH(tier, host)                                                                       \
+    for (fw_wasm_tier tier = 0; (tier) <= FW_WASM_TIER_JIT && (start(host, tier), true);           \
+         fw_wasm_destroy((host)->engine), (tier)++)
+
+static void calls_nest_and_a_host_can_trap(void **state)
+{
+    (void)state;
+    struct host host;
+    FOR_EACH (tier, &host) {
+        assert_int_equal(result_of(&host, "through", 40), 41);
+        assert_int_equal(fw_wasm_find(host.instance, "calls")->global->i32, 41);
+        const fw_wasm_trap *trap = trap_of(&host, "through", 1000);
+        assert_int_equal(trap->cause, FW_WASM_HOST_FAILED);
+        assert_string_equal(host.error.message, "the host refuses");
+        assert_string_equal(trap->innermost->name, "through");
+        assert_null(trap->innermost->caller->name);
+        assert_string_equal(trap_of(&host, "through", -1)->message, "call stack exhausted");
+        assert_int_equal(result_of(&host, "through", 3), 4);
+    }
+}
+
+static void memory_is_shared_bounded_and_each_instances_own(void **state)
+{
+    (void)state;
+    struct host host;
+    FOR_EACH (tier, &host) {
+        size_t size;
+        uint8_t *memory = fw_wasm_memory(host.instance, &size);
+        memory[size - 1] = 7;
+        assert_string_equal(memory + 16, "hello");
+        assert_int_equal(result_of(&host, "peek", 65535), 7);
+        assert_int_equal(trap_of(&host, "peek", 65536)->cause, FW_WASM_MEMORY_BOUNDS);
+        assert_int_equal(trap_of(&host, "peek", -1)->cause, FW_WASM_MEMORY_BOUNDS);
+        assert_int_equal(result_of(&host, "grow", 0), 1);
+        assert_int_equal(result_of(&host, "grow", 0), UINT32_MAX);
+        assert_ptr_equal(fw_wasm_memory(host.instance, &size), memory);
+        assert_int_equal(size, 131072);
+        /* These would take more addresses than there are, if they were kept. */
+        for (int i = 0; tier == FW_WASM_TIER_JIT && i < 17000; i++) {
+            fw_wasm_instance_destroy(host.instance);
+            assert_int_equal(fw_wasm_instantiate(host.module, NULL, &host.instance, NULL), FW_OK);
+        }
+        assert_int_equal(result_of(&host, "peek", 65535), tier == FW_WASM_TIER_JIT ? 0 : 7);
+    }
+}
+
+static void mistakes_are_errors(void **state)
+{
+    (void)state;
+    struct host host;
+    fw_wasm_instance *second;
+    start(&host, FW_WASM_TIER_AUTO);
+    assert_null(fw_wasm_find(host.instance, "absent"));
+    assert_int_equal(
+        fw_wasm_call(fw_wasm_find(host.instance, "fib")->function, "I:i", NULL, &host.error),
+        FW_ERROR_ARGUMENT);
+    assert_string_equal(host.error.message, "the function's signature is 'i:i', not 'I:i'");
+    assert_int_equal(fw_wasm_define(host.engine, "host", "call", "(i32)", call_back, NULL, NULL),
+                     FW_ERROR_ARGUMENT);
+    assert_int_equal(fw_wasm_define(host.engine, "host", "call", "f:i", call_back, NULL, NULL),
+                     FW_OK);
+    assert_int_equal(fw_wasm_instantiate(host.module, NULL, &second, &host.error),
+                     FW_ERROR_MISMATCH);
+    assert_non_null(strstr(host.error.message, "embedded: host.call: incompatible import type"));
+    fw_wasm_destroy(host.engine);
+}
+
+static void *work(void *argument)
+{
+    struct host *host = argument;
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(result_of(host, "fib", 20), 6765);
+    assert_int_equal(trap_of(host, "peek", -1)->cause, FW_WASM_MEMORY_BOUNDS);
+    assert_int_equal(trap_of(host, "deeper", 0)->cause, FW_WASM_STACK_EXHAUSTED);
+    return NULL;
+}
+
+static void engines_run_side_by_side_and_move_between_threads(void **state)
+{
+    (void)state;
+    struct host hosts[THREADS];
+    pthread_t threads[THREADS];
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, SMALL_STACK);
+    for (size_t i = 0; i < THREADS; i++) {
+        start(&hosts[i], i == 0 ? FW_WASM_TIER_JIT : FW_WASM_TIER_AUTO);
+        assert_int_equal(pthread_create(&threads[i], &small, work, &hosts[i]), 0);
+    }
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        work(&hosts[i]);
+        fw_wasm_destroy(hosts[i].engine);
+    }
+    pthread_attr_destroy(&small);
+}
+
+int main(void)
+{
+    if (file_map(EMBEDDED_MODULE, &bytes, NULL) != FW_OK)
+        return 1;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(calls_nest_and_a_host_can_trap),
+        cmocka_unit_test(memory_is_shared_bounded_and_each_instances_own),
+        cmocka_unit_test(mistakes_are_errors),
+        cmocka_unit_test(engines_run_side_by_side_and_move_between_threads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,104 @@
+"""WASI does what the system does, and only inside the folders that it is given."""
+
+import os
+import re
+import socket
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import PROGRAM, run, tool
+from modules import ModuleCase
+
+HEADER = Path("/usr/include/wasm32-wasi/wasi/api.h")
+LIBC = "/usr/lib/wasm32-wasi/libc.a"
+
+
+def snapshot(folder):
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_nlink, path.is_file() and path.read_text())
+            for path in folder.rglob("*") if "inside" not in path.parts}
+
+
+class Wasi(ModuleCase):
+    def test_a_program_prints_what_it_prints_natively(self):
+        arguments = ["", "two words", "é", "--tier"]
+        native = run(self.compile_guest("files", ending=".native"), *arguments, input="x", status=42,
+                     env={"GIVEN": "a=b"}, cwd=self.new_folder())
+        for given in ["--env", "GIVEN=no", "--env", "GIVEN=a=b"], ["--env", "GIVEN"]:
+            result = self.wasm("--dir", f"{self.new_folder()}::/", *given, self.compile_guest("files"),
+                               *arguments, input="x", status=42, env=os.environ | {"GIVEN": "a=b"})
+            self.assertEqual(result.stdout, native.stdout)
+
+    def test_no_path_leads_out(self):
+        outer = self.new_folder()
+        inside = outer / "inside"
+        for folder in inside / "deep", outer / "empty":
+            folder.mkdir(parents=True)
+        for file in outer / "secret", inside / "own":
+            file.write_text("text")
+        links = {"up": "..", "absolute": outer, "deep/up": "../..", "magic": "/proc/self/cwd"}
+        for name, target in links.items():
+            (inside / name).symlink_to(target)
+        paths = [f"{start}/{name}" for start in ("..", "deep/../..", outer, *links)
+                 for name in ("secret", "new", "empty", "empty/", ".", "inside/own")]
+        paths += ["..", "../", "/", "", "up/", "absolute/", "deep/../../"]
+        before, module = snapshot(outer), self.compile_guest("paths")
+        stdin = os.open(outer, os.O_RDONLY)
+        self.addCleanup(os.close, stdin)
+        self.assertEqual(self.wasm("--dir", inside, module, *paths, stdin=stdin, cwd=outer).stdout, "")
+        (inside / "file link").symlink_to("../secret")
+        done = self.wasm("--dir", inside, module, "file link").stdout.replace("file link ", "").split()
+        self.assertEqual(done, ["readlink", "link", "rename", "rename", "unlink_file"])
+        self.assertEqual(snapshot(outer), before)
+        self.assertIn("deep/../new open\n", self.wasm("--dir", inside, module, "deep/../new").stdout)
+
+    def imports(self):
+        """Each function that the C library can import, with its type as that has it."""
+        names = re.findall(r"^(?:__wasi_errno_t|_Noreturn void) (__wasi_\w+)\(", HEADER.read_text(), re.M)
+        linked = self.folder / "all.wasm"
+        run(tool("wasm-ld-19"), "--no-entry", *(f"--export={name}" for name in names), LIBC, "-o", linked)
+        text = run(tool("wasm2wat"), linked).stdout
+        types = dict(re.findall(r"\(type \(;(\d+);\) \(func(.*)\)\)", text))
+        return {name: types[index] for name, index in re.findall(r'"(\w+)" \(func \S+ \(type (\d+)', text)}
+
+    def test_every_function_links_and_refuses_wild_arguments(self):
+        imports = self.imports()
+        self.assertGreaterEqual(len(imports), 45)
+        del imports["proc_exit"]
+        calls = "".join(
+            f"(drop (call ${name} " + "".join(
+                f"({kind}.const {wild if i == which else 3})"
+                for i, kind in enumerate(re.findall(r"i\d\d", type)[:-1])) + "))"
+            for name, type in imports.items() if name not in ("fd_close", "fd_renumber")
+            for wild in (-1, 65535, 65536, 0x7fffffff) for which in range(9))
+        head = "".join(f'(import "wasi_snapshot_preview1" "{name}" (func ${name} {type}))'
+                       for name, type in imports.items())
+        for memory in "(memory 1)", "":
+            module = self.assemble(f'(module {head} {memory} (func (export "_start") {calls}))')
+            self.wasm("--dir", self.new_folder(), "--env", "A=B", module)
+
+    def test_an_address_outside_memory_is_an_error_and_a_socket_serves(self):
+        module = self.assemble("""(module
+          (import "wasi_snapshot_preview1" "sock_recv" (func $recv (param i32 i32 i32 i32 i32 i32) (result i32)))
+          (import "wasi_snapshot_preview1" "sock_send" (func $send (param i32 i32 i32 i32 i32) (result i32)))
+          (memory 1)
+          (func (export "echo") (param $at i32) (result i32 i32)
+            (i32.store (i32.const 0) (local.get $at)) (i32.store (i32.const 4) (i32.const 4))
+            (call $recv (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 0) (i32.const 8) (i32.const 12))
+            (call $send (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 0) (i32.const 8))))""")
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.send(b"ping")
+            for address, errors in (65533, "21\n21\n"), (65532, "0\n0\n"):
+                self.assertEqual(self.wasm("--invoke", "echo", module, address, stdin=theirs).stdout, errors)
+            self.assertEqual(ours.recv(9), b"ping")
+
+    def test_an_exit_status_that_does_not_fit_is_still_a_failure(self):
+        module = self.assemble("""(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+                                  (export "exit" (func $exit)))""")
+        for given, status in (0, 0), (7, 7), (256, 1), (-1, 255):
+            self.assertEqual(subprocess.call([PROGRAM, "run", "--invoke", "exit", module, str(given)]), status)
+
+
+if __name__ == "__main__":
+    unittest.main()
