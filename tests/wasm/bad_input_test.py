@@ -55,13 +55,18 @@ class BadInput(ModuleCase):
             (module(get(0) * 50_000 + b"\x1a" * 50_000), module(get(0) * 50_001), "values on the stack"),
             (module(b"\1" * 7_654_000), module(b"\1" * 7_654_321), "bytes in a function"),
             (None, HEADER + section(1, b"\x60" + leb(1001) + b"\x7f" * 1001 + b"\0"), "parameters"),
-            (None, HEADER + section(4, b"\x70\0" + leb(10_000_001)), "elements in a table"),
+            (None, HEADER + section(4, *[b"\x70\0" + leb(5_000_001)] * 2), "elements in tables"),
         ]:
             self.assertIn(f"too many {cause}", self.refusal(beyond))
             for tier in ("interp", "jit") if within else ():
                 (self.folder / "large.wasm").write_bytes(within)
                 result = self.wasm("--tier", tier, "--invoke", "f", "large.wasm", 5)
                 self.assertEqual((result.stdout, result.stderr), ("5\n", ""))
+
+    def test_tables_share_their_limit_as_they_grow(self):
+        path = self.assemble("""(table 6000000 funcref) (table 0 funcref) (func (export "grow") (result i32 i32)
+          (table.grow 1 (ref.null func) (i32.const 4000001)) (table.grow 1 (ref.null func) (i32.const 9)))""")
+        self.assertEqual(self.wasm("--invoke", "grow", path).stdout, "-1\n0\n")
 
     def test_large_functions_compile_and_agree(self):
         for name, make in SHAPES.items():

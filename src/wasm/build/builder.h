@@ -91,15 +91,15 @@ static inline ir_ref build_node(const struct builder *builder, struct ir_node no
 static inline ir_ref build_get(const struct builder *builder, uint8_t type, enum ir_field field,
                                ir_ref base, size_t offset)
 {
-    return build_node(builder,
-                      (struct ir_node){IR_GET, type, field, .in = {base}, .immediate = offset});
+    return build_node(
+        builder, (struct ir_node){IR_GET, type, (uint8_t)field, .in = {base}, .immediate = offset});
 }
 
 static inline void build_put(const struct builder *builder, enum ir_field field, ir_ref base,
                              size_t offset, ir_ref value)
 {
-    build_node(builder,
-               (struct ir_node){IR_PUT, IR_VOID, field, .in = {base, value}, .immediate = offset});
+    build_node(builder, (struct ir_node){IR_PUT, IR_VOID, (uint8_t)field, .in = {base, value},
+                                         .immediate = offset});
 }
 
 /* Compares with a constant of the value's type. */

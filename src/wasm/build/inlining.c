@@ -51,7 +51,7 @@ static bool is_worthwhile(const struct builder *builder, uint32_t callee, uint32
         return false;
     if (size <= TINY_SIZE)
         return count > 0 || (!frame->listing->counts && recursion == 0);
-    return (float)size <= weight_of(frame, count) * SIZE_PER_CALL;
+    return (float)size <= weight_of(frame, count) * (float)SIZE_PER_CALL;
 }
 
 static struct wasm_site site_here(const struct frame *frame, uint32_t callee)

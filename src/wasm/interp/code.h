@@ -12,9 +12,9 @@
 /* The first word is a WebAssembly opcode, or one of these. Those that compute go on with the slots
  * of the result and the operands, and an access with its offset. Targets count in words from
  * themselves, and `field` is an offset in the instance. */
+#define INTERP_WITH_CONSTANT 0x100U /* added if the last operand is a signed constant */
+#define INTERP_BRANCH 0x200U /* added to a compare: target, a, b, counter if taken, and if not */
 enum interp_opcode {
-    INTERP_WITH_CONSTANT = 1 << 8, /* added if the last operand is a signed constant */
-    INTERP_BRANCH = 1 << 9, /* added to a compare: target, a, b, counter if taken, and if not */
     INTERP_OPCODE_COUNT = 1 << 10,
 
     INTERP_COPY = WASM_LOCAL_SET,              /* to, from */

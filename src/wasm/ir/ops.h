@@ -145,9 +145,9 @@ static inline unsigned ir_bytes_of(unsigned width)
     return 1U << width / 2;
 }
 
-static inline enum ir_width ir_width_of(unsigned bytes, bool is_signed)
+static inline uint8_t ir_width_of(unsigned bytes, bool is_signed)
 {
-    return (enum ir_width)(2 * __builtin_ctz(bytes) + is_signed);
+    return (uint8_t)(2 * __builtin_ctz(bytes) + is_signed);
 }
 
 /* The integer condition that holds with the operands exchanged. */

@@ -11,7 +11,7 @@ enum {
     WASM_MAX_MODULE_SIZE = 1 << 30,
     WASM_MAX_DEFINITIONS = 1000000, /* of types, of functions, and of globals */
     WASM_MAX_ENTRIES = 100000,      /* of imports, exports, tables, and segments of each kind */
-    WASM_MAX_TABLE_SIZE = 10000000,
+    WASM_MAX_TABLE_SIZE = 10000000, /* of all of a module's together */
     WASM_MAX_ARITY = 1000,
     WASM_MAX_BODY_SIZE = 7654321,
     WASM_MAX_LOCALS = 50000,
@@ -107,6 +107,7 @@ struct wasm_module {
     VECTOR(struct wasm_segment) elements, data;
     struct interner export_names; /* numbered as `exports` */
     uint32_t imported[FW_WASM_GLOBAL + 1];
+    uint32_t table_total; /* of the least sizes */
     struct wasm_limits memory;
     bool has_memory, has_dwarf;
     uint32_t start;      /* or NO_INDEX */

@@ -79,8 +79,9 @@ static void read_table(struct wasm_module *module, struct wasm_decoder *decoder)
         wasm_lack(decoder->failure, at, "typed function references");
     struct wasm_table_type table = {.type = wasm_read_reference_type(decoder)};
     table.limits = read_limits(decoder);
-    if (table.limits.min > WASM_MAX_TABLE_SIZE)
-        wasm_exceed(decoder->failure, at, "elements in a table", WASM_MAX_TABLE_SIZE);
+    if (table.limits.min > WASM_MAX_TABLE_SIZE - module->table_total)
+        wasm_exceed(decoder->failure, at, "elements in tables", WASM_MAX_TABLE_SIZE);
+    module->table_total += table.limits.min;
     wasm_require(decoder->failure, vector_push(&module->tables, table));
 }
 

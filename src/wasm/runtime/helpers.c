@@ -100,7 +100,7 @@ HELPER(TABLE_GROW)
     struct wasm_table *table = *wasm_table_at(instance, index);
     uint32_t size = table->size;
     uint64_t limit = MIN(table->declared.limits.max, WASM_MAX_TABLE_SIZE);
-    if (size + b > limit)
+    if (size + b > limit || *table->total + b > WASM_MAX_TABLE_SIZE)
         return FAILED_TO_GROW;
     if (size + b > table->capacity) {
         uint32_t capacity = (uint32_t)MIN(size + b + size / 2, limit);
@@ -111,6 +111,7 @@ HELPER(TABLE_GROW)
         table->capacity = capacity;
     }
     table->size += (uint32_t)b;
+    *table->total += (uint32_t)b;
     help_TABLE_FILL(instance, size, a, b, index, 0);
     return size;
 }

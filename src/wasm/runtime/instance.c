@@ -85,6 +85,8 @@ static bool allocate_tables(fw_wasm_instance *instance)
         struct wasm_table *table = *wasm_table_at(instance, i) = &instance->own_tables[i];
         table->declared = module->tables.items[i];
         table->size = table->capacity = table->declared.limits.min;
+        table->total = &instance->table_total;
+        instance->table_total += table->size;
         table->elements = calloc(table->size + 1, sizeof *table->elements);
         if (!table->elements)
             return false;

@@ -18,6 +18,7 @@ struct wasm_table {
     uint64_t *elements;
     uint32_t size, capacity;
     struct wasm_table_type declared;
+    uint32_t *total; /* of the sizes of its instance's own tables */
 };
 
 struct wasm_host {
@@ -56,6 +57,7 @@ struct fw_wasm_instance {
     struct wasi *wasi;
     struct wasm_memory own_memory;
     struct wasm_table *own_tables; /* by index, so the first are unused */
+    uint32_t table_total;
     uint32_t *element_sizes, *data_sizes;
     fw_wasm_export *exports;
     struct arena arena;

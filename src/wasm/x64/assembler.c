@@ -151,7 +151,7 @@ uint32_t x64_add_label(struct x64_assembler *assembler)
 void x64_jump(struct x64_assembler *assembler, enum x64_condition condition, uint32_t label)
 {
     ir_push(assembler->work, &assembler->stretches,
-            (struct x64_stretch){assembler->bytes.count, label, condition, SHORT_JUMP});
+            (struct x64_stretch){assembler->bytes.count, label, (uint8_t)condition, SHORT_JUMP});
 }
 
 void x64_align(struct x64_assembler *assembler, uint8_t alignment)

@@ -332,7 +332,7 @@ static void list_inputs(const struct selector *selector, ir_ref ref)
 
 static void select_with_list(struct selector *selector, enum x64_form form, ir_ref ref)
 {
-    struct x64_instruction instruction = INSTRUCTION(0, form, 8);
+    struct x64_instruction instruction = INSTRUCTION(0, (uint8_t)form, 8);
     instruction.node = ref;
     list_inputs(selector, ref);
     selector->function->has_calls |= form == X64_CALL;
