@@ -85,7 +85,7 @@ class Replay(ModuleCase):
 
     def test_a_fault_outside_the_compilation_stays_fatal(self):
         report = self.crash(PLANTED, "run", "--jit", RECURSIVE, self.module, status=-11,
-                            env=os.environ | {"PLANTED": "publishing"})
+                            env=os.environ | {"PLANTED": "publishing", "ASAN_OPTIONS": "handle_segv=0"})
         self.assertEqual(report["threads"][0]["phases"], [{"what": "publishing", "subject": "put"}])
 
     def test_a_dump_that_cannot_be_written_costs_only_the_dump(self):
