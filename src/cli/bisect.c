@@ -28,11 +28,13 @@ struct comparison {
 static bool observe(const struct comparison *comparison, struct behaviour *seen)
 {
     int own[] = {dup(STDOUT_FILENO), dup(STDERR_FILENO)};
-    bool is_ready =
-        lseek(comparison->input, 0, SEEK_SET) == 0 && dup2(comparison->input, STDIN_FILENO) >= 0;
+    if (own[0] < 0 || own[1] < 0)
+        return false;
+    bool is_ready = comparison->input >= 0 && lseek(comparison->input, 0, SEEK_SET) == 0 &&
+                    dup2(comparison->input, STDIN_FILENO) >= 0;
     for (int i = 0; i < 2; i++) {
         int file = memfd_create("output", 0);
-        is_ready &= own[i] >= 0 && dup2(file, STDOUT_FILENO + i) >= 0;
+        is_ready &= file >= 0 && dup2(file, STDOUT_FILENO + i) >= 0;
         close(file);
     }
     *seen = (struct behaviour){.status = is_ready ? guest_run(comparison->guest) : 0};

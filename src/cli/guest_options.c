@@ -64,7 +64,8 @@ static int take_option(struct guest *guest, int option, char **argv)
 static int read_module(struct guest *guest, const char *path)
 {
     enum { CHUNK = 1 << 16 };
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *file = is_stdin ? stdin : fopen(path, "re");
     struct writer *bytes = &guest->module;
     while (file && !feof(file) && !ferror(file) && bytes->size < MAX_READ &&
            writer_has_room(bytes, CHUNK))
@@ -74,7 +75,7 @@ static int read_module(struct guest *guest, const char *path)
         cli_message("%s: %s", path, strerror(errno));
         status = EXIT_BAD_INPUT;
     }
-    if (file && file != stdin)
+    if (file && !is_stdin)
         fclose(file);
     return status;
 }

@@ -32,8 +32,11 @@ int main(int argc, char **argv)
     (void)argc;
     struct job job = {.passes = argv + 1};
     fw_error error;
-    if (getdelim(&job.text, &(size_t){0}, 0, stdin) < 0 || !ir_work_init(&job.work))
+    size_t capacity = 0;
+    if (getdelim(&job.text, &capacity, 0, stdin) < 0 || !ir_work_init(&job.work)) {
+        free(job.text);
         return 2;
+    }
     job.work.options = &(struct ir_options){.verifies = true};
     job.work.budget = UINT32_MAX;
     fw_status status = fw_replay_protect("passes", run, &job, NULL, &error);

@@ -316,6 +316,6 @@ void wasm_read_section(struct wasm_module *module, enum wasm_section section,
     }
     const char *entries = readers[section].entries;
     uint32_t count = entries ? wasm_read_count(decoder, entries, readers[section].limit) : 1;
-    while (count-- > 0)
+    while (readers[section].read && count-- > 0)
         readers[section].read(module, decoder);
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/kernel.h"
 #include "wasm/build/listing.h"
 #include "wasm/tier/dumps.h"
 
@@ -106,13 +107,6 @@ static const wasm_counter *running_counts(const void *module, uint32_t function)
     return ((const fw_wasm_module *)module)->routines[function].counts;
 }
 
-static uint64_t own_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 static void count(struct tier_statistics *statistics, const struct compiler *compiler)
 {
     const struct wasm_body *body =
@@ -151,14 +145,14 @@ void tier_make_code(struct tiering *tiering, struct tier_unit *unit)
     struct tier_statistics *statistics = &tiering->statistics;
     if (!fw_steps_take(tiering->steps, "%s is compiled", name))
         return;
-    uint64_t start = own_time();
+    uint64_t start = clock_now(CLOCK_MONOTONIC);
     fw_replay *dump = NULL;
     fw_error error;
     fw_status status = compile(tiering, unit, statistics->failures == 0 ? &dump : NULL, &error);
     if (status == FW_OK && tiering->compiler.code.bytes)
         status = publish(tiering, unit, name, &error);
-    if (unit->entry) {
-        statistics->nanoseconds += own_time() - start;
+    if (status == FW_OK && unit->entry) {
+        statistics->nanoseconds += clock_now(CLOCK_MONOTONIC) - start;
         count(statistics, &tiering->compiler);
         if (build_is_listed(tiering->options.dumped, &unit->module->decoded, unit->function))
             dumps_save_healthy(tiering, unit);

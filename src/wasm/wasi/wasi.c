@@ -34,8 +34,8 @@ static bool keep_strings(struct wasi *wasi, const char *const *given, struct was
         strings->text.size += strlen(given[strings->count]) + 1;
     char *text = arena_allocate(&wasi->arena, strings->text.size);
     strings->text.data = (uint8_t *)text;
-    for (uint32_t i = 0; text && i < strings->count; i++)
-        text = stpcpy(text, given[i]) + 1;
+    for (; text && given && *given; given++)
+        text = stpcpy(text, *given) + 1;
     return text;
 }
 

@@ -50,9 +50,10 @@ static uint32_t next_use_in(const struct allocator *allocator, uint32_t reg)
     return allocator_info(allocator, allocator->state.holders[reg])->next;
 }
 
+/* One of them is occupied. */
 static uint32_t least_needed(const struct allocator *allocator, uint32_t among)
 {
-    uint32_t found = X64_NONE;
+    uint32_t found = 0;
     uint32_t latest = 0;
     X64_EACH (reg, among & allocator->state.occupied) {
         uint32_t time =
@@ -259,8 +260,9 @@ static void save_across_call(struct allocator *allocator)
         uint32_t to = free ? allocator_choose(allocator, allocator->state.holders[from], free)
                            : least_needed(allocator, usable);
         /* In a loop, a value that is pushed out would have to come back for the next iteration. */
-        if (!free && (allocator->block->loop ||
-                      next_use_in(allocator, to) < next_use_in(allocator, from) + MUCH_LATER))
+        if (to == X64_NONE ||
+            (!free && (allocator->block->loop ||
+                       next_use_in(allocator, to) < next_use_in(allocator, from) + MUCH_LATER)))
             break;
         if (!free)
             evict(allocator, to);

@@ -19,9 +19,11 @@ static long show(const char *call, long result)
     if (result >= 0)
         printf("%s = %ld\n", call, result);
     else
+        // NOLINTBEGIN(clang-analyzer-unix.Errno): it takes a call that succeeds to be negative
         printf("%s: %s\n", call,
                NAMED(ENOENT) NAMED(EEXIST) NAMED(ENOTDIR) NAMED(EISDIR) NAMED(ENOTEMPTY)
                    NAMED(EBADF) NAMED(ELOOP) NAMED(EINVAL) "another error");
+    // NOLINTEND(clang-analyzer-unix.Errno)
     return result;
 }
 
@@ -42,6 +44,8 @@ static void use_contents(void)
     int fd;
     OPEN("data", O_RDONLY);
     OPEN("data", O_RDWR | O_CREAT | O_EXCL, 0644);
+    if (fd < 0)
+        return;
     SHOW(writev(fd, (struct iovec[]){{"one ", 4}, {"", 0}, {"two three", 9}}, 3));
     SHOW(pwrite(fd, "TWO", 3, 4));
     SHOW(lseek(fd, -5, SEEK_CUR));

@@ -52,8 +52,10 @@ int main(int argc, char **argv)
         picture[i] = (uint8_t)(128 + 100 * noise);
     }
     stbi_write_jpg_to_func(append, NULL, side, side, CHANNELS, picture, 92);
-    stbir_resize_uint8(read_back(), side, side, 0, picture, less, less, 0, CHANNELS);
+    uint8_t *pixels = read_back();
+    stbir_resize_uint8(pixels, side, side, 0, picture, less, less, 0, CHANNELS);
+    stbi_image_free(pixels);
     stbi_write_png_to_func(append, NULL, less, less, CHANNELS, picture, 0);
-    read_back();
+    stbi_image_free(read_back());
     return 0;
 }
