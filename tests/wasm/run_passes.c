@@ -32,17 +32,15 @@ int main(int argc, char **argv)
     (void)argc;
     struct job job = {.passes = argv + 1};
     fw_error error;
-    size_t capacity = 0;
-    if (getdelim(&job.text, &capacity, 0, stdin) < 0 || !ir_work_init(&job.work)) {
-        free(job.text);
+    static char text[1 << 16];
+    if (fread(text, 1, sizeof text, stdin) == sizeof text || !ir_work_init(&job.work))
         return 2;
-    }
+    job.text = text;
     job.work.options = &(struct ir_options){.verifies = true};
     job.work.budget = UINT32_MAX;
     fw_status status = fw_replay_protect("passes", run, &job, NULL, &error);
     if (status != FW_OK)
         fprintf(stderr, "%s\n", error.message);
     ir_work_deinit(&job.work);
-    free(job.text);
     return status != FW_OK;
 }

@@ -9,17 +9,6 @@ void ir_graph_init(struct ir_graph *graph, struct ir_work *work)
     ir_add_node(graph, (struct ir_node){IR_INSTANCE, .type = IR_I64});
 }
 
-ir_ref ir_append(struct ir_graph *graph, struct ir_block *block, struct ir_node node)
-{
-    node.block = block->id;
-    ir_ref ref = ir_add_node(graph, node);
-    if (ir_traits(&node) & IR_ENDS_BLOCK)
-        block->end = ref;
-    else
-        ir_push(graph->work, node.op == IR_PHI ? &block->phis : &block->nodes, ref);
-    return ref;
-}
-
 static ir_ref *constant_slot(const struct ir_graph *graph, unsigned type, uint64_t bits)
 {
     for (uint64_t at = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15 >> 32;; at++) {

@@ -140,7 +140,17 @@ static ALWAYS_INLINE ir_ref ir_add_node(struct ir_graph *graph, struct ir_node n
 }
 
 /* Puts it among the phis, after the other nodes, or at the end. */
-ir_ref ir_append(struct ir_graph *graph, struct ir_block *block, struct ir_node node);
+static ALWAYS_INLINE ir_ref ir_append(struct ir_graph *graph, struct ir_block *block,
+                                      struct ir_node node)
+{
+    node.block = block->id;
+    ir_ref ref = ir_add_node(graph, node);
+    if (ir_ops[node.op].traits & IR_ENDS_BLOCK)
+        block->end = ref;
+    else
+        ir_push(graph->work, node.op == IR_PHI ? &block->phis : &block->nodes, ref);
+    return ref;
+}
 
 /* Equal constants are one node. */
 ir_ref ir_constant(struct ir_graph *graph, unsigned type, uint64_t bits);
@@ -165,6 +175,12 @@ static ALWAYS_INLINE ir_ref ir_resolve(const struct ir_graph *graph, ir_ref ref)
 
 static ALWAYS_INLINE void ir_resolve_inputs(const struct ir_graph *graph, struct ir_node *node)
 {
+    /* Looking at unused operands too costs less than a branch on their count. */
+    const struct ir_node *all = graph->nodes;
+    if (ir_ops[node->op].count != IR_ANY_COUNT &&
+        LIKELY((all[node->in[0]].op != IR_COPY) & (all[node->in[1]].op != IR_COPY) &
+               (all[node->in[2]].op != IR_COPY)))
+        return;
     struct ir_inputs inputs = ir_inputs_of(graph, node);
     for (uint32_t i = 0; i < inputs.count; i++)
         inputs.items[i] = ir_resolve(graph, inputs.items[i]);

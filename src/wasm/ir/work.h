@@ -73,15 +73,22 @@ void *ir_allocate(struct ir_work *work, size_t size);
 
 void *ir_grow(struct ir_work *work, const void *items, uint32_t *capacity, size_t item_size);
 
+/* The address of a new last item, with any contents. */
+#define ir_extend(work, vector)                                                                    \
+    ({                                                                                             \
+        __auto_type extended = (vector);                                                           \
+        if (UNLIKELY(extended->count == extended->capacity))                                       \
+            extended->items = (__typeof__(extended->items))ir_grow(                                \
+                work, (const void *)extended->items, &extended->capacity,                          \
+                sizeof(__typeof__(*extended->items)));                                             \
+        &extended->items[extended->count++];                                                       \
+    })
+
 #define ir_push(work, vector, ...)                                                                 \
     do {                                                                                           \
         __auto_type pushed_to = (vector);                                                          \
         __typeof__(*pushed_to->items) pushed = (__VA_ARGS__);                                      \
-        if (UNLIKELY(pushed_to->count == pushed_to->capacity))                                     \
-            pushed_to->items = (__typeof__(pushed_to->items))ir_grow(                              \
-                work, (const void *)pushed_to->items, &pushed_to->capacity,                        \
-                sizeof(__typeof__(pushed)));                                                       \
-        pushed_to->items[pushed_to->count++] = pushed;                                             \
+        *ir_extend(work, pushed_to) = pushed;                                                      \
     } while (0)
 
 /* `item` is a copy of each. The vector does not change meanwhile. */

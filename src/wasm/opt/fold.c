@@ -50,6 +50,7 @@ static void fold_end(struct ir_graph *graph, struct ir_block *block)
         block->successors.items[end->op == IR_SWITCH ? end->cases->successors[value] : value == 0];
     block->successors.count = 1;
     end->op = IR_JUMP;
+    end->in[0] = 0;
     graph->is_analyzed = false;
 }
 

@@ -74,7 +74,8 @@ static uint32_t add_site(struct describing *describing, fw_inline_site callee, f
     return 0;
 }
 
-static fw_position locate(struct describing *describing, uint32_t site, uint32_t position)
+static ALWAYS_INLINE fw_position locate(struct describing *describing, uint32_t site,
+                                        uint32_t position)
 {
     const struct wasm_module *module = &describing->module->decoded;
     uint32_t offset = module->functions.items[describing->sites[site].function].start + position;
@@ -119,11 +120,10 @@ static void add_place(struct describing *describing, struct wasm_place place)
 {
     __auto_type positions = &describing->out->positions;
     fw_position position = locate(describing, place.site, place.position);
-    if (positions->count > 0) {
-        position.offset = positions->items[positions->count - 1].offset;
-        if (memcmp(&position, &positions->items[positions->count - 1], sizeof position) == 0)
-            return;
-    }
+    const fw_position *last = positions->count > 0 ? &positions->items[positions->count - 1] : NULL;
+    if (last && last->line == position.line && last->column == position.column &&
+        last->site == position.site && last->file == position.file)
+        return;
     position.offset = place.offset;
     describing->has_failed |= !vector_push(positions, position);
 }

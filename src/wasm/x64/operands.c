@@ -15,14 +15,6 @@ uint32_t x64_add_to_pool(struct x64_function *function, uint64_t bits)
     return function->pool.count - 1;
 }
 
-x64_value select_emit(struct selector *selector, struct x64_instruction instruction, x64_value out)
-{
-    instruction.source = instruction.source ?: selector->node->source;
-    instruction.values[X64_OUT_AT] = out;
-    ir_push(selector->function->work, &selector->made, instruction);
-    return out;
-}
-
 x64_value select_temporary(const struct selector *selector, bool is_float)
 {
     struct x64_function *function = selector->function;

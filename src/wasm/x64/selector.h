@@ -27,7 +27,15 @@ struct selector {
                               .b_size = (uint8_t)(its_size), .base = X64_NONE})
 
 /* Gives it the node's source, unless it has that of a load. Returns `out`. */
-x64_value select_emit(struct selector *selector, struct x64_instruction instruction, x64_value out);
+static ALWAYS_INLINE x64_value select_emit(struct selector *selector,
+                                           struct x64_instruction instruction, x64_value out)
+{
+    struct x64_instruction *made = ir_extend(selector->function->work, &selector->made);
+    *made = instruction;
+    made->source = instruction.source ?: selector->node->source;
+    return made->values[X64_OUT_AT] = out;
+}
+
 x64_value select_temporary(const struct selector *selector, bool is_float);
 
 /* The value, for a list of operands, where it may be a constant. */
