@@ -32,7 +32,7 @@ int main(int argc, char **argv)
     (void)argc;
     struct job job = {.passes = argv + 1};
     fw_error error;
-    static char text[1 << 16];
+    static char text[1 << 24];
     if (fread(text, 1, sizeof text, stdin) == sizeof text || !ir_work_init(&job.work))
         return 2;
     job.text = text;
