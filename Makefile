@@ -1,13 +1,14 @@
 # Short names for the CMake build.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+GUIDED = address,undefined,fuzzer-no-link
 MAKEFLAGS += --no-print-directory
 
 # $(call build,OPTION...)
 build = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null && \
 	cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all demo test bench clean
+.PHONY: all demo test bench fuzz clean
 all:
 	@scripts/install-packages build
 	@$(call build,-DBUILD_TESTING=OFF)
@@ -29,6 +30,14 @@ bench:
 	@echo '| work | Framewright | peer | ratio | target |'
 	@echo '|---|---|---|---|---|'
 	@set -e; for script in bench/*/run.py; do python3 $$script $(BUILD); done
+
+# Each parser, guided by coverage, under the sanitizers. See fuzz/fuzz_test.py.
+fuzz: BUILD := $(BUILD)/guided
+fuzz:
+	@scripts/install-packages build test
+	@$(call build,-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+		-DFRAMEWRIGHT_SANITIZE=$(GUIDED))
+	ctest --test-dir $(BUILD) -R fuzz/ --output-on-failure
 
 clean:
 	rm -rf $(BUILD)

@@ -1,6 +1,11 @@
 function(fw_add_fuzzer name)
-  add_executable(${name}_fuzzer ${name}.c driver.c)
+  add_executable(${name}_fuzzer ${name}.c)
   target_link_libraries(${name}_fuzzer PRIVATE ${ARGN} framewright-internal)
+  if(FRAMEWRIGHT_SANITIZE MATCHES fuzzer)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name}_fuzzer PRIVATE driver.c)
+  endif()
 endfunction()
 
 fw_add_fuzzer(walk)

@@ -1,8 +1,13 @@
-"""Short, seeded runs of each fuzz target. FUZZ_SEED and FUZZ_SCALE give other and longer ones."""
+"""Short, seeded runs of each fuzz target. FUZZ_SEED and FUZZ_SCALE give other and longer ones.
+
+In the build of `make fuzz`, libFuzzer guides each run for FUZZ_SECONDS instead. What it learns and
+what it finds stay in that build's fuzz/corpus.
+"""
 
 import os
 import platform
 import re
+import shutil
 import struct
 import unittest
 
@@ -23,7 +28,20 @@ DENSE = ["-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,nore
 
 
 class Fuzzing:
+    def fuzz_guided(self, target, files, settings):
+        self.runs = getattr(self, "runs", 0) + 1
+        corpus = BUILD / f"fuzz/corpus/{target}-{self._testMethodName}-{self.runs}"
+        corpus.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            shutil.copy(file, corpus)
+        seconds = int(os.environ.get("FUZZ_SECONDS", "1200"))
+        run(BUILD / f"fuzz/{target}_fuzzer", f"-max_total_time={seconds}", "-timeout=20", "-verbosity=0",
+            f"-max_len={2 * max(file.stat().st_size for file in files)}", f"-artifact_prefix={corpus}-",
+            "-rss_limit_mb=4096", corpus, timeout=seconds + 600, env=os.environ | settings, errors="replace")
+
     def fuzz(self, target, rounds, *files, **settings):
+        if "fuzzer" in "".join(SANITIZE):
+            return self.fuzz_guided(target, files, settings)
         seed = os.environ.get("FUZZ_SEED", "1")
         run(BUILD / f"fuzz/{target}_fuzzer", seed, rounds * SCALE, *files, timeout=120 * SCALE,
             env=os.environ | settings)
