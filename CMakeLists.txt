@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Framewright VERSION 0.1.0 LANGUAGES C ASM)
+project(Framewright VERSION 1.0.0 LANGUAGES C ASM)
 
 include(CheckSymbolExists)
 include(GNUInstallDirs)
@@ -25,6 +25,9 @@ endif()
 include(cmake/Targets.cmake)
 add_subdirectory(src)
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL AND NOT FRAMEWRIGHT_CORE_ONLY)
+  include(cmake/Packages.cmake)
+endif()
 
 if(BUILD_TESTING AND NOT FRAMEWRIGHT_CORE_ONLY)
   enable_language(CXX)

@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null && \
 	cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all demo test bench fuzz clean
+.PHONY: all demo test bench fuzz package clean
 all:
 	@scripts/install-packages build
 	@$(call build,-DBUILD_TESTING=OFF)
@@ -30,6 +30,11 @@ bench:
 	@echo '| work | Framewright | peer | ratio | target |'
 	@echo '|---|---|---|---|---|'
 	@set -e; for script in bench/*/run.py; do python3 $$script $(BUILD); done
+
+# A Debian package and a source archive.
+package: all
+	@scripts/install-packages package
+	cd $(BUILD) && cpack && cpack --config CPackSourceConfig.cmake
 
 # Each parser, guided by coverage, under the sanitizers. See fuzz/fuzz_test.py.
 fuzz: BUILD := $(BUILD)/guided

@@ -30,9 +30,13 @@ install(EXPORT FramewrightTargets NAMESPACE Framewright:: FILE FramewrightConfig
 write_basic_package_version_file(FramewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/FramewrightConfigVersion.cmake DESTINATION ${package_dir})
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
-install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright
-  PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
 
 if(NOT FRAMEWRIGHT_CORE_ONLY)
   install(TARGETS framewright-program)
+  set(page ${PROJECT_BINARY_DIR}/framewright.1)
+  install(CODE "set(program \"$<TARGET_FILE:framewright-program>\")
+    set(page \"${page}\")
+    include(\"${PROJECT_SOURCE_DIR}/cmake/ManPage.cmake\")")
+  install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()

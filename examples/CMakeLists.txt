@@ -27,6 +27,13 @@ if(TARGET Framewright::framewright-wasm)
   target_link_libraries(wasm_host Framewright::framewright-wasm)
 endif()
 
+find_library(TCC_LIBRARY tcc)
+if(TCC_LIBRARY AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(tcc_host tcc/host.c)
+  target_compile_definitions(tcc_host PRIVATE _GNU_SOURCE)
+  target_link_libraries(tcc_host Framewright::framewright ${TCC_LIBRARY})
+endif()
+
 find_package(OpenCL)
 if(OpenCL_FOUND)
   add_executable(kernel kernel/main.c)

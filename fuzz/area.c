@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     kernel = kernel ?: publish_kernel();
     size_t whole = fw_area_size(ITEMS, RECORDS, WORDS), first, count;
     uint8_t *memory = malloc(whole);
-    uint64_t exits = fw_deopt_count(deopt, 1);
+    uint64_t exits = fw_deopt_exit_count(deopt, 1);
     fw_area *area;
     if (fw_area_create(attached, memory, ITEMS, RECORDS, WORDS, &area, NULL) != FW_OK ||
         fw_area_next(area, kernel, &first, &count, NULL) != FW_OK)
@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fw_status status =
         fw_area_finish(area, &error) ?: fw_area_next(area, kernel, &first, &count, &error);
     if ((status == FW_OK ? first + count > ITEMS : error.offset >= whole) ||
-        fw_deopt_count(deopt, 1) - exits > RECORDS)
+        fw_deopt_exit_count(deopt, 1) - exits > RECORDS)
         abort();
     fw_area_destroy(area);
     free(memory);

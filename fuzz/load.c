@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!jit &&
         fw_jit_create(&(fw_jit_options){sizeof(fw_jit_options), CAPACITY, FW_JIT_GDB}, &jit, NULL))
         abort();
-    fw_object_options options = {sizeof options, "input", resolve, &jit, FW_OBJECT_NO_CONSTRUCTORS};
+    fw_object_options options = {sizeof options, "input", resolve, &jit,
+                                 .flags = FW_OBJECT_NO_CONSTRUCTORS};
     for (int is_linked = 0; is_linked < 2; is_linked++) {
         fw_object *object;
         fw_error error = {0};

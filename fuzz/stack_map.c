@@ -33,7 +33,8 @@ static void decode(const struct state_table *table, size_t number)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fw_object_options options = {sizeof options, "input", resolve, NULL, FW_OBJECT_NO_CONSTRUCTORS};
+    fw_object_options options = {sizeof options, "input", resolve, NULL,
+                                 .flags = FW_OBJECT_NO_CONSTRUCTORS};
     fw_unit *unit;
     start_once();
     if (fw_deopt_load(deopt, data, size, &options, NULL, &unit, &(fw_error){0}) != FW_OK)

@@ -79,9 +79,9 @@ static struct outcome call(const fw_wasm *engine, const fw_wasm_instance *instan
         outcome.cause = (int)trap->cause;
         for (const fw_wasm_frame *frame = trap->innermost; frame && depth < 8;
              frame = frame->caller) {
-            if (frame->name && ++depth)
+            if (frame->function && ++depth)
                 outcome.stack =
-                    hash_bytes(outcome.stack + frame->line, bytes_of_string(frame->name));
+                    hash_bytes(outcome.stack + frame->line, bytes_of_string(frame->function));
         }
     }
     size_t size;

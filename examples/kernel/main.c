@@ -132,7 +132,7 @@ int main(int count, char **arguments)
     for (size_t i = 0; i < ITEMS; i++)
         best = results[i] > results[best] ? i : best;
     printf("%zu takes %u steps; %" PRIu64 " items bailed out\n", best + 1, results[best],
-           fw_unit_count(unit, 0));
+           fw_unit_exit_count(unit, 0));
     fw_area_destroy(area);
     fw_deopt_detach(thread);
     fw_deopt_destroy(deopt);

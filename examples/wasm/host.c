@@ -59,8 +59,8 @@ int main(int argc, char **argv)
         printf("trap: %s\n", error.message);
         for (const fw_wasm_frame *frame = fw_wasm_last_trap(engine)->innermost; frame;
              frame = frame->caller) {
-            if (frame->name)
-                printf("  %s at %s:%u\n", frame->name, frame->file, frame->line);
+            if (frame->function)
+                printf("  %s at %s:%u\n", frame->function, frame->file, frame->line);
         }
     }
     fw_wasm_destroy(engine);

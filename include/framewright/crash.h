@@ -35,7 +35,7 @@ FW_API fw_status fw_crash_install(const fw_crash_options *options, fw_error *err
 
 /* Gives the calling thread an alternate stack until it ends, and unblocks the fatal signals. A
  * thread that is not attached is in every report, but overflows its stack without one. */
-FW_API fw_status fw_crash_attach_thread(fw_error *error);
+FW_API fw_status fw_crash_attach(fw_error *error);
 
 /* Puts a copy of a value in all later reports; NULL removes it. A key has up to 59 bytes, a value
  * up to 4031, and there are up to 256. */
@@ -68,6 +68,7 @@ FW_API void fw_phase_leave(fw_phase *phase);
 
 /* A phase from here to the end of the block, however that is left but by longjmp. */
 #define FW_PHASE(what, subject) FW_PHASE_AT(__LINE__, what, subject)
+/* These two only give its variable a name. */
 #define FW_PHASE_AT(line, what, subject) FW_PHASE_NAMED(line, what, subject)
 #define FW_PHASE_NAMED(line, what, subject)                                                        \
     fw_phase fw_phase_##line __attribute__((cleanup(fw_phase_leave)));                             \
@@ -144,6 +145,6 @@ FW_API void fw_dump_text(fw_dump *dump, const char *section, const char *text);
 
 /* Appends bytes to a new file beside the report, which is named as that is, with "." and `ending`
  * after it. An agent writes its files one after another. False if that failed. */
-FW_API bool fw_dump_file(fw_dump *dump, const char *ending, const void *data, size_t size);
+FW_API bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t size);
 
 #endif

@@ -43,6 +43,7 @@ typedef struct fw_exit_frame {
     fw_value *values;
 } fw_exit_frame;
 
+/* Later versions may add fields at the end. */
 typedef struct fw_exit_object {
     uint64_t shape;
     void *reference;
@@ -197,16 +198,16 @@ FW_API fw_status fw_unit_invalidate(fw_unit *unit, fw_error *error);
 FW_API size_t fw_deopt_reclaim(fw_deopt *deopt);
 
 /* How often the state with this number, and how often any with this reason, has been exited. */
-FW_API uint64_t fw_unit_count(const fw_unit *unit, size_t number);
-FW_API uint64_t fw_deopt_count(const fw_deopt *deopt, unsigned reason);
+FW_API uint64_t fw_unit_exit_count(const fw_unit *unit, size_t number);
+FW_API uint64_t fw_deopt_exit_count(const fw_deopt *deopt, unsigned reason);
 
 /* ---- Threads. A handle is for its own thread. ---- */
 
 typedef struct fw_deopt_thread_options {
     size_t size; /* sizeof(fw_deopt_thread_options) */
     void *context;
-    uint32_t *poll; /* its lowest bit is set while the thread is to poll; it lasts until the
-                       thread has detached */
+    /* Its lowest bit is set while the thread is to poll. It lasts until the thread has detached. */
+    uint32_t *poll;
     /* Optional: no compiled frame lies above this. Without it, the whole stack needs tables. */
     const void *stack_top;
 } fw_deopt_thread_options;
@@ -224,15 +225,15 @@ FW_API void fw_deopt_safepoint(fw_deopt_thread *thread);
 /* The first calls a function that may block, and uses no references or compiled code. Nobody waits
  * for the thread meanwhile. The second calls back from there. Exceptions may leave both, and
  * longjmp may not. */
-FW_API void fw_deopt_park(fw_deopt_thread *thread, void (*function)(void *), void *argument);
-FW_API void fw_deopt_unpark(fw_deopt_thread *thread, void (*function)(void *), void *argument);
+FW_API void fw_deopt_park(fw_deopt_thread *thread, void (*function)(void *), void *context);
+FW_API void fw_deopt_unpark(fw_deopt_thread *thread, void (*function)(void *), void *context);
 
 /* It gets the address of each reference once, and may change them. It does not throw. */
-typedef void fw_collector(void *argument, void **const *references, size_t count);
+typedef void fw_collector(void *context, void **const *references, size_t count);
 
 /* Stops all threads at safepoints, and calls the collector with the references in compiled frames,
  * rebuilt frames and save areas. If it cannot find them all, it fails without calling it. */
-FW_API fw_status fw_deopt_collect(fw_deopt_thread *thread, fw_collector *collector, void *argument,
+FW_API fw_status fw_deopt_collect(fw_deopt_thread *thread, fw_collector *collector, void *context,
                                   fw_error *error);
 
 /* ---- Compute kernels, which use <framewright/kernel.clh> ---- */

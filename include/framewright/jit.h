@@ -10,7 +10,8 @@
 /* A range of addresses for code, and the functions that are published in it or elsewhere. */
 typedef struct fw_jit fw_jit;
 
-/* The variable FRAMEWRIGHT_JIT adds to these: "gdb", "perf-map", "jitdump", or "perf" for both. */
+/* The variable FRAMEWRIGHT_JIT adds to these: a list of gdb, perf-map, jitdump, and perf for the
+ * last two. */
 typedef enum fw_jit_tools {
     FW_JIT_GDB = 1 << 0,
     FW_JIT_PERF_MAP = 1 << 1, /* /tmp/perf-PID.map */
@@ -48,8 +49,9 @@ FW_API fw_status fw_jit_write(fw_jit *jit, void *address, const void *bytes, siz
 FW_API fw_status fw_jit_patch(fw_jit *jit, void *address, const void *bytes, size_t size,
                               fw_error *error);
 
-/* Inaccessible whole pages for an allocator of your own, which protects them or maps over them, and
- * never unmaps them. Exceptions pass through code in them as quickly as through an allocation. */
+/* Inaccessible pages, as many as `size` needs, for an allocator of your own, which protects them or
+ * maps over them, and never unmaps them. Exceptions pass through code in them as quickly as through
+ * an allocation. */
 FW_API fw_status fw_jit_reserve(fw_jit *jit, size_t size, void **address, fw_error *error);
 
 /* Gives back an allocation or a reservation. It is refused while it holds published code. */
@@ -128,8 +130,7 @@ typedef struct fw_inline_site {
     const char *call_file; /* NULL for that of the parent */
 } fw_inline_site;
 
-/* The source of the code from `offset` up to the next position. A line or column of 0 is unknown.
- */
+/* The source of the code from `offset` to the next position. A line or column of 0 is unknown. */
 typedef struct fw_position {
     uint32_t offset; /* ascending; of two equal ones the later counts */
     uint32_t line;
@@ -179,11 +180,12 @@ FW_API void fw_jit_retire(fw_jit *jit, fw_code *code);
 
 /* The strings last until the function is retired. */
 typedef struct fw_jit_frame {
-    const char *name;
+    const char *function;
     const char *file; /* NULL if unknown */
     uint32_t line;
     uint32_t column;
-    unsigned flags; /* the fw_function_flags of the function that was published */
+    unsigned flags;       /* the fw_function_flags of the function that was published */
+    uint64_t reserved[2]; /* zeroes, for later versions */
 } fw_jit_frame;
 
 /* Stores up to `max` frames for an address in any published function, the innermost inlined one
@@ -196,12 +198,11 @@ FW_API int fw_jit_lookup(const void *address, fw_jit_frame *frames, int max);
  * in its own frame struct. Fill a frame, then make it visible by one release store to `*innermost`.
  */
 typedef struct fw_interpreter {
-    size_t size; /* sizeof(fw_interpreter) */
-    const void
-        *innermost; /* the variable that points at the thread's innermost frame, or is NULL */
-    size_t caller;  /* the next frame, or NULL */
-    size_t pc;      /* a byte of the current instruction, in a published function */
-    size_t stack;   /* __builtin_frame_address(0) of the native function that runs this frame */
+    size_t size;           /* sizeof(fw_interpreter) */
+    const void *innermost; /* the variable that has the thread's innermost frame, or NULL */
+    size_t caller;         /* the next frame, or NULL */
+    size_t pc;             /* a byte of the current instruction, in a published function */
+    size_t stack; /* __builtin_frame_address(0) of the native function that runs this frame */
 } fw_interpreter;
 
 /* From now on the calling thread's samples have the interpreter's frames among the native ones. The

@@ -22,6 +22,10 @@ typedef struct fw_object_options {
     void *(*resolve)(void *context, const char *symbol);
     void *context;
     unsigned flags; /* a set of fw_object_flags */
+    /* For a compiler that writes no unwind tables: adds to `frame` the steps of a function that has
+     * none, or returns false to leave it so. The code is linked, and has not run. May be NULL. */
+    bool (*describe)(void *context, const char *name, const void *code, size_t size,
+                     fw_frame *frame);
 } fw_object_options;
 
 /* Loads and links a relocatable ELF or Mach-O file, publishes it, and runs its constructors, which
@@ -33,7 +37,7 @@ FW_API fw_status fw_object_create(fw_jit *jit, const void *bytes, size_t size,
 
 /* Publishes an ELF file that another linker has put in this process. Its section headers must have
  * the addresses at which the sections lie, as in what LLVM hands to debuggers. .eh_frame is read
- * from there; the rest comes from the file. Of the options, only the name counts. */
+ * from there; the rest comes from the file. Of the options, `resolve` and `flags` do not count. */
 FW_API fw_status fw_object_create_linked(fw_jit *jit, const void *bytes, size_t size,
                                          const fw_object_options *options, fw_object **object,
                                          fw_error *error);

@@ -16,7 +16,7 @@ typedef enum fw_clock {
     FW_CLOCK_TIMER,    /* CPU timers, which fire at most once in a kernel tick */
 } fw_clock;
 
-#define FW_MAX_FREQUENCY 10000
+#define FW_PROFILER_MAX_FREQUENCY 10000
 
 typedef struct fw_profiler_options {
     size_t size;        /* sizeof(fw_profiler_options) */
@@ -25,7 +25,7 @@ typedef struct fw_profiler_options {
 } fw_profiler_options;
 
 /* Takes the next bytes of the stream, and returns false if it could not. */
-typedef bool fw_profiler_write(void *context, const void *data, size_t size);
+typedef bool fw_profiler_write(void *context, const void *bytes, size_t size);
 
 /* Makes a profiler, which is stopped. `options` may be NULL. A process has one at a time. In the
  * child of a fork the parent's samples nothing, and can only be destroyed. */

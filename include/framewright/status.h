@@ -1,4 +1,9 @@
-/* Results and errors, shared by every Framewright header. */
+/* Results and errors, shared by every Framewright header.
+ *
+ * A program that is built against one version runs with every later one. For that:
+ * - Set the `size` of a struct that has one, and zero the rest that you do not use.
+ * - Where a struct says that fields may be added, do not copy it or take its size.
+ * - Any other struct is final. Any enum may get more values. */
 #ifndef FRAMEWRIGHT_STATUS_H
 #define FRAMEWRIGHT_STATUS_H
 
@@ -12,7 +17,7 @@
 #define FW_API __attribute__((visibility("default")))
 #endif
 
-/* Later versions may add values: treat any but FW_OK as a failure. */
+/* Treat any but FW_OK as a failure. */
 typedef enum fw_status {
     FW_OK = 0,
     FW_ERROR_ARGUMENT,    /* the call breaks its contract */

@@ -52,7 +52,7 @@ FW_API fw_status fw_symbols_create(const char *path, const fw_symbols_options *o
                                    fw_symbols **symbols, fw_error *error);
 
 /* The same for a copy of an ELF image in memory, such as the vDSO. `name` is for messages. */
-FW_API fw_status fw_symbols_create_from_image(const char *name, const void *image, size_t size,
+FW_API fw_status fw_symbols_create_from_image(const char *name, const void *bytes, size_t size,
                                               const fw_symbols_options *options,
                                               fw_symbols **symbols, fw_error *error);
 
@@ -63,10 +63,5 @@ FW_API void fw_symbols_destroy(fw_symbols *symbols);
  * if nothing is known. The frames and their strings last until the next call on the handle. */
 FW_API fw_status fw_symbols_lookup(fw_symbols *symbols, uint64_t address,
                                    const fw_source_frame **frame, fw_error *error);
-
-/* The addresses [start, end) of the unwind entry around `address`: the extent of a function even in
- * a stripped file. False if there is none. */
-FW_API bool fw_symbols_unwind_entry(fw_symbols *symbols, uint64_t address, uint64_t *start,
-                                    uint64_t *end);
 
 #endif

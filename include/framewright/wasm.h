@@ -38,13 +38,15 @@ typedef struct fw_wasm_options {
     fw_wasm_tier tier;
     const char *jit; /* as `framewright run --jit`, or NULL. Traces go to stderr. */
     /* Told of what costs speed or source lines without failing, such as a compilation that was
-     * given up. It may run on the background thread. May be NULL. */
+     * given up, and of the dump that this leaves in the current folder. It may run on the
+     * background thread, and calls nothing in this header. If it is NULL, only `dump-dir` leads to
+     * dumps. */
     void (*warn)(void *context, const char *message);
     void *context;
     /* The path of the framewright program, to repeat a failed compilation with tracing; or NULL. */
     const char *replay_program;
-    fw_steps
-        *steps; /* for fw_steps_bisect, or NULL. With it, no thread compiles in the background. */
+    /* For fw_steps_bisect, or NULL. With it, no thread compiles in the background. */
+    fw_steps *steps;
 } fw_wasm_options;
 
 /* `options` may be NULL. Unless the engine only interprets, it claims faults (see crash.h). */
@@ -85,8 +87,7 @@ FW_API fw_status fw_wasm_instantiate(fw_wasm_module *module, const fw_wasi_optio
                                      fw_wasm_instance **instance, fw_error *error);
 
 /* None of its calls may be running, and no other instance may hold a funcref that the host took
- * from it. One that is registered or imports from another keeps its memory until the engine ends.
- */
+ * from it. One that is registered, or imports from another, lasts until the engine ends. */
 FW_API void fw_wasm_instance_destroy(fw_wasm_instance *instance);
 
 typedef enum fw_wasm_kind {
@@ -118,11 +119,11 @@ FW_API uint8_t *fw_wasm_memory(const fw_wasm_instance *instance, size_t *size);
 
 /* `values` has the arguments, and room for the results that replace them. `signature` must be the
  * function's. After FW_ERROR_TRAP the instance can be called again. It runs on the thread's own
- * stack, and traps when about 256 KB of that are left. */
+ * stack, which has at least 384 KB, and traps when about 256 KB are left. While a call is running,
+ * only its thread can make others. */
 FW_API fw_status fw_wasm_call(fw_wasm_function *function, const char *signature,
                               fw_wasm_value *values, fw_error *error);
 
-/* Later versions may add values. */
 typedef enum fw_wasm_cause {
     FW_WASM_UNREACHABLE = 0,
     FW_WASM_MEMORY_BOUNDS,
@@ -142,7 +143,7 @@ typedef enum fw_wasm_cause {
 /* Later versions may add fields at the end of this and the next. */
 typedef struct fw_wasm_frame {
     const struct fw_wasm_frame *caller;
-    const char *name; /* NULL for a frame of the host, which has only its address */
+    const char *function; /* NULL for a frame of the host, which has only its address */
     /* From the module's DWARF. Without that: the module's name, and a byte offset as the line. */
     const char *file;
     uint32_t line, column;

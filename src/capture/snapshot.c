@@ -174,4 +174,11 @@ void snapshot_write_registers(struct snapshot *snapshot, const fw_registers *reg
         if (registers_get(registers, i, &value))
             snapshot_write_code_at(snapshot, value);
     }
+    snapshot_write_code_at(snapshot, pc);
+    for (unsigned i = 0; i < EXPLAINED_STACK_WORDS; i++) {
+        value = 0;
+        if (memory_read(&snapshot->subject.memory, sp + i * arch->address_size, &value,
+                        arch->address_size))
+            snapshot_write_code_at(snapshot, value);
+    }
 }

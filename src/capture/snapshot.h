@@ -14,6 +14,7 @@ enum {
     SNAPSHOT_VERSION = 1,
     INNERMOST_KEPT = 1024, /* of a stack's frames; those between are only counted */
     OUTERMOST_KEPT = 256,
+    EXPLAINED_STACK_WORDS = 16,
     MAX_SNAPSHOT_MODULES = 4096,
     MAX_SNAPSHOT_IMAGES = 64,
 };

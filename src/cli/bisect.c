@@ -22,6 +22,8 @@ struct comparison {
     struct guest *guest;
     int input;
     struct behaviour right;
+    int messages;     /* the real standard error */
+    bool *has_warned; /* shared by all runs */
 };
 
 /* The streams stay mapped. False if the system refused. */
@@ -51,32 +53,29 @@ static bool observe(const struct comparison *comparison, struct behaviour *seen)
     return is_ready;
 }
 
+static void warn(void *context, const char *message)
+{
+    const struct comparison *comparison = context;
+    int captured = dup(STDERR_FILENO);
+    *comparison->has_warned = true;
+    if (captured < 0)
+        return;
+    dup2(comparison->messages, STDERR_FILENO);
+    cli_message("%s", message);
+    dup2(captured, STDERR_FILENO);
+    close(captured);
+}
+
 static bool is_right(void *context)
 {
     const struct comparison *comparison = context;
+    comparison->guest->options.warn = *comparison->has_warned ? NULL : warn;
+    comparison->guest->options.context = context;
     struct behaviour seen;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     return observe(comparison, &seen) && seen.status == comparison->right.status &&
            bytes_equal(seen.streams[0], comparison->right.streams[0]) &&
            bytes_equal(seen.streams[1], comparison->right.streams[1]);
-}
-
-/* So that bad input is said to be that, and not compared. */
-static int check_module(const struct guest *guest)
-{
-    fw_wasm *engine;
-    fw_wasm_module *module;
-    fw_error error;
-    fw_wasm_options options = guest->options;
-    options.tier = FW_WASM_TIER_INTERP;
-    fw_status status = fw_wasm_create(&options, &engine, &error);
-    status = status
-                 ?: fw_wasm_load(engine, *guest->arguments, guest->module.data, guest->module.size,
-                                 &module, &error);
-    fw_wasm_destroy(engine);
-    return status == FW_OK               ? EXIT_SUCCESS
-           : status == FW_ERROR_ARGUMENT ? cli_bad_usage(&bisect_command, "%s", error.message)
-                                         : cli_fail(&error);
 }
 
 static int search(struct comparison *comparison, unsigned seconds)
@@ -95,6 +94,10 @@ static int search(struct comparison *comparison, unsigned seconds)
     }
     if (status != FW_OK)
         return cli_fail(&error);
+    if (culprit.total == 0 && culprit.step == 0) {
+        puts("Nothing is compiled in this run. --tier jit compiles each function that it calls.");
+        return EXIT_SUCCESS;
+    }
     if (culprit.step == 0) {
         printf("With all %" PRIu64 " steps it does what the interpreter does, and exits with %d.\n",
                culprit.total, comparison->right.status);
@@ -102,14 +105,20 @@ static int search(struct comparison *comparison, unsigned seconds)
     }
     printf("Step %" PRIu64 " of %" PRIu64 " makes it wrong:\n  ", culprit.step, culprit.total);
     text_print(stdout, culprit.description);
-    printf("\nCompare runs with --jit stop-after=%" PRIu64 " and stop-after=%" PRIu64 ".\n",
-           culprit.step - 1, culprit.step);
+    const fw_wasm_options *options = &comparison->guest->options;
+    printf("\nCompare runs with --tier %s --jit ", guest_tiers[options->tier]);
+    text_print(stdout, options->jit);
+    printf("stop-after=%" PRIu64 " and stop-after=%" PRIu64 ".\n", culprit.step - 1, culprit.step);
     return EXIT_BAD_INPUT;
 }
 
 static int compare(struct guest *guest)
 {
-    struct comparison comparison = {.guest = guest};
+    struct comparison comparison = {guest, .messages = dup(STDERR_FILENO),
+                                    .has_warned = mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE,
+                                                       MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (comparison.has_warned == MAP_FAILED)
+        return cli_out_of_memory();
     if (isatty(STDIN_FILENO))
         comparison.input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     else if (cli_keep_stdin(&comparison.input) != EXIT_SUCCESS)
@@ -122,6 +131,11 @@ static int compare(struct guest *guest)
         cli_message("keeping the program's output: %s", strerror(errno));
         return EXIT_BAD_INPUT;
     }
+    if (!guest->has_run) {
+        struct bytes said = comparison.right.streams[1];
+        fprintf(stderr, "%.*s", (int)said.size, (const char *)said.data);
+        return comparison.right.status;
+    }
     uint64_t patience = PATIENCE * (clock_now(CLOCK_MONOTONIC) - start) / NS_PER_SECOND;
     guest->options.tier = tier;
     return search(&comparison, LEAST_SECONDS + (unsigned)patience);
@@ -132,7 +146,7 @@ static int run(int argc, char **argv)
     struct guest guest;
     int status = guest_init(&guest, &bisect_command, argc, argv);
     if (status == GUEST_IS_READY)
-        status = check_module(&guest) ?: compare(&guest);
+        status = compare(&guest);
     guest_deinit(&guest);
     return status;
 }

@@ -120,7 +120,7 @@ static int parse_and_run(int argc, char **argv, struct catcher *catcher)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
-        {"env", no_argument, NULL, OPTION_ENV},
+        {"with-environment", no_argument, NULL, OPTION_ENV},
         {"before-handlers", no_argument, NULL, OPTION_BEFORE_HANDLERS},
         {"signal", required_argument, NULL, OPTION_SIGNAL},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
@@ -159,8 +159,10 @@ const struct command catch_command = {
     "  -o, --output FILE    the raw report, or a folder for it (default crash-PROGRAM-PID.jsonl);\n"
     "                       a name that is taken gets a number\n"
     "      --signal NAME    this signal asks for a report without ending the program\n"
-    "      --before-handlers  report before the program's own handler runs; it must not recover\n"
-    "      --env            put the environment in the report\n" DEBUG_DIR_HELP "\n"
+    "      --before-handlers\n"
+    "                       report before the program's own handler runs; it must not recover\n"
+    "      --with-environment\n"
+    "                       put the environment in the report\n" DEBUG_DIR_HELP "\n"
     "Example:\n"
     "  framewright catch --signal USR2 -o /var/crash -- ./server\n",
     run};

@@ -10,14 +10,14 @@ enum { EXIT_TRAP = 128 + SIGABRT, MAX_VALUES = 1000, SHOWN_REPEATS = 3 };
 
 static bool is_same_place(const fw_wasm_frame *a, const fw_wasm_frame *b)
 {
-    return b && b->name && strcmp(a->name, b->name) == 0 && a->line == b->line &&
+    return b && b->function && strcmp(a->function, b->function) == 0 && a->line == b->line &&
            a->column == b->column;
 }
 
 static void print_frame(const fw_wasm_frame *frame, unsigned number, const char *module)
 {
     fprintf(stderr, "  #%-2u ", number);
-    text_print(stderr, frame->name);
+    text_print(stderr, frame->function);
     fputs(" at ", stderr);
     text_print(stderr, frame->file ?: module);
     if (!frame->file || strcmp(frame->file, module) == 0)
@@ -33,7 +33,7 @@ static void print_stack(const fw_wasm_trap *trap, const char *module)
     unsigned number = 0;
     unsigned repeats = 0;
     for (const fw_wasm_frame *frame = trap->innermost, *next; frame; frame = next) {
-        for (next = frame->caller; next && !next->name;)
+        for (next = frame->caller; next && !next->function;)
             next = next->caller;
         if (repeats++ < SHOWN_REPEATS)
             print_frame(frame, number, module);
@@ -140,7 +140,7 @@ static int refuse_export(const struct guest *guest, const fw_wasm_instance *inst
     return EXIT_BAD_INPUT;
 }
 
-static int call_entry(const struct guest *guest, fw_wasm *engine, const fw_wasm_instance *instance)
+static int call_entry(struct guest *guest, fw_wasm *engine, const fw_wasm_instance *instance)
 {
     const char *name = guest->invoked ?: "_start";
     const fw_wasm_export *export = fw_wasm_find(instance, name);
@@ -152,6 +152,7 @@ static int call_entry(const struct guest *guest, fw_wasm *engine, const fw_wasm_
     if (guest->invoked && strcmp(export->type, ":") != 0 &&
         parse_values(guest, export, values) != EXIT_SUCCESS)
         return EXIT_BAD_USAGE;
+    guest->has_run = true;
     fw_status status = initialize && initialize != export && strcmp(initialize->type, ":") == 0
                            ? fw_wasm_call(initialize->function, ":", NULL, &error)
                            : FW_OK;
@@ -166,7 +167,7 @@ static int call_entry(const struct guest *guest, fw_wasm *engine, const fw_wasm_
     return EXIT_SUCCESS;
 }
 
-int guest_run(const struct guest *guest)
+int guest_run(struct guest *guest)
 {
     fw_wasi_options wasi = {sizeof wasi, (const char *const *)guest->arguments,
                             guest->environment.items, guest->folders.items};
@@ -179,6 +180,7 @@ int guest_run(const struct guest *guest)
                  ?: fw_wasm_load(engine, *guest->arguments, guest->module.data, guest->module.size,
                                  &module, &error);
     status = status ?: fw_wasm_instantiate(module, &wasi, &instance, &error);
+    guest->has_run = status == FW_ERROR_TRAP;
     int result = status == FW_OK ? call_entry(guest, engine, instance)
                                  : status_of_failure(guest, engine, status, &error);
     fflush(stdout);

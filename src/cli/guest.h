@@ -18,6 +18,7 @@ struct guest {
     char **arguments; /* the module's path is the first */
     struct writer module;
     bool is_quiet; /* of a trap, only the cause is printed, and on standard output */
+    bool has_run;  /* it has not been refused at the start */
 };
 
 /* Reads the options and the module. It gives an exit status unless the guest can run. */
@@ -25,8 +26,10 @@ enum { GUEST_IS_READY = -1 };
 int guest_init(struct guest *guest, const struct command *command, int argc, char **argv);
 void guest_deinit(struct guest *guest);
 
+extern const char *const guest_tiers[FW_WASM_TIER_JIT + 1];
+
 /* Returns the exit status. */
-int guest_run(const struct guest *guest);
+int guest_run(struct guest *guest);
 
 #define GUEST_OPTIONS_HELP                                                                         \
     "      --tier TIER          auto (the default), interp, or jit: compile before each first "    \
@@ -34,6 +37,6 @@ int guest_run(const struct guest *guest);
     "      --dir HOST[::GUEST]  let it use the files under a folder; it sees no others\n"          \
     "      --env KEY=VALUE      give it a variable; KEY alone passes on yours\n"                   \
     "      --invoke NAME        call this export with the arguments, and print its results\n"      \
-    "      --jit OPTION,...     see `framewright replay --help`\n"
+    "      --jit OPTION,...     see 'framewright replay --help'\n"
 
 #endif

@@ -10,11 +10,12 @@
 enum { OPTION_TIER = 256, OPTION_DIR, OPTION_ENV, OPTION_INVOKE, OPTION_JIT };
 enum { MAX_READ = (1 << 30) + 1 }; /* so that the engine refuses it */
 
+const char *const guest_tiers[] = {"auto", "interp", "jit"};
+
 static int parse_tier(struct guest *guest, const char *text)
 {
-    static const char *const names[] = {"auto", "interp", "jit"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcasecmp(text, names[i]) == 0) {
+    for (size_t i = 0; i < COUNT_OF(guest_tiers); i++) {
+        if (strcasecmp(text, guest_tiers[i]) == 0) {
             guest->options.tier = (fw_wasm_tier)i;
             return GUEST_IS_READY;
         }

@@ -28,7 +28,7 @@ static void print_overview(FILE *out)
     fputs("Usage: framewright COMMAND [ARGUMENT...]\n\n", out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fputs("\nEach command has a --help. For example:\n"
+    fputs("\nEach command has a --help, and --version prints the version. For example:\n"
           "  framewright record -- gcc -O2 -c big.c\n",
           out);
 }

@@ -218,7 +218,7 @@ static const char *what_is_wrong(const struct profgen_request *request)
         return "--output must name the profile to write";
     FOR_EACH (input, &options->inputs) {
         if (input->kind == INPUT_PERF_DATA && strcmp(input->path, "-") == 0)
-            return "--perfdata needs a file; pipe the text of `perf script` into --perfscript -";
+            return "--perfdata needs a file; pipe the text of 'perf script' into --perfscript -";
     }
     return NULL;
 }

@@ -23,9 +23,9 @@ static int parse_frequency(const char *text, unsigned *frequency)
 {
     char *end;
     long value = strtol(text, &end, 10);
-    if (*end != '\0' || value < 1 || value > FW_MAX_FREQUENCY)
+    if (*end != '\0' || value < 1 || value > FW_PROFILER_MAX_FREQUENCY)
         return cli_bad_usage(&record_command, "-F takes a whole number from 1 to %d, not '%s'",
-                             FW_MAX_FREQUENCY, text);
+                             FW_PROFILER_MAX_FREQUENCY, text);
     *frequency = (unsigned)value;
     return EXIT_SUCCESS;
 }

@@ -23,17 +23,21 @@ static void print_line(const char *before, const char *text)
     putchar('\n');
 }
 
-static void compare(const struct replayer *replayer, const char *section, struct bytes made,
+/* False if they differ. */
+static bool compare(const struct replayer *replayer, const char *section, struct bytes made,
                     const char *what)
 {
     struct bytes stored;
     stored.data = fw_replay_find(replayer->dump, section, &stored.size);
-    if (stored.data && made.data)
-        printf("The %s is %s the dump's.\n", what,
-               bytes_equal(stored, made) ? "the same as" : "not");
+    if (!stored.data || !made.data)
+        return true;
+    bool is_same = bytes_equal(stored, made);
+    printf("The %s is %s the dump's.\n", what, is_same ? "the same as" : "not");
+    return is_same;
 }
 
-static void print_outcome(const struct replayer *replayer, const char *failure)
+/* False if it has made other code. */
+static bool print_outcome(const struct replayer *replayer, const char *failure)
 {
     const struct compiler *compiler = &replayer->compiler;
     const char *stored = fw_replay_find(replayer->dump, "failure", NULL);
@@ -47,13 +51,15 @@ static void print_outcome(const struct replayer *replayer, const char *failure)
     else
         printf("It compiles to %u bytes.\n", compiler->code.code_size);
     if (stored && (!failure || strcmp(stored, failure) != 0))
-        print_line("The dump's failure is another: ", stored);
+        print_line(failure ? "The dump's failure is another: "
+                           : "The dump's failure did not recur: ",
+                   stored);
     else if (stored)
         puts("The failure is the same as the dump's.");
     compare(replayer, "sites", sites ? bytes_of_string(sites) : (struct bytes){0}, "inlining");
-    compare(replayer, "code", (struct bytes){compiler->code.bytes, compiler->code.code_size},
-            "code");
     free(sites);
+    return compare(replayer, "code", (struct bytes){compiler->code.bytes, compiler->code.code_size},
+                   "code");
 }
 
 static int reduce(struct replayer *replayer)
@@ -105,10 +111,12 @@ static int repeat(struct replayer *replayer, const struct request *request)
     status = replayer_run(replayer, stdout, &error);
     if (status != FW_OK && status != FW_ERROR_FAULT)
         return cli_fail(&error);
-    print_outcome(replayer, status == FW_OK ? NULL : error.message);
+    bool is_same = print_outcome(replayer, status == FW_OK ? NULL : error.message);
     if (status == FW_OK && request->reduces)
         puts("There is no failure to reduce.");
-    return status == FW_OK ? EXIT_SUCCESS : request->reduces ? reduce(replayer) : EXIT_BAD_INPUT;
+    if (status != FW_OK && request->reduces)
+        return reduce(replayer);
+    return status == FW_OK && is_same ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
 static int parse_and_run(int argc, char **argv, struct request *request)
@@ -151,9 +159,9 @@ const struct command replay_command = {
     "replay", "repeat the compilation in a compile dump",
     "Usage: framewright replay DUMP [OPTION...]\n"
     "\n"
-    "Repeats a compilation that `framewright run` has dumped, and compares it with the dump. "
+    "Repeats a compilation that 'framewright run' has dumped, and compares it with the dump. "
     "Exits\n"
-    "with 1 if it fails.\n"
+    "with 1 if it fails, or makes other code.\n"
     "\n"
     "      --reduce          find the fewest inline sites and passes that still fail\n"
     "      --report          print the dump's crash report instead\n"

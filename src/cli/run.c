@@ -14,6 +14,8 @@ static int run(int argc, char **argv)
     fw_error error;
     int status = guest_init(&guest, &run_command, argc, argv);
     if (status == GUEST_IS_READY) {
+        if (guest.options.tier == FW_WASM_TIER_INTERP && *guest.options.jit)
+            cli_message("--jit does nothing with --tier interp");
         guest.options.warn = warn;
         guest.options.replay_program = "/proc/self/exe";
         if (fw_crash_install(NULL, &error) != FW_OK)

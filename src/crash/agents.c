@@ -45,7 +45,7 @@ static bool is_open_for(const fw_dump *dump, const char *ending)
            strcmp(dump->file.path + strlen(dump->run->report->path) + 1, ending) == 0;
 }
 
-bool fw_dump_file(fw_dump *dump, const char *ending, const void *data, size_t size)
+bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t size)
 {
     struct json_lines *out = dump->run->out;
     if (!is_open_for(dump, ending)) {
@@ -56,7 +56,7 @@ bool fw_dump_file(fw_dump *dump, const char *ending, const void *data, size_t si
         line_string(out, "path", dump->file.path);
         line_end(out);
     }
-    return report_file_write(&dump->file, data, size);
+    return report_file_write(&dump->file, bytes, size);
 }
 
 static void save_report(void *argument)

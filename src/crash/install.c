@@ -50,6 +50,7 @@ static fw_status resolve_place(const char *path, struct report_place *place, fw_
 {
     char folder[PATH_MAX] = "";
     struct stat status;
+    path = strcmp(path, ".") == 0 ? "" : path;
     if (path[0] != '/' && !getcwd(folder, sizeof folder))
         return FAIL_ERRNO(error, "the current folder");
     bool is_folder = *path_base_name(path) && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -149,7 +150,7 @@ fw_status fw_crash_install(const fw_crash_options *options, fw_error *error)
     own.path = caught ?: own.path;
     TRY(install_reports(&own, secure_getenv("TMPDIR"), caught ? fw_agent_report_written : NULL,
                         error));
-    return fw_crash_attach_thread(error);
+    return fw_crash_attach(error);
 }
 
 static void release_stack(void *stack)
@@ -158,7 +159,7 @@ static void release_stack(void *stack)
         signal_stack_destroy(stack);
 }
 
-fw_status fw_crash_attach_thread(fw_error *error)
+fw_status fw_crash_attach(fw_error *error)
 {
     signals_mask(SIG_UNBLOCK, FAULT_SIGNALS);
     if (signal_stack_current().ss_size >= ROOMY_SIGNAL_STACK_SIZE)

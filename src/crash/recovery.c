@@ -47,7 +47,7 @@ static uintptr_t check_of(uint64_t protection, uint64_t return_address)
 static NOINLINE fw_status prepare(fw_error *error)
 {
     TRY(install_handlers_once(error));
-    TRY(fw_crash_attach_thread(error));
+    TRY(fw_crash_attach(error));
     self.is_prepared = true;
     return FW_OK;
 }

@@ -61,10 +61,10 @@ static void collect(void *argument)
     pthread_mutex_unlock(&deopt->lock);
 }
 
-fw_status fw_deopt_collect(fw_deopt_thread *thread, fw_collector *collector, void *argument,
+fw_status fw_deopt_collect(fw_deopt_thread *thread, fw_collector *collector, void *context,
                            fw_error *error)
 {
-    struct collection collection = {thread, collector, argument, FW_OK, error};
+    struct collection collection = {thread, collector, context, FW_OK, error};
     fw_deopt_park(thread, collect, &collection);
     return collection.status;
 }

@@ -46,7 +46,7 @@ const void *fw_deopt_stub(fw_stub stub)
                                   : NULL;
 }
 
-uint64_t fw_deopt_count(const fw_deopt *deopt, unsigned reason)
+uint64_t fw_deopt_exit_count(const fw_deopt *deopt, unsigned reason)
 {
     return reason < FW_REASON_COUNT ? atomic_load(&deopt->counts[reason]) : 0;
 }

@@ -151,21 +151,21 @@ static NOINLINE void cross(void *argument, struct machine *machine)
     cross_back();
 }
 
-void fw_deopt_park(fw_deopt_thread *thread, void (*function)(void *), void *argument)
+void fw_deopt_park(fw_deopt_thread *thread, void (*function)(void *), void *context)
 {
     if (thread_is_parked(thread))
-        function(argument);
+        function(context);
     else
-        deopt_call_stub(&(struct crossing){thread, function, .argument = argument}, cross);
+        deopt_call_stub(&(struct crossing){thread, function, .argument = context}, cross);
 }
 
-void fw_deopt_unpark(fw_deopt_thread *thread, void (*function)(void *), void *argument)
+void fw_deopt_unpark(fw_deopt_thread *thread, void (*function)(void *), void *context)
 {
     if (thread_is_parked(thread))
-        cross(&(struct crossing){thread, function, argument, .was_parked_at = thread->parked_at},
+        cross(&(struct crossing){thread, function, context, .was_parked_at = thread->parked_at},
               NULL);
     else
-        function(argument);
+        function(context);
 }
 
 static void detach_all(void *unused)

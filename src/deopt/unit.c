@@ -109,7 +109,7 @@ const fw_object *fw_unit_object(const fw_unit *unit)
     return unit->object;
 }
 
-uint64_t fw_unit_count(const fw_unit *unit, size_t number)
+uint64_t fw_unit_exit_count(const fw_unit *unit, size_t number)
 {
     return number < unit->table.states.count ? atomic_load(&unit->counts[number]) : 0;
 }

@@ -109,26 +109,35 @@ static uint64_t after_code(const struct generated_function *function)
     return function->start + ROUND_UP((uint64_t)function->size, 8);
 }
 
-static bool needs_room_further_on(const struct generated_function *function)
+/* Whether the next function of its batch follows with less than a gap, and nothing, between. */
+static bool is_followed(const fw_jit *jit, const struct generated_function *function)
 {
-    return (function->flags & GENERATED_JOINS_NEXT) &&
+    if (function->flags & GENERATED_JOINS_NEXT)
+        return true;
+    return function->index + 1 < function_batch(function)->count &&
+           function[1].start - function_end(function) < jitdump_gap_after(0) &&
+           !index_find(jit, function_end(function), function[1].start);
+}
+
+static bool needs_room_further_on(const fw_jit *jit, const struct generated_function *function)
+{
+    return is_followed(jit, function) &&
            after_code(function) + tables_size(function) > function[1].start;
 }
 
 /* How many bytes after the code its tables can lie, or -1. perf maps code, padding and tables as
- * one range, and a later range covers an earlier one. So the tables of functions that touch each
+ * one range, and a later range covers an earlier one. So the tables of functions that follow each
  * other lie after the last of them, in the opposite order. */
 static int64_t find_padding(const fw_jit *jit, const struct generated_function *function)
 {
     uint64_t start = after_code(function);
-    bool is_joined = function->flags & GENERATED_JOINS_NEXT;
-    if (is_joined && !needs_room_further_on(function))
+    if (is_followed(jit, function) && !needs_room_further_on(jit, function))
         return 0;
     const struct generated_function *last = function;
     uint64_t place = start;
-    for (uint64_t later_tables = 0; (last->flags & GENERATED_JOINS_NEXT);) {
+    for (uint64_t later_tables = 0; is_followed(jit, last);) {
         last++;
-        if (needs_room_further_on(last) || !(last->flags & GENERATED_JOINS_NEXT))
+        if (needs_room_further_on(jit, last) || !is_followed(jit, last))
             later_tables += tables_size(last);
         place = MAX(after_code(last) + later_tables, start);
         if (place - start > MAX_PADDING)

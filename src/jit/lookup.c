@@ -19,7 +19,7 @@ int fw_jit_lookup(const void *address, fw_jit_frame *frames, int max)
         uint32_t name = description_site(&description, source.site).callee.name;
         frames[count++] = (fw_jit_frame){description_string(&description, name) ?: "",
                                          description_string(&description, source.file), source.line,
-                                         source.column, flags};
+                                         source.column, .flags = flags};
     } while (count < max && description_leave_site(&description, &source));
     /* If the function has been retired meanwhile, what was read may be another's. */
     uint64_t serial = found.function.serial;

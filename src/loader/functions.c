@@ -29,7 +29,7 @@ struct listing {
     struct arena names;
     size_t fde_count;       /* the empty ones too */
     uint64_t frames_offset; /* of their section, in the file */
-    fw_frame *empty_frame;
+    VECTOR(fw_frame *) frames;
     uint8_t *image;
 };
 
@@ -152,6 +152,30 @@ static bool add_function(struct listing *listing, const struct piece *piece, con
     return name && vector_push(&listing->functions, function);
 }
 
+/* An empty one, or NULL if memory ran out. */
+static fw_frame *add_frame(struct listing *listing)
+{
+    fw_frame *frame;
+    if (!vector_reserve(&listing->frames, listing->frames.count + 1) ||
+        fw_frame_create(&frame, NULL) != FW_OK)
+        return NULL;
+    return listing->frames.items[listing->frames.count++] = frame;
+}
+
+static bool add_without_fde(struct listing *listing, const struct piece *symbol)
+{
+    const fw_object_options *options = &listing->link->options;
+    const struct piece *section = piece_before(&listing->sections, symbol->start);
+    if (!options->describe || !section || symbol->end <= symbol->start ||
+        symbol->end > section->end)
+        return add_function(listing, symbol, symbol->name, NULL);
+    fw_frame *frame = add_frame(listing);
+    bool is_described =
+        frame && options->describe(options->context, symbol->name, pointer_at(symbol->start),
+                                   (size_t)(symbol->end - symbol->start), frame);
+    return frame && add_function(listing, symbol, symbol->name, is_described ? frame : NULL);
+}
+
 static bool list_functions(struct listing *listing)
 {
     bool has_memory = true;
@@ -168,11 +192,11 @@ static bool list_functions(struct listing *listing)
             continue;
         symbol.end = MIN(symbol.end, next_start(&listing->fdes, symbol.start));
         symbol.end = MIN(symbol.end, next_start(&listing->symbols, symbol.start));
-        has_memory &= add_function(listing, &symbol, symbol.name, NULL);
+        has_memory &= add_without_fde(listing, &symbol);
     }
     struct piece stubs = {.start = listing->link->stubs.start, .end = listing->link->stubs.end};
-    return has_memory && fw_frame_create(&listing->empty_frame, NULL) == FW_OK &&
-           add_function(listing, &stubs, "[stubs]", listing->empty_frame);
+    const fw_frame *empty = add_frame(listing);
+    return has_memory && empty && add_function(listing, &stubs, "[stubs]", empty);
 }
 
 /* A copy of the file whose section headers have the addresses. */
@@ -231,7 +255,9 @@ fw_status link_publish(const struct link *link, fw_code **code)
     vector_deinit(&listing.fdes);
     vector_deinit(&listing.functions);
     arena_deinit(&listing.names);
-    fw_frame_destroy(listing.empty_frame);
+    for (size_t i = 0; i < listing.frames.count; i++)
+        fw_frame_destroy(listing.frames.items[i]);
+    vector_deinit(&listing.frames);
     free(listing.image);
     return status;
 }

@@ -165,7 +165,11 @@ static void print_row(const struct profile *profile, const struct row *row, FILE
     const struct profile_function *function = profile_function(profile, row->inlined);
     const char *name = profile_text(profile, function->name);
     bool is_inlined = row->inlined != row->function;
-    const char *place = is_inlined ? "inlined" : profile_module_name(profile, function);
+    const char *place = is_inlined                         ? "inlined"
+                        : function->kind == CODE_GENERATED ? "generated"
+                        : function->kind == CODE_INTERPRETED
+                            ? "interpreted"
+                            : profile_module_name(profile, function);
     size_t width = strnlen(name, MAX_NAME_WIDTH);
     while ((name[width] & 0xc0) == 0x80) /* inside a character */
         width--;

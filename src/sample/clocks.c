@@ -67,9 +67,9 @@ int clocks_open_idle_perf(void)
 
 fw_status clocks_choose(unsigned frequency, fw_clock clock, uint64_t *period, fw_error *error)
 {
-    if (frequency > FW_MAX_FREQUENCY)
+    if (frequency > FW_PROFILER_MAX_FREQUENCY)
         return FAIL(error, FW_ERROR_ARGUMENT, "a frequency of %u Hz is above the limit of %d",
-                    frequency, FW_MAX_FREQUENCY);
+                    frequency, FW_PROFILER_MAX_FREQUENCY);
     if (clock > FW_CLOCK_TIMER)
         return FAIL(error, FW_ERROR_ARGUMENT, "there is no clock number %u", clock);
     *period = NS_PER_SECOND / (frequency ? frequency : DEFAULT_FREQUENCY);

@@ -12,6 +12,7 @@
 #include "symbols/names.h"
 #include "symbols/scopes.h"
 #include "symbols/source_paths.h"
+#include "symbols/wasm_image.h"
 
 enum {
     CALL_DISCRIMINATOR = 0x2136, /* DW_AT_GNU_discriminator, which <dwarf.h> lacks */
@@ -201,8 +202,11 @@ static void read_unit(struct debug_info *info, struct unit *unit)
 {
     uint8_t type = 0;
     Dwarf_Die split = {0};
-    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    if (type == DW_UT_skeleton && succeeded(split.cu)) {
+    bool may_open = info->file->header.e_machine != WASM_IMAGE_MACHINE;
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, may_open ? &split : NULL, NULL, NULL, NULL);
+    if (type == DW_UT_skeleton && !may_open) {
+        symbols_warn(info->options, "%s: its split DWARF is not used", info->file->name);
+    } else if (type == DW_UT_skeleton && succeeded(split.cu)) {
         unit->split = split.cu;
         dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), run_out_of_memory);
     } else if (type == DW_UT_skeleton) {

@@ -6,7 +6,7 @@
 #include "symbols/names.h"
 #include "symbols/symbols.h"
 
-bool fw_symbols_unwind_entry(fw_symbols *symbols, uint64_t address, uint64_t *start, uint64_t *end)
+static bool find_unwind_entry(fw_symbols *symbols, uint64_t address, uint64_t *start, uint64_t *end)
 {
     struct fde fde;
     enum table_kind kind;
@@ -31,7 +31,7 @@ uint64_t symbols_function_start(fw_symbols *symbols, uint64_t address)
     struct memory memory = {read_image, image};
     uint64_t start;
     uint64_t end;
-    if (fw_symbols_unwind_entry(symbols, address, &start, &end))
+    if (find_unwind_entry(symbols, address, &start, &end))
         return start;
     if (image->machine != EM_ARM)
         return address;
@@ -52,9 +52,9 @@ static bool reaches(fw_symbols *symbols, const struct symbol *symbol, uint64_t a
     uint64_t end;
     if (symbol->size > 0 || address == symbol->start)
         return true;
-    if (fw_symbols_unwind_entry(symbols, symbol->start, &start, &end))
+    if (find_unwind_entry(symbols, symbol->start, &start, &end))
         return address < end;
-    return !symbol->is_export && !fw_symbols_unwind_entry(symbols, address, &start, &end);
+    return !symbol->is_export && !find_unwind_entry(symbols, address, &start, &end);
 }
 
 static const char *stub_name(struct arena *arena, const char *callee)

@@ -155,11 +155,11 @@ fw_status symbols_create_as(const char *name, const char *path, const fw_symbols
     return create(&(struct origin){.name = name, .path = path}, options, symbols, error);
 }
 
-fw_status fw_symbols_create_from_image(const char *name, const void *image, size_t size,
+fw_status fw_symbols_create_from_image(const char *name, const void *bytes, size_t size,
                                        const fw_symbols_options *options, fw_symbols **symbols,
                                        fw_error *error)
 {
-    return create(&(struct origin){name, NULL, {image, size}}, options, symbols, error);
+    return create(&(struct origin){name, NULL, {bytes, size}}, options, symbols, error);
 }
 
 void fw_symbols_destroy(fw_symbols *symbols)

@@ -15,7 +15,8 @@ static bool add_custom_section(struct elf_writer *elf, struct reader section)
 {
     struct bytes name = read_bytes(&section, read_uleb(&section));
     char text[32];
-    if (!name.data || !bytes_start_with(name, ".debug_") || name.size >= sizeof text)
+    if (!name.data || !bytes_start_with(name, ".debug_") || name.size >= sizeof text ||
+        bytes_start_with(name, ".debug_sup"))
         return false;
     snprintf(text, sizeof text, "%.*s", (int)name.size, (const char *)name.data);
     write_bytes(&elf->file, section.data + section.offset, reader_left(&section));
@@ -43,5 +44,5 @@ struct writer wasm_image_of(struct bytes module)
             count++;
         }
     }
-    return elf_writer_finish(&elf, ET_EXEC, EM_NONE);
+    return elf_writer_finish(&elf, ET_EXEC, WASM_IMAGE_MACHINE);
 }

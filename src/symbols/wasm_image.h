@@ -4,6 +4,9 @@
 
 #include "base/writer.h"
 
+/* A module is not trusted, so no file that it names is opened. */
+enum { WASM_IMAGE_MACHINE = 0 };
+
 bool is_wasm_module(struct bytes bytes);
 
 /* An image with the module's debug sections, as far as the module can be read. Addresses count

@@ -285,7 +285,7 @@ FRAME void moved(void)
 #ifdef WITH_LIBRARY
 static void attach(void)
 {
-    need(fw_crash_attach_thread(NULL) == FW_OK);
+    need(fw_crash_attach(NULL) == FW_OK);
 }
 #endif
 

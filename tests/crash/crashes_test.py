@@ -199,7 +199,7 @@ class UnderCatch(Native, ReportCase):
 
     def test_options(self):
         script = "kill -USR2 $$; echo alive"
-        report = self.crash(PROGRAM, "catch", "--signal", "usr2", "--env", "-o", "hang.jsonl", "sh",
+        report = self.crash(PROGRAM, "catch", "--signal", "usr2", "--with-environment", "-o", "hang.jsonl", "sh",
                             "-c", script, status=0, env=os.environ | {"TOKEN": "shown"})
         self.assertEqual((report["raw"].name, report["reason"]), ("hang.jsonl", "SIGUSR2"))
         self.assertEqual(report["run"].stdout, "alive\n")

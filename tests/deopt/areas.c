@@ -84,7 +84,7 @@ static void an_item_stays_saved_while_there_is_no_room(void)
     EXPECT_REFUSAL(fw_area_next(area, kernel, &first, &count, &error), FW_ERROR_ARGUMENT,
                    "not been finished");
     EXPECT(((fw_area_record *)((fw_area_header *)job.area + 1))->owner == 1 && job.sums[0] == 0);
-    EXPECT(fw_deopt_count(deopt, GUARD) == 0);
+    EXPECT(fw_deopt_exit_count(deopt, GUARD) == 0);
     fw_area_destroy(area);
     free(job.effects), free(job.sums), free(job.failing), free(job.area);
     stop_runtime();

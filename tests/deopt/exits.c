@@ -135,7 +135,7 @@ static void exits_nest_and_recurse(void)
     start_runtime((fw_deopt_options){.resume = sum_down});
     recursive = make_exiting(3);
     EXPECT(call_code(recursive, 1000) == 500500);
-    EXPECT(fw_deopt_count(deopt, 1) == 1001);
+    EXPECT(fw_deopt_exit_count(deopt, 1) == 1001);
     stop_runtime();
 }
 

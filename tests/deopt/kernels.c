@@ -76,10 +76,10 @@ static void none_one_half_or_all_exit(void)
     static const size_t records[] = {ITEMS, 1000};
     for (size_t i = 0; i < COUNT(periods) * COUNT(records); i++) {
         size_t period = periods[i / COUNT(records)];
-        uint64_t before = fw_deopt_count(deopt, GUARD);
+        uint64_t before = fw_deopt_exit_count(deopt, GUARD);
         fw_area *area = begin_job(ITEMS, records[i % COUNT(records)], period);
         run_job(area, kernel, launch_on_copies);
-        EXPECT(fw_deopt_count(deopt, GUARD) - before == (period ? ITEMS / period : 0));
+        EXPECT(fw_deopt_exit_count(deopt, GUARD) - before == (period ? ITEMS / period : 0));
         EXPECT((job.launches > 1) == (period - 1 < 2 && i % COUNT(records) == 1));
         EXPECT(job.launched <= (size_t)5 * ITEMS);
         end_job(area);
@@ -109,7 +109,7 @@ static void a_collection_on_another_thread_stops_a_running_kernel(void)
     EXPECT(pthread_create(&thread, NULL, collect_meanwhile, NULL) == 0);
     run_job(area, kernel, launch_shared);
     EXPECT(pthread_join(thread, NULL) == 0);
-    EXPECT(fw_deopt_count(deopt, INTERRUPT) > 0);
+    EXPECT(fw_deopt_exit_count(deopt, INTERRUPT) > 0);
     end_job(area);
 }
 

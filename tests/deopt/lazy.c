@@ -112,7 +112,7 @@ static void a_callee_invalidates_its_caller_by_patch_or_by_flag(void)
         EXPECT(call_code(outer, (uintptr_t)new_cell(7)) == INTERPRETED + 7 + 30);
         EXPECT(poll_word == 1 && released_count() == 0);
         fw_deopt_safepoint(self);
-        EXPECT(released_count() == 1 && fw_deopt_count(deopt, FW_REASON_INVALIDATED) == 1);
+        EXPECT(released_count() == 1 && fw_deopt_exit_count(deopt, FW_REASON_INVALIDATED) == 1);
         stop_runtime();
     }
 }
@@ -236,7 +236,8 @@ static void a_loop_stops_for_collections_and_leaves_at_its_poll(void)
     MUST(fw_unit_invalidate(unit, &error));
     fw_deopt_park(self, join, &thread);
     EXPECT(outcome == INTERPRETED + 7 + 5 && released_count() == 1);
-    EXPECT(fw_deopt_count(deopt, FW_REASON_INVALIDATED) == 1 && fw_deopt_count(deopt, 9) == 0);
+    EXPECT(fw_deopt_exit_count(deopt, FW_REASON_INVALIDATED) == 1 &&
+           fw_deopt_exit_count(deopt, 9) == 0);
     stop_runtime();
 }
 
@@ -371,7 +372,7 @@ static void threads_run_while_their_code_is_replaced_and_their_objects_move(void
     for (int i = 0; i < WORKERS; i++)
         fw_deopt_park(self, join, &threads[i]);
     EXPECT(released_count() == ROUNDS && lazy_exits > ROUNDS / 4);
-    EXPECT(fw_deopt_count(deopt, FW_REASON_INVALIDATED) == lazy_exits);
+    EXPECT(fw_deopt_exit_count(deopt, FW_REASON_INVALIDATED) == lazy_exits);
     stop_runtime();
 }
 

@@ -201,12 +201,12 @@ int main(int count, char **arguments)
         EXPECT(found.integers[0] == expected && found.integers[1] == expected + 1);
         for (unsigned i = 0; i < RESULT_VECTORS; i++)
             EXPECT(found.vectors[i] == ~expected + i);
-        EXPECT(fw_unit_count(unit, 0) == 0 && fw_unit_count(unit, 1) == 1);
+        EXPECT(fw_unit_exit_count(unit, 0) == 0 && fw_unit_exit_count(unit, 1) == 1);
         MUST(fw_unit_invalidate(unit, &error));
         fw_deopt_safepoint(self);
         EXPECT(released_count() == round + 1);
     }
-    EXPECT(fw_deopt_count(deopt, 2) == rounds && fw_deopt_count(deopt, 1) == 0);
+    EXPECT(fw_deopt_exit_count(deopt, 2) == rounds && fw_deopt_exit_count(deopt, 1) == 0);
     stop_runtime();
     return 0;
 }

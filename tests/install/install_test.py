@@ -7,6 +7,7 @@ import shlex
 import unittest
 from pathlib import Path
 
+from debuggers import backtrace, gdb, perf_stacks
 from harness import BUILD, LIBDIR, SOURCE, run, tool
 from profiles import Profile, ProfileCase
 
@@ -21,7 +22,7 @@ class Installed(ProfileCase):
         cls.prefix = (cls.folder / "first").rename(cls.folder / "moved here")
         cls.libdir = cls.prefix / LIBDIR.relative_to(BUILD)
         cls.examples = cls.folder / "examples"
-        where = ["-S", SOURCE / "examples", "-B", cls.examples]
+        where = ["-S", cls.prefix / "share/doc/framewright/examples", "-B", cls.examples]
         run("cmake", *where, f"-DCMAKE_PREFIX_PATH={cls.prefix}")
         run("cmake", "--build", cls.examples)
 
@@ -88,6 +89,20 @@ class Installed(ProfileCase):
             self.assertRegex(run(host, plugin).stdout,
                              rf"the sum is {sum(i // 7 for i in range(10**6))}\n.*\n"
                              r"trap: integer divide by zero\n  share at \S*plugin.c:14\n  sum_of_shares at")
+
+    def test_every_tool_sees_the_frames_of_libtcc(self):
+        command = self.examples / "tcc_host", SOURCE / "examples/tcc/guest.c"
+        profile = self.record(*command)
+        self.assertGreater(profile.time_in(";main;main;keep_busy;shuffle;.*msort.*;compare;scramble$"), 10)
+        self.assertEqual(profile.complete, 100)
+        printed = run(self.prefix / "bin/framewright", "catch", "-o", self.folder / "tcc.report", *command,
+                      "crash", status=139).stderr
+        self.assertRegex(printed, r"#0 .* scramble \(generated, \+(0x\w+)\)\n(.*\n)*  pc .* scramble\+\1 \(generated\)")
+        self.assertRegex(printed, r"Top of the stack(.*\n)*.* compare\+0x\w+ \(generated\)")
+        self.assertRegex(" ".join(backtrace(gdb(["run", "bt"], *command, "crash"))),
+                         "^scramble compare .* shuffle keep_busy main main")
+        stacks, _ = perf_stacks(self.folder, *command, FRAMEWRIGHT_JIT="jitdump")
+        self.assertEqual({stack.endswith("_start") for stack in stacks if "scramble" in stack}, {True})
 
     def test_a_kernels_items_bail_out(self):
         sources = self.prefix / "include/framewright/kernel.clh", SOURCE / "examples/kernel/collatz.cl"

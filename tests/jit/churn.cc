@@ -52,7 +52,7 @@ __attribute__((noinline)) static void walk_and_throw()
     EXPECT(count == (depth = depth ?: count));
     fw_jit_frame frame;
     for (int i = 1; i <= 2; i++)
-        EXPECT(fw_jit_lookup(pcs[i], &frame, 1) == 1 && strcmp(frame.name, "churned") == 0);
+        EXPECT(fw_jit_lookup(pcs[i], &frame, 1) == 1 && strcmp(frame.function, "churned") == 0);
     throw 1;
 }
 

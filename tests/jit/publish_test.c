@@ -19,7 +19,7 @@ static const char *frames_at(const void *address)
     int count = fw_jit_lookup(address, frames, COUNT_OF(frames));
     text[0] = 0;
     for (int i = 0, at = 0; i < count; i++)
-        at += snprintf(text + at, sizeof text - (size_t)at, "%s %s:%u:%u; ", frames[i].name,
+        at += snprintf(text + at, sizeof text - (size_t)at, "%s %s:%u:%u; ", frames[i].function,
                        frames[i].file ?: "?", frames[i].line, frames[i].column);
     return text;
 }

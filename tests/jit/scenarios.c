@@ -140,20 +140,21 @@ static void forked(void)
     printf("%d\n", child);
 }
 
-/* A batch in one allocation, each function touching the next, which it calls. */
+/* A batch in one allocation, each function calling the next. The first two touch, and the last
+ * comes after a small hole. */
 static void touching(void)
 {
-    enum { COUNT = 3 };
+    enum { COUNT = 3, HOLE = 23 };
     const char *names[COUNT] = {"low", "middle", "high"};
     fw_function functions[COUNT];
     assemble_caller(&a, 1, 1);
     size_t size = a.size;
     void *code;
-    MUST(fw_jit_allocate(jit, COUNT * size, &code, &error));
+    MUST(fw_jit_allocate(jit, COUNT * size + HOLE, &code, &error));
     for (size_t i = 0; i < COUNT; i++) {
-        char *start = (char *)code + i * size;
+        char *start = (char *)code + i * size + (i == 2 ? HOLE : 0);
         a.frame = NULL;
-        assemble_caller(&a, i + 1 < COUNT ? (uintptr_t)start + size : (uintptr_t)busy,
+        assemble_caller(&a, i + 1 < COUNT ? (uintptr_t)start + size + i * HOLE : (uintptr_t)busy,
                         (ptrdiff_t)i + 1);
         MUST(fw_jit_write(jit, start, a.bytes, size, &error));
         functions[i] = function_at(start, size, names[i], a.frame);

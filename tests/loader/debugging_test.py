@@ -36,6 +36,16 @@ class Debugging(ObjectCase, ProfileCase, SteppingCase):
                 self.assertRegex(frames[-1], "^main host.cc")
                 self.expect_profiled(";main;.*main;work$", self.host, guest)
 
+    def test_the_host_describes_a_function_that_has_no_table(self):
+        main = self.folder / "main.c"
+        main.write_text("void described(void), other(void); int main(int n) { n > 1 ? other() : described(); }")
+        source = self.folder / "bare.c"
+        source.write_text("void host_throw(void); void described(void) { host_throw(); } void other(void) { host_throw(); }")
+        objects = [self.build("bare.o", "-c", "-fPIC", "-fcf-protection=none", "-fno-asynchronous-unwind-tables", source),
+                   self.build("main.o", "-c", "-fPIC", main)]
+        self.assertEqual(run(self.host, *objects).stdout, "the host caught: from the host\n")
+        self.assertIn("terminate called", run(self.host, *objects, "--", "other", status=-6).stderr)
+
     def test_perf_unwinds_through_an_object(self):
         for flags in "-O2 -ffunction-sections", "-O2", "-Os", "-O2 --macos":
             with self.subTest(flags=flags):

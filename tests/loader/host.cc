@@ -30,7 +30,7 @@ void host_print_stack()
     fw_jit_frame frame;
     while (fw_cursor_step(&cursor)) {
         if (fw_jit_lookup(reinterpret_cast<char *>(fw_cursor_pc(&cursor)) - 1, &frame, 1))
-            printf("%s ", frame.name);
+            printf("%s ", frame.function);
     }
     puts(fw_cursor_end(&cursor) == FW_END_OUTERMOST ? "whole" : "cut");
 }
@@ -43,6 +43,17 @@ static void *resolve(void *, const char *symbol)
             return address;
     }
     return dlsym(RTLD_DEFAULT, symbol);
+}
+
+// What gcc -O0 makes on x86-64.
+static bool describe(void *, const char *name, const void *, size_t size, fw_frame *frame)
+{
+    if (strcmp(name, "described") != 0)
+        return false;
+    fw_frame_push(frame, 1, FW_X86_64_RBP);
+    fw_frame_set_pointer(frame, 4, FW_X86_64_RBP, 0);
+    fw_frame_pop(frame, size - 1, FW_X86_64_RBP);
+    return true;
 }
 
 static std::string contents_of(const char *path)
@@ -84,7 +95,7 @@ int main(int count, char **arguments)
     int at = 1;
     for (; status == 0 && at < count && strcmp(arguments[at], "--") != 0; at++) {
         std::string bytes = contents_of(arguments[at]);
-        fw_object_options options = {sizeof options, arguments[at], resolve, nullptr, 0};
+        fw_object_options options = {sizeof options, arguments[at], resolve, nullptr, 0, describe};
         fw_object *object;
         fw_error error;
         status = fw_object_create(jit, bytes.data(), bytes.size(), &options, &object, &error);

@@ -9,7 +9,7 @@ void host_print_stack(void)
     void *pcs[64];
     fw_jit_frame frame;
     for (int i = 0, count = fw_backtrace(pcs, 64); i < count; i++)
-        printf("%s ", fw_jit_lookup((char *)pcs[i] - 1, &frame, 1) ? frame.name : "-");
+        printf("%s ", fw_jit_lookup((char *)pcs[i] - 1, &frame, 1) ? frame.function : "-");
 }
 
 int main(int count, char **arguments)

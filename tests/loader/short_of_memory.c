@@ -43,7 +43,7 @@ static fw_status load(fw_jit *jit, const char *path, fw_error *error)
     size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
     fw_object_options options = {sizeof options, path, resolve_all, bytes,
-                                 FW_OBJECT_NO_CONSTRUCTORS};
+                                 .flags = FW_OBJECT_NO_CONSTRUCTORS};
     fw_object *object;
     fw_status status = fw_object_create(jit, bytes, size, &options, &object, error);
     EXPECT(status != FW_OK || fw_object_symbol(object, "main"));

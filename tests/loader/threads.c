@@ -14,7 +14,7 @@ void host_print_stack(void)
     void *pcs[2];
     fw_jit_frame frame;
     EXPECT(fw_backtrace(pcs, 2) == 2 && fw_jit_lookup(pcs[1], &frame, 1) == 1);
-    EXPECT(strcmp(frame.name, "work") == 0);
+    EXPECT(strcmp(frame.function, "work") == 0);
 }
 
 __attribute__((no_sanitize("undefined"))) static void *keep_loading(void *unused)

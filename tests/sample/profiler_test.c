@@ -131,7 +131,8 @@ static void misuse_is_refused_with_a_message(void **state)
     (void)state;
     fw_profiler *second;
     fw_error error;
-    fw_profiler_options too_fast = {.size = sizeof too_fast, .frequency = FW_MAX_FREQUENCY + 1};
+    fw_profiler_options too_fast = {.size = sizeof too_fast,
+                                    .frequency = FW_PROFILER_MAX_FREQUENCY + 1};
     assert_int_equal(fw_profiler_create(&too_fast, &second, &error), FW_ERROR_ARGUMENT);
     assert_non_null(strstr(error.message, "10001 Hz"));
     fw_profiler *profiler = create(FW_CLOCK_BEST);

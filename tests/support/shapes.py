@@ -49,6 +49,7 @@ SHAPES: dict[str, Callable[[int], bytes]] = {
     "loops": lambda n: module(each(n, lambda i: LOOP + work(i) + never(0, i) + END)),
     "early exits": lambda n: module(BLOCK + each(n, lambda i: work(i) + never(0, i)) + END),
     "nested blocks": lambda n: module(BLOCK * n + each(n, lambda i: never(0, i) + work(i) + END)),
+    "nested loops": lambda n: module(LOOP * n + each(n, lambda i: work(i) + never(0, i) + END)),
     "many locals": lambda n: module(each(n, lambda i: work(i, n // 2)), n // 2),
     "switch in a loop": lambda n: module(
         LOOP + BLOCK * (n + 1) + get(0) + b"\x0e" + leb(n) + each(n + 1, leb) +

@@ -37,7 +37,7 @@ static inline int destroy_jit(void **state)
 static inline const char *name_at(const void *address)
 {
     fw_jit_frame frame;
-    return fw_jit_lookup(address, &frame, 1) ? frame.name : "";
+    return fw_jit_lookup(address, &frame, 1) ? frame.function : "";
 }
 
 #endif

@@ -4,7 +4,7 @@ import time
 import unittest
 
 from modules import TIERS, TRAPPED, ModuleCase
-from shapes import BLOCK, END, LOOP, SHAPES, each, get, leb, module, section
+from shapes import BLOCK, END, IF, SHAPES, each, get, leb, module, section
 
 HEADER = b"\0asm\1\0\0\0"
 FEATURES = {
@@ -75,8 +75,10 @@ class BadInput(ModuleCase):
             self.assertEqual((results[1].stdout, results[1].stderr), (results[0].stdout, ""), name)
 
     def test_a_function_that_would_take_too_long_to_compile_is_interpreted(self):
-        depth = 20_000
-        (self.folder / "deep.wasm").write_bytes(module(LOOP * depth + each(depth, lambda i: get(1) + b"\x0d\0" + END)))
+        count = 8000  # of values, which are all live in as many blocks
+        loads = each(count, lambda i: get(0) + b"\x28\2" + leb(i * 4) + b"\x21" + leb(i + 1))
+        uses = each(count, lambda i: get(i + 1) + IF + b"\x3f\0\x1a" + END)
+        (self.folder / "deep.wasm").write_bytes(module(loads + uses, count))
         result = self.wasm("--tier", "jit", "--invoke", "f", "deep.wasm", 5)
         self.assertEqual(result.stdout, "5\n")
         self.assertIn("past its budget", result.stderr)

@@ -2,11 +2,21 @@
 #include <framewright/crash.h>
 #include <framewright/wasm.h>
 #include <pthread.h>
+#include <sanitizer/asan_interface.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "support/test.h"
+
+#if __has_feature(thread_sanitizer)
+enum { HAS_TSAN = true };
+#else
+enum { HAS_TSAN = false };
+#endif
 
 enum { THREADS = 3, SMALL_STACK = 1 << 20 };
 
@@ -80,8 +90,8 @@ static void calls_nest_and_a_host_can_trap(void **state)
         const fw_wasm_trap *trap = trap_of(&host, "through", 1000);
         assert_int_equal(trap->cause, FW_WASM_HOST_FAILED);
         assert_string_equal(host.error.message, "the host refuses");
-        assert_string_equal(trap->innermost->name, "through");
-        assert_null(trap->innermost->caller->name);
+        assert_string_equal(trap->innermost->function, "through");
+        assert_null(trap->innermost->caller->function);
         assert_string_equal(trap_of(&host, "through", -1)->message, "call stack exhausted");
         assert_int_equal(result_of(&host, "through", 3), 4);
     }
@@ -163,6 +173,89 @@ static void engines_run_side_by_side_and_move_between_threads(void **state)
     pthread_attr_destroy(&small);
 }
 
+static void *call_fib(void *argument)
+{
+    struct host *host = argument;
+    return (void *)call_in(host->instance, "fib", &(fw_wasm_value){.i32 = 3}, &host->error);
+}
+
+static fw_status call_on_thread(struct host *host, size_t stack_size)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    void *status;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size);
+    assert_int_equal(pthread_create(&thread, &attributes, call_fib, host), 0);
+    pthread_join(thread, &status);
+    pthread_attr_destroy(&attributes);
+    return (fw_status)(uintptr_t)status;
+}
+
+static fw_status call_elsewhere(void *context, fw_wasm_instance *caller, fw_wasm_value *values,
+                                fw_error *error)
+{
+    (void)caller, (void)error;
+    values->i32 = call_on_thread(context, SMALL_STACK);
+    return FW_OK;
+}
+
+static void a_call_on_a_stack_that_is_not_checked_is_refused(void **state)
+{
+    (void)state;
+    struct host host;
+    start(&host, FW_WASM_TIER_JIT);
+    fw_wasm_define(host.engine, "host", "call", "i:i", call_elsewhere, &host, NULL);
+    assert_int_equal(fw_wasm_instantiate(host.module, NULL, &host.instance, NULL), FW_OK);
+    assert_int_equal(result_of(&host, "through", 0), FW_ERROR_BUSY + 1);
+    if (!HAS_TSAN) { /* which makes stacks larger */
+        assert_int_equal(call_on_thread(&host, 64 << 10), FW_ERROR_UNSUPPORTED);
+        assert_non_null(strstr(host.error.message, "a guest needs 384"));
+    }
+    fw_wasm_destroy(host.engine);
+}
+
+static void note_warning(void *has_warned, const char *message)
+{
+    *(atomic_bool *)has_warned = true;
+    usleep(strstr(message, "dump of fib") ? 100000 : 0);
+}
+
+/* A new module has its first function compiled in the background, which leads to a warning. */
+static void run_until_compiled(struct host *host, atomic_bool *has_warned)
+{
+    *has_warned = false;
+    fw_wasm_load(host->engine, "embedded", bytes.data, bytes.size, &host->module, NULL);
+    fw_wasm_instantiate(host->module, NULL, &host->instance, NULL);
+    while (!*has_warned)
+        call_fib(host);
+}
+
+static void a_child_that_is_forked_during_a_compilation_compiles_too(void **state)
+{
+    (void)state;
+    if (HAS_TSAN) /* which allows such a child no thread */
+        return;
+    struct host host;
+    atomic_bool has_warned;
+    fw_wasm_options options = {sizeof options, .jit = "dump=fib,dump-dir=/absent", note_warning,
+                               &has_warned};
+    assert_int_equal(fw_wasm_create(&options, &host.engine, NULL), FW_OK);
+    fw_wasm_define(host.engine, "host", "call", "i:i", call_back, NULL, NULL);
+    run_until_compiled(&host, &has_warned);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        run_until_compiled(&host, &has_warned);
+        fw_wasm_destroy(host.engine);
+        _exit(0);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    fw_wasm_destroy(host.engine);
+}
+
 int main(void)
 {
     if (file_map(EMBEDDED_MODULE, &bytes, NULL) != FW_OK)
@@ -172,6 +265,8 @@ int main(void)
         cmocka_unit_test(memory_is_shared_bounded_and_each_instances_own),
         cmocka_unit_test(mistakes_are_errors),
         cmocka_unit_test(engines_run_side_by_side_and_move_between_threads),
+        cmocka_unit_test(a_call_on_a_stack_that_is_not_checked_is_refused),
+        cmocka_unit_test(a_child_that_is_forked_during_a_compilation_compiles_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

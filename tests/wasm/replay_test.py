@@ -41,6 +41,7 @@ class Replay(ModuleCase):
         result = planted("base", "bisect", *options, status=1)
         self.assertRegex(result.stdout, r"compiling difference > gvn: v\d+, LOAD, is the same as v\d+, LOAD")
         step = int(re.search(r"Step (\d+)", result.stdout)[1])
+        self.assertIn(f"--tier auto --jit only=difference,stop-after={step - 1} ", result.stdout)
         outputs = [planted("base", "run", "--jit", f"stop-after={limit}", *options).stdout for limit in (step - 1, step)]
         self.assertEqual([output == self.right for output in outputs], [True, False])
         self.assertRegex(planted("base", "bisect", self.module, status=1).stdout, r"compiling \w+ > (gvn|pre|dse): ")
@@ -50,6 +51,15 @@ class Replay(ModuleCase):
         random = self.assemble("""(import "wasi_snapshot_preview1" "random_get" (func (param i32 i32) (result i32)))
           (memory 1) (func (export "f") (result i64) (drop (call 0 (i32.const 0) (i32.const 8))) (i64.load (i32.const 0)))""")
         self.assertIn("does not do the same each time", framewright("bisect", "--invoke", "f", random, status=1).stderr)
+
+    def test_bisect_says_what_stops_it_or_the_compiler(self):
+        for arguments, cause in [(["--dir", "/absent"], "/absent: No such"), (["--invoke", "f"], "exports no function f")]:
+            self.assertIn(cause, framewright("bisect", *arguments, self.module, status=1).stderr)
+        self.assertIn("Nothing is compiled", framewright("bisect", "--jit", "threshold=999999999", self.module).stdout)
+        folder = self.new_folder()
+        [warning] = planted("crash", "bisect", "--jit", RECURSIVE, self.module, cwd=folder).stderr.splitlines()
+        [dump] = folder.glob("*.fwdump")
+        self.assertRegex(warning, f"put > pre: SIGSEGV.*{dump.name}")
 
     def test_a_crash_in_a_pass_is_survived_dumped_traced_repeated_and_reduced(self):
         warning, dump = self.failure("crash", RECURSIVE)
@@ -71,7 +81,7 @@ class Replay(ModuleCase):
         self.assertEqual((again.count("; site"), failure in again), (3, True))
 
         other = framewright("replay", moved).stdout
-        self.assertRegex(other, r"This build differs(.*\n)*It compiles.*\nThe dump's failure is another")
+        self.assertRegex(other, r"This build differs(.*\n)*It compiles.*\nThe dump's failure did not recur")
 
     def test_a_crash_on_the_background_thread_is_survived(self):
         result = planted("crash", "run", "--jit", "threshold=5,inline=put+rehash", self.module, cwd=self.new_folder())
@@ -102,7 +112,7 @@ class Replay(ModuleCase):
         for dump in dumps:
             self.assertTrue(framewright("replay", dump).stdout.endswith(
                 "The inlining is the same as the dump's.\nThe code is the same as the dump's.\n"))
-        self.assertIn("The code is not", framewright("replay", "--jit", "deopt-every=1,disable=all", dumps[0]).stdout)
+        self.assertIn("The code is not", framewright("replay", "--jit", "deopt-every=1,disable=all", dumps[0], status=1).stdout)
 
         whole = dumps[0].read_bytes()
         for contents, cause in [(whole[:-9], "cut short"), (b"", "not a compile dump"),

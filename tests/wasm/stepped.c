@@ -74,7 +74,7 @@ static void check_letters(int number, siginfo_t *info, void *context)
     for (int i = fw_fault_backtrace(&(fw_fault){.ucontext = context}, addresses, DEPTH); i-- > 0;) {
         fw_jit_frame frames[LETTERS];
         for (int j = fw_jit_lookup(addresses[i], frames, LETTERS); j-- > 0;) {
-            if (*frames[j].name != '[' && *frames[j].name != next++)
+            if (*frames[j].function != '[' && *frames[j].function != next++)
                 shadow_complain((uintptr_t)addresses[0], "letters");
         }
     }

@@ -42,7 +42,7 @@ static bool survives(const std::string &bytes, fw_wasm_tier tier)
     int guests = 0;
     for (const fw_wasm_frame *frame = fw_wasm_last_trap(engine)->innermost; frame;
          frame = frame->caller)
-        guests += frame->name != nullptr;
+        guests += frame->function != nullptr;
     fw_wasm_destroy(engine);
     return caught == 20 && traps && guests == 1;
 }

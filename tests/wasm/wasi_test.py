@@ -52,6 +52,23 @@ class Wasi(ModuleCase):
         self.assertEqual(snapshot(outer), before)
         self.assertIn("deep/../new open\n", self.wasm("--dir", inside, module, "deep/../new").stdout)
 
+    def test_a_standard_stream_stays_as_the_host_had_it(self):
+        calls = {"fd_filestat_set_size": "i32 i64", "fd_allocate": "i32 i64 i64",
+                 "fd_fdstat_set_flags": "i32 i32", "sock_shutdown": "i32 i32"}
+        for name, types in calls.items():
+            arguments = "".join(f"({kind}.const {1 if i == 0 else 3})" for i, kind in enumerate(types.split()))
+            module = self.assemble(f"""(import "wasi_snapshot_preview1" "{name}" (func (param {types}) (result i32)))
+              (memory (export "memory") 1) (func (export "f") (result i32) (call 0 {arguments}))""")
+            self.assertEqual(self.wasm("--invoke", "f", module).stdout, "76\n", name)  # ENOTCAPABLE
+
+    def test_no_file_that_its_dwarf_names_is_opened(self):
+        module = self.compile_guest("nested", "-gdwarf-5", "-gsplit-dwarf")
+        [split] = self.folder.glob("*.dwo")
+        split.unlink()
+        os.mkfifo(split)
+        result = self.wasm(module, "divide", status=134, timeout=20)
+        self.assertRegex(result.stderr, r"split DWARF is not used(.*\n)*.* inner at \S+nested.c:\d+")
+
     def imports(self):
         """Each function that the C library can import, with its type as that has it."""
         names = re.findall(r"^(?:__wasi_errno_t|_Noreturn void) (__wasi_\w+)\(", HEADER.read_text(), re.M)

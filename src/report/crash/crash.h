@@ -143,8 +143,6 @@ const struct crash_module *crash_module_at(const struct crash *crash, uint64_t a
 /* Copies as much from the start of the range as the report holds, and returns that size. */
 size_t crash_read(const struct crash *crash, uint64_t address, void *buffer, size_t size);
 
-enum { STACK_WORDS_SHOWN = 16 };
-
 /* The words from the first thread's stack pointer up. */
 bool crash_stack_word(const struct crash *crash, unsigned index, uint64_t *address,
                       uint64_t *value);

@@ -126,7 +126,8 @@ static void add_pointers(struct crash *crash)
     uint64_t value;
     for (size_t i = 0; i < crash->registers.count; i++)
         crash_add_place(crash, crash->registers.items[i].value);
-    for (unsigned i = 0; i < STACK_WORDS_SHOWN && crash_stack_word(crash, i, &address, &value); i++)
+    for (unsigned i = 0; i < EXPLAINED_STACK_WORDS && crash_stack_word(crash, i, &address, &value);
+         i++)
         crash_add_place(crash, value);
     if (crash->threads.count > 0 && crash->threads.items[0].signal.has_address)
         crash_add_place(crash, crash->threads.items[0].signal.address);

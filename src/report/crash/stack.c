@@ -16,11 +16,15 @@ static const char *describe_origin(struct crash *crash, const struct crash_frame
 {
     const struct crash_place *place = crash_place_of(crash, frame);
     const struct crash_module *module = place->module;
+    const char *kind = frame->kind == FRAME_IS_GENERATED ? "generated" : "interpreted";
+    bool has_line = place->sources.count > 0 && crash_source(crash, place, 0)->line != 0;
     if (frame->kind != FRAME_IS_NATIVE)
-        return frame->kind == FRAME_IS_GENERATED ? " (generated)" : " (interpreted)";
+        return has_line ? crash_format(crash, " (%s)", kind)
+                        : crash_format(crash, " (%s, +0x%" PRIx64 ")", kind,
+                                       frame->pc - place->function_start);
     if (!module)
         return "";
-    return place->sources.count > 0 && crash_source(crash, place, 0)->line != 0
+    return has_line
                ? crash_format(crash, " (%s)", module->name)
                : crash_format(crash, " (%s+0x%" PRIx64 ")", module->name, frame->pc - module->bias);
 }

@@ -62,7 +62,7 @@ static void print_machine_state(struct crash *crash, FILE *out)
     }
     uint64_t address;
     uint64_t value;
-    for (unsigned i = 0; i < STACK_WORDS_SHOWN && crash_stack_word(crash, i, &address, &value);
+    for (unsigned i = 0; i < EXPLAINED_STACK_WORDS && crash_stack_word(crash, i, &address, &value);
          i++) {
         if (i == 0)
             print_title(out, "Top of the stack");

@@ -12,6 +12,7 @@ struct facts {
     struct ir_block *leap;      /* an ancestor among the dominators, by skew binary numbers */
     struct ir_block *enclosure; /* a header of some loop that has been found around it */
     ir_blocks body;             /* of a header */
+    uint32_t levels;            /* of loops inside it */
     float repetitions;
 };
 
@@ -244,8 +245,17 @@ static void spread(const struct flow *flow, ir_blocks blocks)
 static void find_frequencies(const struct flow *flow)
 {
     ir_blocks order = flow->graph->order;
+    for (uint32_t i = order.count; i-- > 0;) {
+        struct facts *facts = &flow->facts[order.items[i]->id];
+        facts->repetitions = 1;
+        if (order.items[i]->outer) {
+            uint32_t *levels = &flow->facts[order.items[i]->outer->id].levels;
+            *levels = MAX(*levels, facts->levels + 1);
+        }
+    }
     IR_EACH (block, order) {
-        for (struct ir_block *loop = block->loop; loop; loop = loop->outer)
+        for (struct ir_block *loop = block->loop;
+             loop && flow->facts[loop->id].levels < IR_WEIGHED_LOOPS; loop = loop->outer)
             ir_push(flow->graph->work, &flow->facts[loop->id].body, block);
     }
     for (uint32_t i = order.count; i-- > 0;) {

@@ -81,6 +81,9 @@ struct ir_graph {
 
 enum { IR_THE_INSTANCE = 1 };
 
+/* Estimates look at no more of the loops around a block, or their cost would be quadratic. */
+enum { IR_WEIGHED_LOOPS = 12 };
+
 struct ir_inputs {
     ir_ref *items;
     uint32_t count;

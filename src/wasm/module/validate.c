@@ -13,6 +13,7 @@ struct wasm_scope {
     uint32_t height;
     uint8_t opcode;
     bool is_unreachable;
+    uint32_t checked_at; /* 1 + the position of the last br_table that leads here */
 };
 
 struct check {
@@ -92,7 +93,8 @@ static void open_scope(struct check *check, uint8_t opcode, struct wasm_signatur
     if (scopes->count > WASM_MAX_NESTING)
         wasm_exceed(check->failure, here(check), "nested blocks", WASM_MAX_NESTING);
     wasm_require(check->failure,
-                 vector_push(scopes, (struct wasm_scope){signature, check->height, opcode, false}));
+                 vector_push(scopes, (struct wasm_scope){signature, check->height, opcode,
+                                                         .is_unreachable = false}));
     check->scope = &scopes->items[scopes->count - 1];
     check->body->max_nesting = MAX(check->body->max_nesting, (uint32_t)scopes->count);
     push_all(check, signature.params, signature.param_count);
@@ -174,11 +176,15 @@ static void check_table_branch(struct check *check)
     uint32_t height = check->height;
     for (uint32_t i = 0, arity = 0; i <= check->instruction.index; i++) {
         const char *types;
-        uint32_t count = label_types(check, wasm_read_u32(&targets), &types);
+        uint32_t depth = wasm_read_u32(&targets);
+        uint32_t count = label_types(check, depth, &types);
         if (i > 0 && count != arity)
             mismatch(check, "labels of one arity", "others");
         arity = count;
-        pop_all(check, types, count);
+        struct wasm_scope *scope = check->scope - depth;
+        if (scope->checked_at <= check->instruction.position)
+            pop_all(check, types, count);
+        scope->checked_at = check->instruction.position + 1;
         check->height = height;
     }
     stop(check);

@@ -63,14 +63,18 @@ static bool add_frames(struct wasm_trap_record *last, const void *address)
     fw_jit_frame found[MAX_INLINED];
     int count = fw_jit_lookup(address, found, MAX_INLINED);
     /* The host's first frames are those of the trap itself. */
-    if (count == 0 || (!found->file && strcmp(found->name, WASM_EXITED_NAME) == 0))
+    if (count == 0 || (!found->file && strcmp(found->function, WASM_EXITED_NAME) == 0))
         return last->frames.count == 0 ||
                vector_push(&last->frames, (fw_wasm_frame){.address = address});
     for (int i = 0; i < count; i++) {
-        fw_wasm_frame frame = {
-            NULL,          found[i].name,   found[i].file,
-            found[i].line, found[i].column, found[i].flags & FW_FUNCTION_INTERPRETED,
-            i + 1 < count, address};
+        fw_wasm_frame frame = {NULL,
+                               found[i].function,
+                               found[i].file,
+                               found[i].line,
+                               found[i].column,
+                               found[i].flags & FW_FUNCTION_INTERPRETED,
+                               i + 1 < count,
+                               address};
         if (!vector_push(&last->frames, frame))
             return false;
     }

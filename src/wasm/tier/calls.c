@@ -8,8 +8,9 @@
 #include "wasm/tier/tiering.h"
 #include "wasm/wasi/wasi.h"
 
-/* What is left below the limit is for host functions, the compiler and the trap itself. */
-enum { STACK_RESERVE = 256 << 10, MAX_STACK = 256 << 20 };
+/* What is left below the limit is for host functions, the compiler, the trap itself, and libdw,
+ * which takes over half of it to read a table of lines. */
+enum { STACK_RESERVE = 256 << 10, MIN_STACK = 384 << 10, MAX_STACK = 256 << 20 };
 
 static fw_status find_stack_limit(uintptr_t *limit, fw_error *error)
 {
@@ -24,7 +25,11 @@ static fw_status find_stack_limit(uintptr_t *limit, fw_error *error)
     uintptr_t low = (uintptr_t)stack.data;
     if ((uintptr_t)__builtin_frame_address(0) - low >= stack.size)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "the call is not on the thread's own stack");
-    *limit = low + stack.size - MIN(stack.size, MAX_STACK) + MIN(STACK_RESERVE, stack.size / 2);
+    if (stack.size < MIN_STACK)
+        return FAIL(error, FW_ERROR_UNSUPPORTED,
+                    "the thread's stack has %zu KB, and a guest needs %d", stack.size >> 10,
+                    MIN_STACK >> 10);
+    *limit = low + stack.size - MIN(stack.size, MAX_STACK) + STACK_RESERVE;
     return FW_OK;
 }
 
@@ -35,11 +40,9 @@ struct session {
     fw_deopt_thread *thread;
 };
 
-static fw_status attach(struct session *session, fw_error *error)
+static fw_status attach(struct session *session, uintptr_t limit, fw_error *error)
 {
     fw_wasm *engine = session->engine;
-    uintptr_t limit;
-    TRY(find_stack_limit(&limit, error));
     if (limit != engine->stack_limit) {
         engine->stack_limit = limit;
         LIST_FOR_EACH (fw_wasm_instance, instance, &engine->instances)
@@ -66,8 +69,12 @@ static fw_status run_guest(fw_wasm *engine, void (*body)(void *), void *argument
 {
     __attribute__((cleanup(end_session))) struct session session = {engine, .outer = tier_running};
     tier_running = engine;
+    uintptr_t limit;
+    TRY(find_stack_limit(&limit, error));
     if (!engine->catcher)
-        TRY(attach(&session, error));
+        TRY(attach(&session, limit, error));
+    else if (limit != engine->stack_limit)
+        return FAIL(error, FW_ERROR_BUSY, "a call of this engine is running on another thread");
     return wasm_try(engine, body, argument, error);
 }
 

@@ -102,7 +102,8 @@ void dumps_report_failure(const struct tiering *tiering, const struct tier_unit 
     const fw_wasm *engine = tiering->engine;
     const char *path;
     fw_error error;
-    if (!dump)
+    /* A file that nobody has asked for, or is told of, would be a surprise. */
+    if (!dump || (!engine->options.warn && !tiering->options.dump_folder))
         return wasm_warn(engine, WARNING, failure->message);
     if (save(tiering, unit, dump, &path, &error) != FW_OK)
         return wasm_warn(engine, WARNING "; there is no dump: %s", failure->message, error.message);

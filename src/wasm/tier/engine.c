@@ -109,12 +109,15 @@ void fw_wasm_destroy(fw_wasm *engine)
 static void check_names(const fw_wasm_module *module, const char *option, const char *list)
 {
     const struct wasm_module *decoded = &module->decoded;
-    for (uint32_t i = 0; list && i < decoded->functions.count; i++) {
-        if (build_is_listed(list, decoded, i))
-            return;
+    char *copy = list ? strdup(list) : NULL;
+    for (char *rest = copy, *name; (name = strsep(&rest, "+"));) {
+        uint32_t i = 0;
+        while (i < decoded->functions.count && !build_is_listed(name, decoded, i))
+            i++;
+        if (i == decoded->functions.count)
+            wasm_warn(module->engine, "%s has no function of %s=%s", decoded->name, option, name);
     }
-    if (list)
-        wasm_warn(module->engine, "%s has no function of %s=%s", decoded->name, option, list);
+    free(copy);
 }
 
 fw_status fw_wasm_load(fw_wasm *engine, const char *name, const void *bytes, size_t size,

@@ -173,9 +173,9 @@ void tier_print_statistics(const struct tiering *tiering)
             "steps:",
             all->functions, all->loops, all->failures, all->bytes, all->inlined_bytes,
             all->code_bytes, (double)all->nanoseconds / 1e6, all->most_memory >> 10,
-            fw_deopt_count(tiering->deopt, IR_REASON_COLD),
-            fw_deopt_count(tiering->deopt, IR_REASON_TARGET),
-            fw_deopt_count(tiering->deopt, IR_REASON_FORCED));
+            fw_deopt_exit_count(tiering->deopt, IR_REASON_COLD),
+            fw_deopt_exit_count(tiering->deopt, IR_REASON_TARGET),
+            fw_deopt_exit_count(tiering->deopt, IR_REASON_FORCED));
     for (unsigned pass = IR_PASS_INLINE; pass <= IR_PASS_DSE; pass++)
         fprintf(stderr, " %" PRIu64 " %s%c", all->steps[pass], ir_pass_names[pass],
                 pass < IR_PASS_DSE ? ',' : '\n');

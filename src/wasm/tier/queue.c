@@ -18,29 +18,90 @@ static void finish(struct tiering *tiering, struct tier_unit *unit)
     pthread_mutex_unlock(&tiering->lock);
 }
 
+/* ---- A fork waits for the compilations that are running, so that no lock is held in the child.
+ * That starts a thread of its own. ---- */
+
+static pthread_rwlock_t compiling = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static _Thread_local bool is_compiler; /* the host's `warn` may fork */
+static unsigned forks;
+static bool has_fork_handlers;
+
+static void before_fork(void)
+{
+    if (!is_compiler)
+        pthread_rwlock_wrlock(&compiling);
+}
+
+static void after_fork(void)
+{
+    if (!is_compiler)
+        pthread_rwlock_unlock(&compiling);
+}
+
+static void start_child(void)
+{
+    compiling = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    forks++;
+}
+
+static void install_fork_handlers(void)
+{
+    has_fork_handlers = pthread_atfork(before_fork, after_fork, start_child) == 0;
+}
+
+/* True if the thread has stayed in the parent. */
+static bool forget_lost_thread(struct tiering *tiering)
+{
+    if (!tiering->has_thread || tiering->forks == forks)
+        return false;
+    tiering->has_thread = false;
+    tiering->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    tiering->has_work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    return true;
+}
+
+/* ---- The thread ---- */
+
+static bool wait_for_work(struct tiering *tiering)
+{
+    pthread_mutex_lock(&tiering->lock);
+    while (!tiering->is_ending && tiering->waiting.next == &tiering->waiting)
+        pthread_cond_wait(&tiering->has_work, &tiering->lock);
+    pthread_mutex_unlock(&tiering->lock);
+    return !tiering->is_ending;
+}
+
 static void *compile_in_background(void *argument)
 {
     struct tiering *tiering = argument;
     pthread_setname_np(pthread_self(), "wasm compiler");
-    for (;;) {
-        struct tier_unit *unit = NULL;
+    is_compiler = true;
+    while (wait_for_work(tiering)) {
+        pthread_rwlock_rdlock(&compiling);
         pthread_mutex_lock(&tiering->lock);
-        while (!tiering->is_ending && !(unit = take_first(&tiering->waiting)))
-            pthread_cond_wait(&tiering->has_work, &tiering->lock);
+        struct tier_unit *unit = take_first(&tiering->waiting);
         pthread_mutex_unlock(&tiering->lock);
-        if (!unit)
-            return NULL;
         finish(tiering, unit);
+        pthread_rwlock_unlock(&compiling);
     }
+    return NULL;
+}
+
+static void start_thread(struct tiering *tiering)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_fork_handlers);
+    tiering->forks = forks;
+    tiering->has_thread = has_fork_handlers && pthread_create(&tiering->thread, NULL,
+                                                              compile_in_background, tiering) == 0;
+    tiering->options.is_synchronous = !tiering->has_thread;
 }
 
 void tier_submit(struct tiering *tiering, struct tier_unit *unit)
 {
-    if (!tiering->has_thread && !tiering->options.is_synchronous) {
-        tiering->has_thread =
-            pthread_create(&tiering->thread, NULL, compile_in_background, tiering) == 0;
-        tiering->options.is_synchronous = !tiering->has_thread;
-    }
+    forget_lost_thread(tiering);
+    if (!tiering->has_thread && !tiering->options.is_synchronous)
+        start_thread(tiering);
     if (!tiering->has_thread)
         return finish(tiering, unit);
     pthread_mutex_lock(&tiering->lock);
@@ -51,6 +112,8 @@ void tier_submit(struct tiering *tiering, struct tier_unit *unit)
 
 struct tier_unit *tier_take_finished(struct tiering *tiering)
 {
+    if (forget_lost_thread(tiering))
+        start_thread(tiering);
     if (!tiering->has_finished)
         return NULL;
     pthread_mutex_lock(&tiering->lock);
@@ -62,6 +125,7 @@ struct tier_unit *tier_take_finished(struct tiering *tiering)
 
 void tier_stop(struct tiering *tiering)
 {
+    forget_lost_thread(tiering);
     pthread_mutex_lock(&tiering->lock);
     tiering->is_ending = true;
     pthread_cond_signal(&tiering->has_work);

@@ -47,6 +47,7 @@ struct tiering {
     atomic_bool has_finished, is_ending;
     pthread_t thread;
     bool has_thread;
+    unsigned forks; /* of the process, when the thread was started */
 };
 
 /* ---- policy.c ---- */

@@ -50,6 +50,7 @@ enum wasi_right {
 struct wasi_file {
     int fd;           /* -1 if it is closed */
     bool is_borrowed; /* a standard stream of the host, under which no path is looked up */
+    bool is_accepted; /* a socket, which the guest may shut down */
     /* The rights that the guest has given up, and those that it does not pass on. */
     uint64_t dropped, withheld;
     const char *given_as; /* a folder's name in the guest */

@@ -10,7 +10,8 @@ int wasi_sock_accept(const struct wasi_call *call)
     int flags = SOCK_CLOEXEC | (wasi_host_flags(call->at[1].number) & O_NONBLOCK);
     int fd = (int)TEMP_FAILURE_RETRY(accept4(call->at[0].file->fd, NULL, NULL, flags));
     return fd < 0 ? errno
-                  : wasi_add_file(call->wasi, (struct wasi_file){.fd = fd}, call->at[2].memory);
+                  : wasi_add_file(call->wasi, (struct wasi_file){fd, .is_accepted = true},
+                                  call->at[2].memory);
 }
 
 int wasi_sock_shutdown(const struct wasi_call *call)

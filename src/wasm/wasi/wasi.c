@@ -63,9 +63,13 @@ static fw_status prepare(struct wasi *wasi, const fw_wasi_options *given, fw_err
     TRY(options_copy(given, &options, sizeof options, error));
     bool has_memory = keep_strings(wasi, options.arguments, &wasi->arguments) &&
                       keep_strings(wasi, options.environment, &wasi->environment);
+    /* The host and its parent go on using these. */
+    uint64_t dropped = WASI_RIGHT(SET_FLAGS) | WASI_RIGHT(SET_SIZE) | WASI_RIGHT(SET_TIMES) |
+                       WASI_RIGHT(ALLOCATE) | WASI_RIGHT(SHUTDOWN);
     for (int fd = STDIN_FILENO; has_memory && fd <= STDERR_FILENO; fd++)
-        has_memory = vector_push(&wasi->files, (struct wasi_file){fcntl(fd, F_GETFD) < 0 ? -1 : fd,
-                                                                  .is_borrowed = true});
+        has_memory =
+            vector_push(&wasi->files, (struct wasi_file){fcntl(fd, F_GETFD) < 0 ? -1 : fd,
+                                                         .is_borrowed = true, .dropped = dropped});
     if (!has_memory)
         return FAIL_MEMORY(error);
     for (const char *const *folder = options.folders; folder && *folder; folder++)

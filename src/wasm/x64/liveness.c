@@ -45,10 +45,7 @@ static void add_live_in(struct allocator *allocator, const struct ir_block *bloc
         see(allocator, live->value)->heat += chance * heat_of(live->distance);
 }
 
-/* A value that is live at a loop's header is so throughout the loop. With `adds_outer_loops`, those
- * that are known at the headers stand in for what a further round would find. */
-static void gather_live_out(struct allocator *allocator, const struct ir_block *block,
-                            bool adds_outer_loops)
+static void gather_live_out(struct allocator *allocator, const struct ir_block *block)
 {
     const struct x64_function *function = allocator->function;
     allocator->scan++;
@@ -60,9 +57,6 @@ static void gather_live_out(struct allocator *allocator, const struct ir_block *
             if (x64_is_variable(function, input))
                 see(allocator, input)->heat += heat_of(x64_info(function, phi)->phi_distance);
         }
-        for (const struct ir_block *loop = to->outer;
-             adds_outer_loops && to->order <= block->order && loop; loop = loop->outer)
-            add_live_in(allocator, loop, 0);
     }
     allocator->live_out_count = allocator->seen.count;
     ir_spend(allocator->work, allocator->seen.count);
@@ -111,7 +105,7 @@ static ALWAYS_INLINE void scan_back(struct allocator *allocator, const struct ir
 
 void allocator_scan(struct allocator *allocator, const struct ir_block *block)
 {
-    gather_live_out(allocator, block, false);
+    gather_live_out(allocator, block);
     scan_back(allocator, block, FOR_ALLOCATION);
 }
 
@@ -128,7 +122,8 @@ static void weigh(const struct allocator *allocator, const struct ir_block *bloc
     }
     float calls = (float)blocks[block->id].call_count * block->frequency;
     uint32_t temporaries = MIN(blocks[block->id].count / 4, 5);
-    for (const struct ir_block *loop = block->loop; loop; loop = loop->outer) {
+    const struct ir_block *loop = block->loop;
+    for (unsigned level = 0; loop && level < IR_WEIGHED_LOOPS; level++, loop = loop->outer) {
         struct x64_block *header = &blocks[loop->id];
         header->calls += calls;
         for (unsigned i = 0; i < 2 && block->frequency >= WARM_SHARE * loop->frequency; i++)
@@ -166,17 +161,37 @@ static bool shares_live_in(const struct allocator *allocator, const struct ir_bl
     return true;
 }
 
+/* A value that is live at a loop's header is so at the headers inside it. That saves a round for
+ * each level. */
+static void add_outer_values(struct allocator *allocator, const struct ir_block *header)
+{
+    struct x64_block *own = &allocator->function->blocks[header->id];
+    allocator->scan++;
+    allocator->seen.count = 0;
+    add_live_in(allocator, header, 1);
+    add_live_in(allocator, header->outer, 0);
+    own->live = ir_take(allocator->work, allocator->seen.count * sizeof *own->live);
+    own->live_count = 0;
+    IR_EACH (value, allocator->seen)
+        own->live[own->live_count++] =
+            (struct x64_live){value, distance_of(allocator_info(allocator, value)->heat)};
+}
+
 /* The first round leaves out the back edges. That is all there is to know outside loops. */
 void allocator_find_liveness(struct allocator *allocator)
 {
     ir_blocks order = allocator->graph->order;
     for (unsigned round = 0; round < 2; round++) {
+        for (uint32_t i = 0; round > 0 && i < order.count; i++) {
+            if (order.items[i]->outer)
+                add_outer_values(allocator, order.items[i]);
+        }
         for (uint32_t i = order.count; i-- > 0;) {
             const struct ir_block *block = order.items[i];
             if ((round > 0 && !block->loop) || shares_live_in(allocator, block))
                 continue;
             bool is_final = round > 0 || !block->loop;
-            gather_live_out(allocator, block, round > 0);
+            gather_live_out(allocator, block);
             scan_back(allocator, block, is_final ? FOR_WEIGHTS : FOR_SETS);
             if (is_final)
                 weigh(allocator, block);

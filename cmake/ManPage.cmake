@@ -1,0 +1,21 @@
+# Writes the man page `page`, with what each command of `program` says under --help.
+function(output_of result)
+  execute_process(COMMAND ${program} ${ARGN} OUTPUT_VARIABLE text OUTPUT_STRIP_TRAILING_WHITESPACE
+    COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+output_of(version --version)
+output_of(overview --help)
+string(REGEX MATCHALL "\n  [a-z]+  " names "${overview}")
+set(commands "")
+foreach(name ${names})
+  string(STRIP ${name} name)
+  output_of(help ${name} --help)
+  string(REPLACE "\\" "\\e" help "${help}")
+  string(REPLACE "-" "\\-" help "${help}")
+  string(REPLACE "'" "\\(aq" help "${help}")
+  string(REPLACE "\n." "\n\\&." help "${help}")
+  string(APPEND commands ".SS ${name}\n.nf\n${help}\n.fi\n")
+endforeach()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/framewright.1.in ${page} @ONLY)
