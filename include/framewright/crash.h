@@ -67,12 +67,12 @@ FW_API void fw_phase_enter(fw_phase *phase, const char *what, const char *subjec
 FW_API void fw_phase_leave(fw_phase *phase);
 
 /* A phase from here to the end of the block, however that is left but by longjmp. */
-#define FW_PHASE(what, subject) FW_PHASE_AT(__LINE__, what, subject)
+#define FW_PHASE(what, subject) FW_PHASE_AT(__COUNTER__, what, subject)
 /* These two only give its variable a name. */
-#define FW_PHASE_AT(line, what, subject) FW_PHASE_NAMED(line, what, subject)
-#define FW_PHASE_NAMED(line, what, subject)                                                        \
-    fw_phase fw_phase_##line __attribute__((cleanup(fw_phase_leave)));                             \
-    fw_phase_enter(&fw_phase_##line, what, subject)
+#define FW_PHASE_AT(id, what, subject) FW_PHASE_NAMED(id, what, subject)
+#define FW_PHASE_NAMED(id, what, subject)                                                        \
+    fw_phase fw_phase_##id __attribute__((cleanup(fw_phase_leave)));                             \
+    fw_phase_enter(&fw_phase_##id, what, subject)
 
 /* ---- Faults ---- */
 

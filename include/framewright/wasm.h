@@ -140,7 +140,7 @@ typedef enum fw_wasm_cause {
     FW_WASM_EXITED, /* WASI's proc_exit; it has no frames */
 } fw_wasm_cause;
 
-/* Later versions may add fields at the end of this and the next. */
+/* Later versions may add fields at the end. */
 typedef struct fw_wasm_frame {
     const struct fw_wasm_frame *caller;
     const char *function; /* NULL for a frame of the host, which has only its address */
@@ -152,6 +152,7 @@ typedef struct fw_wasm_frame {
     const void *address;
 } fw_wasm_frame;
 
+/* Later versions may add fields at the end. */
 typedef struct fw_wasm_trap {
     fw_wasm_cause cause;
     uint32_t exit_code;

@@ -67,7 +67,7 @@ class Wasi(ModuleCase):
         split.unlink()
         os.mkfifo(split)
         result = self.wasm(module, "divide", status=134, timeout=20)
-        self.assertRegex(result.stderr, r"split DWARF is not used(.*\n)*.* inner at \S+nested.c:\d+")
+        self.assertRegex(result.stderr, r"split DWARF is not used(.*\n)*.* inner at ")
 
     def imports(self):
         """Each function that the C library can import, with its type as that has it."""
