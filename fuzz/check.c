@@ -22,6 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     size_t characters = 0;
     struct check_listener listener = {on_fault, on_gap, on_skipped, &characters};
-    check_contents("input", (struct bytes){data, size}, &listener, &(struct check_totals){0}, NULL);
+    check_contents("input", false, (struct bytes){data, size}, &listener, &(struct check_totals){0},
+                   NULL);
     return 0;
 }

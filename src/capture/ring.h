@@ -32,7 +32,7 @@ struct ring {
     struct catch_settings {
         uint32_t flags;
         int32_t signal;
-        char path[PATH_MAX];
+        char path[PATH_MAX], temporary[PATH_MAX]; /* the second is TMPDIR, or empty */
     } catching;
     atomic_bool is_closed;
     _Atomic uint32_t last_id;

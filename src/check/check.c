@@ -189,11 +189,12 @@ static fw_status check_opened(struct object *object, fw_error *error)
                : FAIL_MEMORY(error);
 }
 
-static fw_status open_object(struct elf_file *file, const char *name, struct bytes contents,
-                             fw_error *error)
+static fw_status open_object(struct elf_file *file, const char *name, bool is_path,
+                             struct bytes contents, fw_error *error)
 {
     if (!is_macho(contents))
-        return elf_file_open_copy(file, name, contents, error);
+        return is_path ? elf_file_open(file, name, error)
+                       : elf_file_open_copy(file, name, contents, error);
     struct writer elf;
     fw_status status = macho_as_elf(name, contents, &elf, error);
     if (status == FW_OK)
@@ -202,12 +203,12 @@ static fw_status open_object(struct elf_file *file, const char *name, struct byt
     return status;
 }
 
-static fw_status check_object(const char *name, struct bytes contents,
+static fw_status check_object(const char *name, bool is_path, struct bytes contents,
                               const struct check_listener *listener, struct check_totals *totals,
                               fw_error *error)
 {
     struct object object = {.listener = listener, .totals = totals};
-    TRY(open_object(&object.file, name, contents, error));
+    TRY(open_object(&object.file, name, is_path, contents, error));
     fw_status status = check_opened(&object, error);
     vector_deinit(&object.code);
     vector_deinit(&object.extabs);
@@ -229,7 +230,7 @@ static void check_member(const char *archive, Elf *member, const struct check_li
     fw_error error;
     if (!bytes_start_with(contents, ELFMAG) && !is_macho(contents)) {
         listener->skipped(listener->context, name, "neither an ELF nor a Mach-O file");
-    } else if (check_object(name, contents, listener, totals, &error) != FW_OK) {
+    } else if (check_object(name, false, contents, listener, totals, &error) != FW_OK) {
         totals->faults++;
         listener->fault(listener->context, error.message);
     }
@@ -257,7 +258,7 @@ static fw_status check_archive(const char *name, struct bytes contents,
     return FW_OK;
 }
 
-fw_status check_contents(const char *name, struct bytes contents,
+fw_status check_contents(const char *name, bool is_path, struct bytes contents,
                          const struct check_listener *listener, struct check_totals *totals,
                          fw_error *error)
 {
@@ -271,6 +272,7 @@ fw_status check_contents(const char *name, struct bytes contents,
     if (bytes_start_with(contents, "!<thin>\n"))
         return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: a thin archive; check the files it names",
                     name);
-    return (bytes_start_with(contents, ARMAG) ? check_archive : check_object)(
-        name, contents, listener, totals, error);
+    return bytes_start_with(contents, ARMAG)
+               ? check_archive(name, contents, listener, totals, error)
+               : check_object(name, is_path, contents, listener, totals, error);
 }

@@ -29,8 +29,9 @@ struct check_listener {
 };
 
 /* For an executable, a library, an object file or an archive of them. Fails if it cannot be read
- * at all; what is wrong inside it goes to the listener. */
-fw_status check_contents(const char *name, struct bytes contents,
+ * at all; what is wrong inside it goes to the listener. With `is_path`, the contents are those of
+ * the file `name`, and need no copy. */
+fw_status check_contents(const char *name, bool is_path, struct bytes contents,
                          const struct check_listener *listener, struct check_totals *totals,
                          fw_error *error);
 

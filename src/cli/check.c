@@ -67,13 +67,13 @@ static void print_totals(const char *name, const struct check_totals *totals,
     putchar('\n');
 }
 
-static bool check_bytes(const char *name, struct bytes contents, bool lists_all)
+static bool check_bytes(const char *name, bool is_path, struct bytes contents, bool lists_all)
 {
     struct listing listing = {.is_full = lists_all};
     struct check_listener listener = {print_fault, print_gap, print_skipped, &listing};
     struct check_totals totals = {0};
     fw_error error;
-    if (check_contents(name, contents, &listener, &totals, &error) != FW_OK) {
+    if (check_contents(name, is_path, contents, &listener, &totals, &error) != FW_OK) {
         fflush(stdout);
         cli_fail(&error);
         return false;
@@ -89,7 +89,7 @@ static bool check_stdin(bool lists_all)
         input.count += fread(input.items + input.count, 1, READ_SIZE, stdin);
     if (!feof(stdin))
         cli_message("standard input: %s", strerror(errno));
-    bool passes = feof(stdin) && check_bytes("standard input",
+    bool passes = feof(stdin) && check_bytes("standard input", false,
                                              (struct bytes){input.items, input.count}, lists_all);
     vector_deinit(&input);
     return passes;
@@ -103,7 +103,7 @@ static bool check_file(const char *path, bool lists_all)
         cli_fail(&error);
         return false;
     }
-    bool passes = check_bytes(path, contents, lists_all);
+    bool passes = check_bytes(path, true, contents, lists_all);
     file_unmap(contents);
     return passes;
 }

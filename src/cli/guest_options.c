@@ -3,12 +3,13 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/guest.h"
+#include "wasm/module/module.h"
 
 enum { OPTION_TIER = 256, OPTION_DIR, OPTION_ENV, OPTION_INVOKE, OPTION_JIT };
-enum { MAX_READ = (1 << 30) + 1 }; /* so that the engine refuses it */
 
 const char *const guest_tiers[] = {"auto", "interp", "jit"};
 
@@ -62,23 +63,34 @@ static int take_option(struct guest *guest, int option, char **argv)
     }
 }
 
-static int read_module(struct guest *guest, const char *path)
+/* It stops as soon as the engine would refuse what it has. */
+static void read_whole(FILE *file, struct writer *bytes)
 {
     enum { CHUNK = 1 << 16 };
-    bool is_stdin = strcmp(path, "-") == 0;
-    FILE *file = is_stdin ? stdin : fopen(path, "re");
-    struct writer *bytes = &guest->module;
-    while (file && !feof(file) && !ferror(file) && bytes->size < MAX_READ &&
+    while (!feof(file) && !ferror(file) && bytes->size <= WASM_MAX_MODULE_SIZE &&
+           (bytes->size == 0 || memcmp(bytes->data, "\0asm", 4) == 0) &&
            writer_has_room(bytes, CHUNK))
         bytes->size += fread(bytes->data + bytes->size, 1, bytes->capacity - bytes->size, file);
-    int status = bytes->failed ? cli_out_of_memory() : GUEST_IS_READY;
-    if (!file || ferror(file)) {
-        cli_message("%s: %s", path, strerror(errno));
-        status = EXIT_BAD_INPUT;
-    }
+}
+
+static int read_module(struct guest *guest, const char *path)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *file = is_stdin ? stdin : fopen(path, "re");
+    struct stat status;
+    bool is_too_large =
+        file && fstat(fileno(file), &status) == 0 && status.st_size > WASM_MAX_MODULE_SIZE;
+    if (file && !is_too_large)
+        read_whole(file, &guest->module);
+    const char *cause = !file || ferror(file)  ? strerror(errno)
+                        : is_too_large         ? "a module may have at most 1 GB"
+                        : guest->module.failed ? "out of memory"
+                                               : NULL;
+    if (cause)
+        cli_message("%s: %s", path, cause);
     if (file && !is_stdin)
         fclose(file);
-    return status;
+    return cause ? EXIT_BAD_INPUT : GUEST_IS_READY;
 }
 
 int guest_init(struct guest *guest, const struct command *command, int argc, char **argv)

@@ -37,15 +37,14 @@ static bool compare(const struct replayer *replayer, const char *section, struct
 }
 
 /* False if it has made other code. */
-static bool print_outcome(const struct replayer *replayer, const char *failure)
+static bool print_outcome(const struct replayer *replayer, const char *sites, const char *failure)
 {
     const struct compiler *compiler = &replayer->compiler;
     const char *stored = fw_replay_find(replayer->dump, "failure", NULL);
     char buffer[WASM_UNNAMED_SIZE];
-    char *sites = dumps_sites_of(compiler);
     print_line("Function: ",
                wasm_function_name(&replayer->module, replayer->request.function, buffer));
-    fputs(sites ?: "", stdout);
+    fputs(sites, stdout);
     if (failure)
         print_line("It fails: ", failure);
     else
@@ -56,8 +55,7 @@ static bool print_outcome(const struct replayer *replayer, const char *failure)
                    stored);
     else if (stored)
         puts("The failure is the same as the dump's.");
-    compare(replayer, "sites", sites ? bytes_of_string(sites) : (struct bytes){0}, "inlining");
-    free(sites);
+    compare(replayer, "sites", bytes_of_string(sites), "inlining");
     return compare(replayer, "code", (struct bytes){compiler->code.bytes, compiler->code.code_size},
                    "code");
 }
@@ -111,7 +109,11 @@ static int repeat(struct replayer *replayer, const struct request *request)
     status = replayer_run(replayer, stdout, &error);
     if (status != FW_OK && status != FW_ERROR_FAULT)
         return cli_fail(&error);
-    bool is_same = print_outcome(replayer, status == FW_OK ? NULL : error.message);
+    char *sites = dumps_sites_of(&replayer->compiler);
+    if (!sites)
+        return cli_out_of_memory();
+    bool is_same = print_outcome(replayer, sites, status == FW_OK ? NULL : error.message);
+    free(sites);
     if (status == FW_OK && request->reduces)
         puts("There is no failure to reduce.");
     if (status != FW_OK && request->reduces)

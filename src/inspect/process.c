@@ -38,6 +38,8 @@ fw_status process_refusal(const struct process *process, uint32_t tid, int numbe
     enum { YAMA_FOR_NOBODY = 3 };
     uint32_t pid = process->pid;
     struct proc_status status;
+    if (process->subject.is_out_of_memory)
+        return FAIL_MEMORY(error);
     if (!proc_read_status(pid, tid, &status) || proc_has_ended(&status) || number == ESRCH)
         return FAIL(error, FW_ERROR_SYSTEM, "process %u has ended, or is a kernel thread", pid);
     if (number != EPERM && number != EACCES)

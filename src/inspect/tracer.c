@@ -72,7 +72,8 @@ fw_status tracer_run(fw_status (*work)(void *context, fw_error *error), void *co
     signal(SIGCHLD, on_child);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return result == 0 ? job.status
-                       : FAIL(error, FW_ERROR_SYSTEM, "starting a thread: %s", strerror(result));
+                       : FAIL(error, FW_ERROR_SYSTEM, "no memory or no permission for a thread: %s",
+                              strerror(result));
 }
 
 static sigset_t child_signal(void)

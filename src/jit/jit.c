@@ -146,7 +146,10 @@ fw_status fw_jit_create(const fw_jit_options *options, fw_jit **jit, fw_error *e
     jit_lock();
     made->next = first;
     first = made;
-    status = init_ranges(made) ? enable(made, own.tools, error) : FAIL_MEMORY(error);
+    status = init_ranges(made)
+                 ? enable(made, own.tools, error)
+                 : FAIL(error, FW_ERROR_MEMORY, "out of memory for the tables of %zu MB of code",
+                        (made->layout.size - made->layout.code) >> 20);
     jit_unlock();
     if (status == FW_OK)
         *jit = made;

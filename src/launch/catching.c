@@ -42,6 +42,7 @@ static fw_status run(struct ring_reader *reader, const struct catching_options *
     TRY(preflight_command(options->command[0], NO_HANDLER, path, error));
     TRY(inject_agent(&reader->ring, error));
     struct catch_settings *settings = &reader->ring->catching;
+    snprintf(settings->temporary, sizeof settings->temporary, "%s", getenv("TMPDIR") ?: "");
     settings->flags = options->crash.flags;
     settings->signal = options->crash.report_signal;
     snprintf(settings->path, sizeof settings->path, "%s", options->crash.path);

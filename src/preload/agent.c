@@ -65,11 +65,13 @@ static bool start_catching(struct ring *ring)
 {
     catching = ring->catching;
     catching.path[sizeof catching.path - 1] = '\0';
+    catching.temporary[sizeof catching.temporary - 1] = '\0';
     fw_crash_options options = {sizeof options, catching.path, catching.flags, catching.signal, 0};
     /* The next sigaction may be that of a sanitizer, which has not started yet. */
     actions_become_virtual(dlsym(RTLD_NEXT, "__sigaction"));
     fw_error error;
-    is_catching = install_reports(&options, NULL, fw_agent_report_written, &error) == FW_OK;
+    is_catching =
+        install_reports(&options, catching.temporary, fw_agent_report_written, &error) == FW_OK;
     if (!is_catching)
         ring_write_note(ring, "a process runs without the crash handler: ", error.message);
     signals_adopt_process();

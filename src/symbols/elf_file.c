@@ -13,7 +13,8 @@ static fw_status read_header(struct elf_file *file, const char *name, fw_error *
 {
     if (!file->elf && errno == ENOMEM)
         return FAIL_MEMORY(error);
-    if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
+    if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header) ||
+        file->header.e_type == ET_NONE)
         return FAIL_AT(error, 0, "%s: offset 0: not an ELF file, or one that is cut short", name);
     if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "%s: big-endian files are not supported", name);

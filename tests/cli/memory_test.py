@@ -1,25 +1,32 @@
 """Fails each allocation of a command in turn. It must give the same result, or say why not."""
 
 import itertools
+import json
 import os
+import re
+import subprocess
+import time
 import unittest
 from pathlib import Path
 
 from fixture import FixtureCase
-from harness import framewright
+from harness import SOURCE, framewright
 from subjects import compile_subject, record
 
+STORED = SOURCE / "tests/interface/stored/1"
 MARK = "[an allocation failed]\n"
 
 
 class Memory(FixtureCase):
-    def fail_each(self, *arguments, output=None):
+    maxDiff = None
+
+    def fail_each(self, *arguments, output=None, part=str):
         def attempt(number):
             if output:
                 output.unlink(missing_ok=True)
             settings = {"LD_PRELOAD": library, "FAIL_AT": str(number)}
             result = framewright(*arguments, status=None, env=os.environ | settings)
-            return result, output.read_bytes() if output and output.exists() else result.stdout
+            return result, output.read_bytes() if output and output.exists() else part(result.stdout)
 
         library = self.build("failing.so", "-shared", "-fPIC",
                              Path(__file__).with_name("failing_allocator.c"))
@@ -34,7 +41,7 @@ class Memory(FixtureCase):
             if not is_same and not (result.returncode in (0, 1) and "memory" in result.stderr):
                 wrong.append((number, result.returncode, result.stderr[-200:]))
         self.assertGreater(number, 5)
-        self.assertEqual(wrong, [])
+        self.assertEqual(wrong[:20], [])
 
     def test_check(self):
         self.fail_each("check", self.program)
@@ -49,6 +56,40 @@ class Memory(FixtureCase):
         output = self.folder / "out.prof"
         self.fail_each("profgen", "--binary", program, "--perfscript", capture, "--threads=1",
                        "-o", output, output=output)
+
+    def test_a_crash_report(self):
+        lines = {}
+        for line in (STORED / "crash.jsonl").read_text().splitlines():
+            lines.setdefault(json.loads(line)["type"], line)
+        short = self.folder / "short.jsonl"  # the first line of each type, and no module to open
+        short.write_text("\n".join(line for kind, line in lines.items() if kind != "module"))
+        for options in [], ["--json"]:
+            self.fail_each("report", *options, short)
+
+    def test_stack(self):
+        with subprocess.Popen([self.build("waits", "-static", "-Wl,-S", self.waits())], stdout=subprocess.PIPE) as process:
+            process.stdout.read()
+            time.sleep(0.2)
+            try:
+                self.fail_each("stack", process.pid, part=lambda text: re.findall("#.*", text))
+            finally:
+                process.kill()
+
+    def waits(self):
+        (self.folder / "waits.c").write_text("#include <unistd.h>\nint main(void) { close(1); for (;;) pause(); }")
+        return self.folder / "waits.c"
+
+    def test_record(self):
+        self.fail_each("record", "-o", self.folder / "true.folded", "--", "true")
+
+    def test_replay(self):
+        self.fail_each("replay", "--jit", "budget=999999", STORED / "compile.fwdump")
+
+    def test_run(self):
+        (self.folder / "abs.c").write_text("int abs(int n) { return n < 0 ? -n : n; }")
+        module = self.build("abs.wasm", "--target=wasm32", "-O1", "-nostdlib", "-Wl,--no-entry,--export=abs",
+                            self.folder / "abs.c", compiler="clang-19")
+        self.fail_each("run", "--tier=jit", "--dir=.", "--env=A=b", "--invoke=abs", module, -5)
 
     def test_report(self):
         for ending in "html", "json", "pb.gz", "folded":

@@ -54,6 +54,9 @@ fw_add_c_test(embedding SOURCES ${embedded} LINKS framewright-wasm-internal LABE
 target_compile_definitions(embedding_test PRIVATE EMBEDDED_MODULE="${embedded}")
 fw_add_wasm_program(wasm_throws throws.cc)
 fw_register_test(throws COMMAND wasm_throws ${embedded})
+fw_add_wasm_program(wasm_soak soak.cc)
+# A sanitizer holds freed memory back.
+fw_add_python_test(soak LABELS unsanitized)
 fw_add_wasm_program(wasm_short_of_memory short_of_memory.c)
 target_link_options(wasm_short_of_memory PRIVATE
   -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)

@@ -1,4 +1,5 @@
 /* The report as one JSON object, which docs/formats.md defines. */
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -12,8 +13,9 @@ enum { JSON_REPORT_VERSION = 1 };
 /* A symbol or a path need not be UTF-8. */
 static json_t *text(const char *string)
 {
+    errno = 0;
     json_t *value = string ? json_string(string) : json_null();
-    char *clean = value ? NULL : text_clean(string);
+    char *clean = value || errno == ENOMEM ? NULL : text_clean(string);
     value = value ?: json_string(clean);
     free(clean);
     return value;

@@ -3,6 +3,7 @@
 #include "report/crash/load.h"
 
 #include <inttypes.h>
+#include <setjmp.h>
 
 #include "base/error.h"
 #include "report/crash/lines.h"
@@ -79,6 +80,30 @@ static fw_status take_object(struct loading *loading, json_t *line, fw_error *er
     return FW_OK;
 }
 
+static jmp_buf no_memory;
+
+static void *allocate_or_leave(size_t size)
+{
+    void *block = malloc(size);
+    if (!block)
+        longjmp(no_memory, 1);
+    return block;
+}
+
+/* Jansson's parser overruns a buffer that it has failed to enlarge, so it never sees a failure.
+ * What it has allocated by then is lost. */
+static bool parse(struct bytes text, json_t **value, json_error_t *problem)
+{
+    if (setjmp(no_memory) != 0) {
+        json_set_alloc_funcs(malloc, free);
+        return false;
+    }
+    json_set_alloc_funcs(allocate_or_leave, free);
+    *value = json_loadb((const char *)text.data, text.size, JSON_DISABLE_EOF_CHECK, problem);
+    json_set_alloc_funcs(malloc, free);
+    return true;
+}
+
 static fw_status take_line(struct loading *loading, struct bytes text, bool is_last,
                            fw_error *error)
 {
@@ -87,9 +112,8 @@ static fw_status take_line(struct loading *loading, struct bytes text, bool is_l
     if (!brace || !(crash->kind || has_format_name(text)))
         return FW_OK;
     json_error_t problem;
-    json_t *line = json_loadb((const char *)brace, text.size - (size_t)(brace - text.data),
-                              JSON_DISABLE_EOF_CHECK, &problem);
-    if (!line && json_error_code(&problem) == json_error_out_of_memory)
+    json_t *line;
+    if (!parse((struct bytes){brace, text.size - (size_t)(brace - text.data)}, &line, &problem))
         return FAIL_MEMORY(error);
     if (!line && !crash->kind)
         return FAIL(error, FW_ERROR_FORMAT,

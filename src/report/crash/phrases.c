@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "report/crash/print.h"
 
-void print_line(FILE *out, const char *format, ...)
+void print_line(struct crash *crash, FILE *out, const char *format, ...)
 {
     char *text;
     va_list arguments;
@@ -13,7 +13,7 @@ void print_line(FILE *out, const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     if (length < 0) {
-        fputs("(out of memory)\n", out);
+        crash->is_out_of_memory = true;
         return;
     }
     while (length > 0 && text[length - 1] == ' ')

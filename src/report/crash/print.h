@@ -29,6 +29,6 @@ const char *describe_phases(struct crash *crash, const struct crash_thread *thre
 const char *describe_source(struct crash *crash, const struct crash_source *source);
 
 /* Escapes what a terminal would obey, and ends the line. */
-PRINTF_LIKE(2, 3) void print_line(FILE *out, const char *format, ...);
+PRINTF_LIKE(3, 4) void print_line(struct crash *crash, FILE *out, const char *format, ...);
 
 #endif

@@ -39,7 +39,7 @@ static void print_frame(struct crash *crash, const struct crash_frame *frame, FI
     for (size_t i = 0; i < MAX(place->sources.count, 1); i++) {
         bool is_inlined = i + 1 < place->sources.count;
         print_line(
-            out, "  #%-*" PRIu64 " 0x%0*" PRIx64 " %s%s%s", NUMBER_WIDTH - 1, frame->number,
+            crash, out, "  #%-*" PRIu64 " 0x%0*" PRIx64 " %s%s%s", NUMBER_WIDTH - 1, frame->number,
             address_width(crash), frame->pc,
             place->sources.count ? describe_source(crash, crash_source(crash, place, i)) : "??",
             is_inlined ? " [inlined]" : describe_origin(crash, frame), is_inlined ? "" : way);
@@ -71,7 +71,7 @@ static void print_fold(struct crash *crash, const struct crash_frame *frames, si
                        FILE *out)
 {
     uint64_t all = frames[count - 1].number - frames[0].number + 1;
-    print_line(out, "  ...  %" PRIu64 " more frames of recursion in %s%s", all,
+    print_line(crash, out, "  ...  %" PRIu64 " more frames of recursion in %s%s", all,
                list_functions(crash, frames, count),
                all > count ? crash_format(crash, " (%" PRIu64 " of them not recorded)", all - count)
                            : "");
@@ -84,7 +84,8 @@ static void print_frames(struct crash *crash, const struct crash_frame *frames, 
     for (size_t i = 0; i < count;) {
         uint64_t gap = frames[i].number - (i > 0 ? frames[i - 1].number + 1 : 0);
         if (gap > 0)
-            print_line(out, "  ...  %" PRIu64 " frame%s not recorded", gap, gap == 1 ? "" : "s");
+            print_line(crash, out, "  ...  %" PRIu64 " frame%s not recorded", gap,
+                       gap == 1 ? "" : "s");
         size_t repeated = 0;
         while (i + repeated < count &&
                interner_find(&shown, KEY_OF(frames[i + repeated].place)) != NO_INDEX)
@@ -105,16 +106,17 @@ void crash_print_thread(struct crash *crash, const struct crash_thread *thread, 
     const char *name = thread->name ? crash_format(crash, " \"%s\"", thread->name) : "";
     const char *cause = describe_signal(crash, &thread->signal);
     const char *phases = describe_phases(crash, thread);
-    print_line(out, "Thread %" PRId64 "%s%s%s%s%s%s", thread->tid, name,
+    print_line(crash, out, "Thread %" PRId64 "%s%s%s%s%s%s", thread->tid, name,
                thread->is_aftermath ? ", later in its handler" : "",
                thread->signal.number ? ": " : "", thread->signal.name ?: "", *cause ? ", " : "",
                cause);
     if (*phases)
-        print_line(out, "  phases: %s", phases);
+        print_line(crash, out, "  phases: %s", phases);
     if (thread->frames.count > 0)
         print_frames(crash, crash_frame(crash, thread, 0), thread->frames.count, out);
     if (thread->no_stack)
-        print_line(out, "  no stack: %s", thread->no_stack);
+        print_line(crash, out, "  no stack: %s", thread->no_stack);
     else if (!thread->is_complete)
-        print_line(out, "  the stack ends early: %s", thread->end ?: "the report lacks the rest");
+        print_line(crash, out, "  the stack ends early: %s",
+                   thread->end ?: "the report lacks the rest");
 }

@@ -33,13 +33,14 @@ const char *crash_headline(struct crash *crash)
     return frame ? crash_format(crash, "%s in %s", what, describe_frame(crash, frame)) : what;
 }
 
-static void print_row(FILE *out, const char *label, const char *text)
+static void print_row(struct crash *crash, FILE *out, const char *label, const char *text)
 {
     size_t length = text ? strnlen(text, MAX_ROW_SIZE) : 0;
     while (length > 0 && (text[length] & 0xc0) == 0x80)
         length--;
     if (length > 0)
-        print_line(out, "  %-12s %.*s%s", label, (int)length, text, text[length] ? "..." : "");
+        print_line(crash, out, "  %-12s %.*s%s", label, (int)length, text,
+                   text[length] ? "..." : "");
 }
 
 static const char *describe_command(struct crash *crash)
@@ -72,7 +73,7 @@ static void print_other_signals(struct crash *crash, FILE *out)
             continue;
         const char *place =
             thread->frames.count ? describe_frame(crash, crash_frame(crash, thread, 0)) : "??";
-        print_row(out, thread->is_aftermath ? "then" : "also",
+        print_row(crash, out, thread->is_aftermath ? "then" : "also",
                   thread->is_aftermath
                       ? crash_format(crash, "%s in its handler, in %s", thread->signal.name, place)
                       : crash_format(crash, "%s on thread %" PRId64 ", in %s", thread->signal.name,
@@ -87,19 +88,19 @@ static void print_first_thread(struct crash *crash, const struct blame *blame, F
     size_t count = crash->threads.count - (crash->threads.count > 1 && thread[1].is_aftermath);
     const struct crash_signal *signal = &thread->signal;
     if (blame->fault && blame->fault != blame->frame)
-        print_row(out, "called from", describe_frame(crash, blame->frame));
+        print_row(crash, out, "called from", describe_frame(crash, blame->frame));
     const char *target = signal->has_address ? explain_value(crash, signal->address, true) : "";
     bool says_more = *target && strncmp(target, "nowhere", strlen("nowhere")) != 0 &&
                      crash->knows_mappings && !signal->is_overflow;
-    print_row(out, "cause",
+    print_row(crash, out, "cause",
               crash_format(crash, "%s%s%s", describe_signal(crash, signal),
                            says_more ? ", in " : "", says_more ? target : ""));
-    print_row(out, "reason", crash->reason);
-    print_row(out, "exception", crash->exception);
-    print_row(out, "message", crash->message);
-    print_row(out, "phases", describe_phases(crash, thread));
+    print_row(crash, out, "reason", crash->reason);
+    print_row(crash, out, "exception", crash->exception);
+    print_row(crash, out, "message", crash->message);
+    print_row(crash, out, "phases", describe_phases(crash, thread));
     print_other_signals(crash, out);
-    print_row(out, "thread",
+    print_row(crash, out, "thread",
               crash_format(crash, "%" PRId64 "%s%s%s, %s%.0zu", thread->tid,
                            thread->name ? " \"" : "", thread->name ?: "", thread->name ? "\"" : "",
                            count > 1         ? "one of "
@@ -111,16 +112,17 @@ static void print_first_thread(struct crash *crash, const struct blame *blame, F
 void crash_print_summary(struct crash *crash, FILE *out)
 {
     struct blame blame = crash_blame(crash);
-    print_line(out, "%s", crash_headline(crash));
+    print_line(crash, out, "%s", crash_headline(crash));
     if (blame.signature || (crash->threads.count > 0 && strcmp(crash->kind, "request") == 0))
         print_first_thread(crash, &blame, out);
-    print_row(out, "command", describe_command(crash));
-    print_row(out, "process", describe_process(crash));
-    print_row(out, "signature", blame.signature);
+    print_row(crash, out, "command", describe_command(crash));
+    print_row(crash, out, "process", describe_process(crash));
+    print_row(crash, out, "signature", blame.signature);
     for (size_t i = 0; i < MIN(crash->notes.count, MAX_ROWS_OF_A_KIND); i++)
-        print_row(out, "note", crash->notes.items[i]);
+        print_row(crash, out, "note", crash->notes.items[i]);
     if (crash->notes.count > MAX_ROWS_OF_A_KIND)
-        print_row(out, "note", crash_format(crash, "all %zu are at the end", crash->notes.count));
+        print_row(crash, out, "note",
+                  crash_format(crash, "all %zu are at the end", crash->notes.count));
 }
 
 bool crash_summary_cuts(const char *text)

@@ -18,7 +18,7 @@ static fw_status find_stack_limit(uintptr_t *limit, fw_error *error)
     pthread_attr_t attributes;
     if (!stack.data) {
         if ((errno = pthread_getattr_np(pthread_self(), &attributes)) != 0)
-            return FAIL_ERRNO(error, "finding the thread's stack");
+            return FAIL_ERRNO(error, "finding the thread's stack, which takes /proc and memory");
         pthread_attr_getstack(&attributes, (void **)&stack.data, &stack.size);
         pthread_attr_destroy(&attributes);
     }

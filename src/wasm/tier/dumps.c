@@ -35,8 +35,10 @@ char *dumps_sites_of(const struct compiler *compiler)
     if (!out)
         return NULL;
     build_print_sites(compiler->request.module, &compiler->record, out);
-    fclose(out);
-    return text;
+    if ((ferror(out) | fclose(out)) == 0)
+        return text;
+    free(text);
+    return NULL;
 }
 
 static fw_status add_inputs(const struct tiering *tiering, const struct tier_unit *unit,
