@@ -29,7 +29,9 @@ struct stored_site description_site(const struct description *description, uint3
     return site;
 }
 
-struct stored_position description_position(const struct description *description, uint32_t index)
+/* `index` is below the count. */
+static struct stored_position description_position(const struct description *description,
+                                                   uint32_t index)
 {
     struct stored_position position;
     memcpy(&position, description->bytes.data + position_offset(description, index),

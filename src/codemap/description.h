@@ -43,9 +43,6 @@ bool description_open(struct bytes bytes, struct description *description);
 /* Site 0 is the function, whose call is all zeroes. So is all of a site that does not exist. */
 struct stored_site description_site(const struct description *description, uint32_t number);
 
-/* `index` is below the count. */
-struct stored_position description_position(const struct description *description, uint32_t index);
-
 /* NULL if there is none, or if it has no terminator. */
 const char *description_string(const struct description *description, uint32_t string);
 

@@ -51,7 +51,7 @@ bool thread_want(fw_deopt_thread *thread)
     return is_parked;
 }
 
-void thread_park(fw_deopt_thread *thread, struct machine *machine)
+static void thread_park(fw_deopt_thread *thread, struct machine *machine)
 {
     thread->parked_at = machine;
     if (atomic_compare_exchange_strong(&thread->flags, &(unsigned){0}, THREAD_IS_PARKED))
@@ -75,7 +75,7 @@ static void keep_poll_for_holds(fw_deopt_thread *thread)
     set_poll(thread, needs_poll);
 }
 
-void thread_unpark(fw_deopt_thread *thread)
+static void thread_unpark(fw_deopt_thread *thread)
 {
     if (atomic_compare_exchange_strong(&thread->flags, &(unsigned){THREAD_IS_PARKED}, 0))
         return;

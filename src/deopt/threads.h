@@ -19,8 +19,6 @@ void wait_for_change(fw_deopt *deopt);
 bool thread_want(fw_deopt_thread *thread);
 
 /* On the thread itself, without the lock. */
-void thread_park(fw_deopt_thread *thread, struct machine *machine);
-void thread_unpark(fw_deopt_thread *thread);
 void thread_pause(fw_deopt_thread *thread, struct machine *machine);
 
 static inline bool thread_is_parked(const fw_deopt_thread *thread)

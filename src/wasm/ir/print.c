@@ -16,7 +16,7 @@ static void print_operand(const struct ir_graph *graph, ir_ref ref, FILE *out)
         fprintf(out, "%" PRId64 "%s", ir_signed(node), node->type == IR_I64 ? ":i64" : "");
 }
 
-void ir_print_node(const struct ir_graph *graph, ir_ref ref, FILE *out)
+static void print_node(const struct ir_graph *graph, ir_ref ref, FILE *out)
 {
     struct ir_node *node = ir_at(graph, ref);
     const struct ir_op_info *info = &ir_ops[node->op];
@@ -45,7 +45,7 @@ static void print_line(const struct ir_graph *graph, const struct ir_block *bloc
 {
     const struct ir_node *node = ir_at(graph, ref);
     fputs("  ", out);
-    ir_print_node(graph, ref, out);
+    print_node(graph, ref, out);
     for (uint32_t i = 0; ref == block->end && i < block->successors.count; i++) {
         fprintf(out, "%s b%u", i > 0 ? "," : " ->", block->successors.items[i]->id);
         if (block->successors.count > 1)

@@ -15,7 +15,6 @@
 #include "wasm/ir/graph.h"
 
 void ir_print(const struct ir_graph *graph, FILE *out);
-void ir_print_node(const struct ir_graph *graph, ir_ref ref, FILE *out);
 
 /* Fills an empty graph, and verifies it. Bad text fails the compilation, with its line. An exit
  * gets no state. */
