@@ -57,6 +57,7 @@ fw_register_test(throws COMMAND wasm_throws ${embedded})
 fw_add_wasm_program(wasm_soak soak.cc)
 # A sanitizer holds freed memory back.
 fw_add_python_test(soak LABELS unsanitized)
+set_tests_properties(wasm/soak PROPERTIES TIMEOUT 86400) # SOAK_SECONDS makes it longer
 fw_add_wasm_program(wasm_short_of_memory short_of_memory.c)
 target_link_options(wasm_short_of_memory PRIVATE
   -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
