@@ -147,7 +147,8 @@ class Fuzz(Fuzzing, FixtureCase):
     def test_lines_of_text(self):
         (self.folder / "map").write_text("7f00 1c first name\n0x8000 0x20 second\r\n")
         (self.folder / "question").write_text('CODE "a file" 0x1234\n')
-        self.fuzz("lines", 3000, self.folder / "map", self.folder / "question")
+        (self.folder / "maps").write_text("1000-2000 r-xp 00001000 fe:01 77     /a file (deleted)\n" * 2)
+        self.fuzz("lines", 3000, *(self.folder / name for name in ("map", "question", "maps")))
 
 
 class FuzzCrashes(Fuzzing, WaiterCase):

@@ -1,0 +1,1 @@
+fw_add_c_test(replay)
