@@ -44,8 +44,8 @@ static ALWAYS_INLINE unsigned class_of(const struct x64_operand *operand)
     return number == (int8_t)number ? 1 : number == (int32_t)number ? 2 : 3;
 }
 
-static NOINLINE void make_template(struct x64_template *template, ZydisMnemonic mnemonic,
-                                   const struct x64_operand *operands, size_t count)
+static void make_template(struct x64_template *template, ZydisMnemonic mnemonic,
+                          const struct x64_operand *operands, size_t count)
 {
     ZydisEncoderRequest request = {.machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
                                    .allowed_encodings = ZYDIS_ENCODABLE_ENCODING_LEGACY |
@@ -89,6 +89,28 @@ static NOINLINE void make_template(struct x64_template *template, ZydisMnemonic 
     }
 }
 
+static ALWAYS_INLINE uint16_t *slot_of(struct x64_templates *all, uint64_t key)
+{
+    uint16_t at = (uint16_t)(key * 0x9e3779b97f4a7c15 >> (64 - X64_TEMPLATE_BITS));
+    while (UNLIKELY(all->items[all->indices[at]].key != key) && all->indices[at] != 0)
+        at++;
+    return &all->indices[at];
+}
+
+static NOINLINE uint16_t add_template(struct x64_templates *all, uint64_t key,
+                                      ZydisMnemonic mnemonic, const struct x64_operand *operands,
+                                      size_t count)
+{
+    if (all->count + 1 == X64_TEMPLATE_COUNT) {
+        all->count = 0;
+        memset(all->indices, 0, sizeof all->indices);
+    }
+    struct x64_template *template = &all->items[all->count + 1];
+    make_template(template, mnemonic, operands, count);
+    template->key = key;
+    return *slot_of(all, key) = ++all->count;
+}
+
 static ALWAYS_INLINE void fill(uint8_t *field, unsigned size, int64_t number)
 {
     if (size == 1)
@@ -119,12 +141,9 @@ void x64_encode(struct x64_assembler *assembler, ZydisMnemonic mnemonic,
         key |= (uint64_t)((address->index == X64_NONE ? X64_RSP : address->index) << 4 |
                           address->scale << 2 | class_of(address))
                << 55;
-    struct x64_template *template =
-        &assembler->templates->items[(key * 0x9e3779b97f4a7c15 >> 40) % X64_TEMPLATE_COUNT];
-    if (UNLIKELY(template->key != key)) {
-        make_template(template, mnemonic, operands, count);
-        template->key = key;
-    }
+    struct x64_templates *all = assembler->templates;
+    const struct x64_template *template =
+        &all->items[*slot_of(all, key) ?: add_template(all, key, mnemonic, operands, count)];
     while (UNLIKELY(assembler->bytes.capacity - assembler->bytes.count < sizeof template->bytes))
         assembler->bytes.items =
             ir_grow(assembler->work, assembler->bytes.items, &assembler->bytes.capacity, 1);

@@ -43,8 +43,10 @@ struct x64_function;
 
 /* The encodings that have been made, which one thread's compilations share. They do not change what
  * is made. All zeroes is an empty one. */
-enum { X64_TEMPLATE_COUNT = 1 << 14 };
+enum { X64_TEMPLATE_BITS = 16, X64_TEMPLATE_COUNT = 1 << (X64_TEMPLATE_BITS - 1) };
 struct x64_templates {
+    uint16_t count;                           /* the first item is not used */
+    uint16_t indices[1 << X64_TEMPLATE_BITS]; /* a hash set */
     struct x64_template {
         uint64_t key;
         uint8_t bytes[16];
