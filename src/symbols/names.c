@@ -23,6 +23,8 @@ static bool starts_with(const char *text, const char *prefix)
 static void take_piece(const char *piece, size_t size, void *context)
 {
     struct demangled *out = context;
+    if (size == 0) /* and Rust's may then be NULL */
+        return;
     if (out->text.count + size > MAX_DEMANGLED_SIZE)
         longjmp(out->give_up, TOO_LONG);
     if (!vector_reserve(&out->text, out->text.count + size + 1))

@@ -23,6 +23,7 @@ static void names_are_shown_as_the_flags_ask(void **state)
         {rust, 0, "core::fmt::write::h0123456789abcdef"},
         {rust, FW_SYMBOLS_PLAIN_NAMES, "core::fmt::write"},
         {"_RNvCs1234_7mycrate3foo", 0, "mycrate::foo"},
+        {"_RNvC03foo", 0, "::foo"},
         {"_Znot mangled", 0, "_Znot mangled"},
         {"i", 0, "i"},
     };
