@@ -34,14 +34,27 @@ static void describe_by_name(const struct generated_record *first, struct writer
     write_u8(out, 0);
 }
 
+/* Functions with one description are one, so a runtime that compiles the same again and again adds
+ * no stacks. The names of a function with an image depend on its address. */
 static bool add_code(struct generated_index *index, struct profile *profile,
                      const struct generated_record *head, struct bytes whole)
 {
     const uint64_t id[] = {head->process, head->serial};
+    uint32_t number = (uint32_t)profile->code.count;
+    if (head->image == 0 && head->start != 0) {
+        uint32_t alike = interner_add(&index->descriptions, whole);
+        if (alike == NO_INDEX ||
+            (alike == index->firsts.count && !vector_push(&index->firsts, number)))
+            return false;
+        number = index->firsts.items[alike];
+    }
+    if (interner_add(&index->ids, KEY_OF(id)) == NO_INDEX || !vector_push(&index->numbers, number))
+        return false;
+    if (number < profile->code.count)
+        return true;
     struct profile_code code = {
         head->start, {arena_copy(&profile->arena, whole), whole.size}, NO_INDEX};
-    return code.bytes.data && interner_add(&index->ids, KEY_OF(id)) != NO_INDEX &&
-           vector_push(&profile->code, code);
+    return code.bytes.data && vector_push(&profile->code, code);
 }
 
 bool generated_index_finish(struct generated_index *index, struct profile *profile)
@@ -79,11 +92,15 @@ uint32_t generated_index_find(const struct generated_index *index, uint64_t proc
                               uint64_t serial)
 {
     const uint64_t id[] = {process, serial};
-    return interner_find(&index->ids, KEY_OF(id));
+    uint32_t found = interner_find(&index->ids, KEY_OF(id));
+    return found == NO_INDEX ? NO_INDEX : index->numbers.items[found];
 }
 
 void generated_index_deinit(struct generated_index *index)
 {
     vector_deinit(&index->pieces);
     interner_deinit(&index->ids);
+    interner_deinit(&index->descriptions);
+    vector_deinit(&index->numbers);
+    vector_deinit(&index->firsts);
 }

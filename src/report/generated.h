@@ -7,7 +7,8 @@
 /* All zeroes is an empty one. */
 struct generated_index {
     VECTOR(struct generated_record) pieces;
-    struct interner ids; /* each a process and a serial, numbered as the profile's code is */
+    struct interner ids, descriptions; /* an id is a process and a serial */
+    VECTOR(uint32_t) numbers, firsts;  /* for each of those, its index in the profile's code */
 };
 
 /* Fills `profile->code`, after the last piece has been pushed. False if memory ran out. */
