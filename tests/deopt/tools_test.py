@@ -1,6 +1,7 @@
 """Walks, gdb, the profiler and crash reports see through exits."""
 
 import os
+import re
 import unittest
 from pathlib import Path
 
@@ -31,7 +32,9 @@ class Tools(ProfileCase, ReportCase):
             with self.subTest(program):
                 profile = self.record(BUILT / program, *words, options=["-F", 10000])
                 self.assertGreater(profile.time_in(";compiled;deopt_"), 0)
-                self.assertEqual(profile.time_in("incomplete.*;(compiled|deopt_)"), 0)
+                # One scenario recurses past the depth at which a sample is cut.
+                self.assertEqual([stack for stack in profile.stacks if stack.count(";") < 1000 and
+                                  re.search("incomplete.*;(compiled|deopt_)", stack)], [])
 
     def test_exits_are_among_a_crash_reports_events(self):
         report = self.crash(PROGRAM, "catch", BUILT / "deopt_crashing", status=134)

@@ -59,7 +59,8 @@ class Languages(ProfileCase):
 
     def test_nodes_interpreter_has_no_tables_and_is_sampled_at_nearly_the_full_rate(self):
         profile = self.record(tool("node"), "--jitless", HERE / "busy.js")
-        self.expect_share(profile, "_start;.*(;Builtins_InterpreterEntryTrampoline){10}", 0.3)
+        # Debian's node has no symbols for its builtins.
+        self.expect_share(profile, r"_start;.*(;Builtins_InterpreterEntryTrampoline|;libnode\.so[^;]*)\1{9}", 0.3)
         if "perf task clock" in profile.summary:
             self.assertGreater(profile.figure(r"at (\d+) Hz"), 500)
 

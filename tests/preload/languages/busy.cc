@@ -18,11 +18,12 @@ int main()
     int caught = 0;
     // Nearly 2% of the samples fall in a throw's last step, and a share that small needs many.
     while (thread_milliseconds() < 2500) {
-        try {
-            for (int i = 0; i < 100; i++)
+        for (int i = 0; i < 100; i++) {
+            try {
                 busy::fail(i);
-        } catch (const std::exception &) {
-            caught++;
+            } catch (const std::exception &) {
+                caught++;
+            }
         }
     }
     return caught == 0;
