@@ -70,8 +70,8 @@ FW_API void fw_phase_leave(fw_phase *phase);
 #define FW_PHASE(what, subject) FW_PHASE_AT(__COUNTER__, what, subject)
 /* These two only give its variable a name. */
 #define FW_PHASE_AT(id, what, subject) FW_PHASE_NAMED(id, what, subject)
-#define FW_PHASE_NAMED(id, what, subject)                                                        \
-    fw_phase fw_phase_##id __attribute__((cleanup(fw_phase_leave)));                             \
+#define FW_PHASE_NAMED(id, what, subject)                                                          \
+    fw_phase fw_phase_##id __attribute__((cleanup(fw_phase_leave)));                               \
     fw_phase_enter(&fw_phase_##id, what, subject)
 
 /* ---- Faults ---- */

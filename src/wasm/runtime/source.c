@@ -120,10 +120,12 @@ static void add_place(struct describing *describing, struct wasm_place place)
 {
     __auto_type positions = &describing->out->positions;
     fw_position position = locate(describing, place.site, place.position);
-    const fw_position *last = positions->count > 0 ? &positions->items[positions->count - 1] : NULL;
-    if (last && last->line == position.line && last->column == position.column &&
-        last->site == position.site && last->file == position.file)
-        return;
+    if (positions->count > 0) {
+        const fw_position *last = &positions->items[positions->count - 1];
+        if (last->line == position.line && last->column == position.column &&
+            last->site == position.site && last->file == position.file)
+            return;
+    }
     position.offset = place.offset;
     describing->has_failed |= !vector_push(positions, position);
 }
