@@ -27,12 +27,15 @@ class Faults(ProfgenCase):
         return result.stdout
 
     def parts(self):
-        """The frames and branches of a sample that is well inside the binary."""
+        """The frames and branches of a sample that is well inside the binary, and not just after a call."""
+        listing = run("objdump", "-d", "--no-show-raw-insn", self.binary).stdout
+        after_calls = {int(each, 16) for each in re.findall(r"\tcall .*\n(?= *(\w+):)", listing)}
         for sample in self.samples:
             frames = re.findall(r"\t +(\w+)", sample)
             branches = re.findall(r"0x(\w+)/0x(\w+)", sample)
             is_inside = all(each.startswith("400000") for branch in branches for each in branch)
-            if len(frames) > 5 and is_inside and " 1 of 1 " in self.attempt(
+            is_plain = len(frames) > 5 and int(frames[0], 16) % 0x1000000 not in after_calls
+            if is_plain and is_inside and " 1 of 1 " in self.attempt(
                     self.binary, self.save("one", self.events + sample), status=None).stderr:
                 return frames, branches
         raise AssertionError("no such sample")
