@@ -148,7 +148,7 @@ static ALWAYS_INLINE ir_ref ir_append(struct ir_graph *graph, struct ir_block *b
 {
     node.block = block->id;
     ir_ref ref = ir_add_node(graph, node);
-    if (ir_ops[node.op].traits & IR_ENDS_BLOCK)
+    if (ir_traits(&node) & IR_ENDS_BLOCK)
         block->end = ref;
     else
         ir_push(graph->work, node.op == IR_PHI ? &block->phis : &block->nodes, ref);

@@ -137,6 +137,9 @@ uint16_t wasi_errno_of(int number);
 
 /* Between the host's forms and WASI's. */
 int wasi_host_flags(uint64_t flags);
+
+/* Writes the vectors to a socket, with no SIGPIPE. */
+int wasi_send(const struct wasi_call *call, uint8_t *result);
 void wasi_put_status(uint8_t *to, const struct stat *status);
 int wasi_host_times(const union wasi_argument *given, struct timespec times[2]);
 

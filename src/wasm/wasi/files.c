@@ -1,7 +1,6 @@
 /* What is done through a descriptor. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "wasm/wasi/call.h"
@@ -187,17 +186,10 @@ int wasi_fd_read(const struct wasi_call *call)
     return transfer(call, preadv2, -1, call->at[3].memory);
 }
 
-static ssize_t send_quietly(int fd, const struct iovec *vectors, int count, off_t offset, int flags)
-{
-    (void)offset;
-    struct msghdr message = {.msg_iov = (struct iovec *)vectors, .msg_iovlen = (size_t)count};
-    return sendmsg(fd, &message, flags | MSG_NOSIGNAL);
-}
-
 int wasi_fd_write(const struct wasi_call *call)
 {
-    return transfer(call, call->at[0].file->is_accepted ? send_quietly : pwritev2, -1,
-                    call->at[3].memory);
+    return call->at[0].file->is_accepted ? wasi_send(call, call->at[3].memory)
+                                         : transfer(call, pwritev2, -1, call->at[3].memory);
 }
 
 int wasi_fd_pread(const struct wasi_call *call)

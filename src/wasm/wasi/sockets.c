@@ -39,11 +39,16 @@ int wasi_sock_recv(const struct wasi_call *call)
     return wasi_outcome(size);
 }
 
-int wasi_sock_send(const struct wasi_call *call)
+int wasi_send(const struct wasi_call *call, uint8_t *result)
 {
     struct msghdr message = message_of(call);
     ssize_t size = TEMP_FAILURE_RETRY(sendmsg(call->at[0].file->fd, &message, MSG_NOSIGNAL));
     if (size >= 0)
-        wasi_put(call->at[4].memory, (uint64_t)size, 4);
+        wasi_put(result, (uint64_t)size, 4);
     return wasi_outcome(size);
+}
+
+int wasi_sock_send(const struct wasi_call *call)
+{
+    return wasi_send(call, call->at[4].memory);
 }
