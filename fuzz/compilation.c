@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../tests/wasm/ir_parse.h"
 #include "fuzz.h"
-#include "wasm/ir/text.h"
 #include "wasm/tier/replay.h"
 
 /* A compilation may be refused, but it must not fault. */

@@ -1,4 +1,5 @@
-# Each folder tests the folder of its name under src/, and labels its tests with that name.
+# Each folder tests the folder of its name under src/, or what its name says, and labels its tests
+# with that name.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 

@@ -87,6 +87,13 @@ static double time_of_items(fw_unit *kernel, size_t items)
     return time / (double)items;
 }
 
+static size_t state_table_size(const struct state_table *table)
+{
+    return table->bytes.size + table->states.count * sizeof(uint32_t) +
+           table->calls.count * sizeof(struct call_entry) +
+           table->layouts.count * sizeof(struct layout) + table->names.count * sizeof(uint64_t);
+}
+
 int main(void)
 {
     start_runtime((fw_deopt_options){.resume = resume});

@@ -89,7 +89,9 @@ FW_API void fw_exit_release(fw_exit *exit);
 /* ---- The runtime ---- */
 
 #define FW_REASON_COUNT 256
-#define FW_REASON_INVALIDATED 0 /* that of a poll's exit. The other reasons are yours. */
+#define FW_REASON_INVALIDATED 0 /* that of a poll's exit */
+#define FW_REASON_NO_STATE                                                                         \
+    255 /* that of an exit which fails for want of one. The rest are yours. */
 
 /* `context` is that of the thread. All but `release` may throw, collect, and call compiled code. */
 typedef struct fw_deopt_options {
@@ -190,7 +192,8 @@ FW_API const fw_object *fw_unit_object(const fw_unit *unit);
 
 /* Makes the unit's activations leave: where a call returns to a reserved nop, and at their next
  * poll. First see to it that no thread enters it after its next safepoint, and set any flag that it
- * tests. It is released once no thread has an activation; until then this may be called again. */
+ * tests. It is released once no thread has an activation; until then this may be called again.
+ * Do not call fw_jit_patch on the unit's code meanwhile. */
 FW_API fw_status fw_unit_invalidate(fw_unit *unit, fw_error *error);
 
 /* Asks the threads that held invalid units to look again, as after an exception has left one.
@@ -251,7 +254,7 @@ FW_API fw_status fw_deopt_publish_kernel(fw_deopt *deopt, const char *name, cons
 FW_API size_t fw_area_size(size_t items, size_t records, size_t words);
 
 /* Prepares `memory`, which is aligned to 8, for one run of all the items on this thread. Any
- * thread may destroy it. */
+ * thread may destroy it; one that is parked or not attached waits for a collection to end. */
 FW_API fw_status fw_area_create(fw_deopt_thread *thread, void *memory, size_t items, size_t records,
                                 size_t words, fw_area **area, fw_error *error);
 FW_API void fw_area_destroy(fw_area *area);

@@ -43,7 +43,8 @@ FW_API bool fw_replay_is_same_build(const fw_replay *dump, fw_compiler *compile)
 /* A protected call (see crash.h) of `compile(context)`. If that faults or calls fw_replay_fail, the
  * result is FW_ERROR_FAULT, and the message has the phases inside the call and the cause. Then,
  * unless `dump` is NULL, it gets a new dump with that as its "failure" and with a raw crash report
- * as its "report", for you to add the inputs to. It gets NULL in any other case. Thread-safe. */
+ * as its "report", for you to add the inputs to. It gets NULL in any other case. Neither an
+ * exception nor longjmp may leave the call. Thread-safe. */
 FW_API fw_status fw_replay_protect(const char *name, fw_compiler *compile, void *context,
                                    fw_replay **dump, fw_error *error);
 

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { FIRST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 18, ALIGNMENT = 8 };
@@ -45,6 +47,20 @@ void *arena_copy(struct arena *arena, struct bytes bytes)
     if (bytes.size > 0)
         memcpy(copy, bytes.data, bytes.size);
     copy[bytes.size] = 0;
+    return copy;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        return NULL;
+    char *copy = arena_copy(arena, bytes_of_string(text));
+    free(text);
     return copy;
 }
 

@@ -15,6 +15,7 @@ void *arena_allocate(struct arena *arena, size_t size);
 
 /* A terminated copy, aligned to 8, or NULL if memory ran out. */
 void *arena_copy(struct arena *arena, struct bytes bytes);
+PRINTF_LIKE(2, 3) char *arena_format(struct arena *arena, const char *format, ...);
 void arena_deinit(struct arena *arena);
 
 #endif

@@ -23,15 +23,25 @@ fw_status file_open(const char *path, int *fd, size_t *size, fw_error *error)
     return FW_OK;
 }
 
+bool file_map_descriptor(int fd, struct bytes *contents)
+{
+    struct stat status;
+    *contents = (struct bytes){0};
+    if (fstat(fd, &status) != 0)
+        return false;
+    size_t size = (size_t)status.st_size;
+    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+    if (data != MAP_FAILED)
+        *contents = (struct bytes){data, size};
+    return data != MAP_FAILED;
+}
+
 fw_status file_map(const char *path, struct bytes *contents, fw_error *error)
 {
     int fd;
-    size_t size;
-    TRY(file_open(path, &fd, &size, error));
-    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-    fw_status status = data == MAP_FAILED ? FAIL_ERRNO(error, "%s", path) : FW_OK;
+    TRY(file_open(path, &fd, &(size_t){0}, error));
+    fw_status status = file_map_descriptor(fd, contents) ? FW_OK : FAIL_ERRNO(error, "%s", path);
     close(fd);
-    *contents = status == FW_OK ? (struct bytes){data, size} : (struct bytes){0};
     return status;
 }
 
@@ -39,6 +49,14 @@ void file_unmap(struct bytes contents)
 {
     if (contents.size > 0)
         munmap((void *)contents.data, contents.size);
+}
+
+bool paths_are_one_file(const char *path, const char *other)
+{
+    struct stat a;
+    struct stat b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 const char *path_base_name(const char *path)

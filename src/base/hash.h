@@ -1,4 +1,5 @@
-/* Hashes for tables in memory. Their values are never stored. Signal-safe. */
+/* Hashes for tables in memory. The registry, which core files hold, depends on the values of
+ * hash_add. Signal-safe. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 

@@ -1,6 +1,7 @@
 #include "base/kernel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "base/memory.h"
 
 enum { MAX_ERRNO = 4095, FUTEX_PRIVATE_WAIT = 128, FUTEX_PRIVATE_WAKE = 129 };
+enum { MAX_INTERRUPTIONS = 1 << 16 };
 
 long kernel_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -62,15 +64,26 @@ void kernel_unmap(void *pages, size_t size)
     KERNEL(SYS_munmap, pages, size);
 }
 
-bool kernel_write_all(int fd, struct bytes bytes)
+struct bytes kernel_read_file(const char *path, void *buffer, size_t capacity)
 {
-    for (size_t done = 0; done < bytes.size;) {
+    long fd = KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    long size = fd < 0 ? 0 : KERNEL(SYS_read, fd, buffer, capacity);
+    if (fd >= 0)
+        KERNEL(SYS_close, fd);
+    return (struct bytes){buffer, (size_t)MAX(size, 0)};
+}
+
+int kernel_write_all(int fd, struct bytes bytes)
+{
+    for (size_t done = 0, interruptions = 0; done < bytes.size;) {
         long size = KERNEL(SYS_write, fd, bytes.data + done, bytes.size - done);
+        if (size == -EINTR && ++interruptions < MAX_INTERRUPTIONS)
+            continue;
         if (size <= 0)
-            return false;
+            return size < 0 ? (int)size : -EIO;
         done += (size_t)size;
     }
-    return true;
+    return 0;
 }
 
 void kernel_wait(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds)

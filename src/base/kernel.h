@@ -32,8 +32,11 @@ void *kernel_map(size_t size, int protection, int flags, int fd);
 void *kernel_allocate(size_t size);
 void kernel_unmap(void *pages, size_t size);
 
-/* False if not all is written. */
-bool kernel_write_all(int fd, struct bytes bytes);
+/* What one read gives of a file: its start, or nothing. */
+struct bytes kernel_read_file(const char *path, void *buffer, size_t capacity);
+
+/* 0, or a negated errno value. */
+int kernel_write_all(int fd, struct bytes bytes);
 
 /* Sleeps while `*word` is `value`, for at most that long, and perhaps less. */
 void kernel_wait(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds);

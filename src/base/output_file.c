@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,6 +9,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+
+enum { MAX_LINKS = 40 };
 
 static fw_status fail_to_write(const struct output_file *output, fw_error *error)
 {
@@ -40,14 +41,34 @@ fw_status output_file_open_scratch(const struct output_file *output, FILE **file
     return FW_OK;
 }
 
+/* realpath does not follow a link to a file that is yet to be made. */
+static bool follow_links(char name[PATH_MAX])
+{
+    char target[PATH_MAX];
+    ssize_t size;
+    for (unsigned i = 0; i < MAX_LINKS && (size = readlink(name, target, sizeof target)) > 0; i++) {
+        size_t kept = target[0] == '/' ? 0 : (size_t)(path_base_name(name) - name);
+        if (kept + (size_t)size >= PATH_MAX)
+            return errno = ENAMETOOLONG, false;
+        *(char *)mempcpy(name + kept, target, (size_t)size) = '\0';
+    }
+    return true;
+}
+
 static fw_status resolve_new_path(struct output_file *output, fw_error *error)
 {
     char name[PATH_MAX];
     char folder[PATH_MAX];
     snprintf(name, sizeof name, "%s", output->name);
-    if (errno != ENOENT || !realpath(dirname(name), folder))
+    if (errno != ENOENT || !follow_links(name))
         return fail_to_write(output, error);
-    if (snprintf(output->path, PATH_MAX, "%s/%s", folder, path_base_name(output->name)) < PATH_MAX)
+    const char *base = path_base_name(name);
+    if (!*base)
+        return FAIL(error, FW_ERROR_ARGUMENT, "cannot write '%s': it names no file", output->name);
+    snprintf(output->path, PATH_MAX, "%.*s.", (int)(base - name), name);
+    if (!realpath(output->path, folder))
+        return fail_to_write(output, error);
+    if (snprintf(output->path, PATH_MAX, "%s/%s", folder, base) < PATH_MAX)
         return FW_OK;
     errno = ENAMETOOLONG;
     return fail_to_write(output, error);

@@ -1,5 +1,6 @@
 #include "base/proc.h"
 
+#include <elf.h>
 #include <fcntl.h>
 
 #include "base/kernel.h"
@@ -168,4 +169,22 @@ bool proc_next_mapping(struct proc_file *file, struct proc_mapping *mapping)
         read_u8(&text);
     mapping->path = read_bytes(&text, reader_left(&text));
     return true;
+}
+
+void proc_read_times(uint32_t pid, struct proc_times *times)
+{
+    enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22 };
+    char path[PROC_PATH_SIZE];
+    char line[1024] = "";
+    kernel_read_file(proc_path(path, pid, 0, "stat"), line, sizeof line - 1);
+    uint64_t tick = NS_PER_SECOND / MAX(auxiliary_value(AT_CLKTCK), 1);
+    uint64_t boot = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+    const char *at = strrchr(line, ')');
+    for (unsigned field = STATE; at && (at = strchr(at + 1, ' ')); field++) {
+        struct reader text = reader_of(bytes_of_string(at + 1));
+        uint64_t value = proc_read_number(&text, 10) * tick;
+        times->user = field == USER_TIME ? value : times->user;
+        times->system = field == SYSTEM_TIME ? value : times->system;
+        times->start = field == START_TIME ? boot + value : times->start;
+    }
 }

@@ -45,6 +45,14 @@ static inline bool proc_has_ended(const struct proc_status *status)
     return status->state == 'Z' || status->state == 'X';
 }
 
+/* In nanoseconds. `start` is of CLOCK_REALTIME. */
+struct proc_times {
+    uint64_t user, system, start;
+};
+
+/* Leaves `times` alone if the process is gone. */
+void proc_read_times(uint32_t pid, struct proc_times *times);
+
 struct proc_mapping {
     uint64_t start, end, offset, inode;
     struct bytes access, path; /* they last as a piece does */

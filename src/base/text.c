@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 /* mbrtowc would depend on the process's locale, which a library must leave alone. */
-size_t text_printable_length(struct bytes bytes)
+size_t text_character_length(struct bytes bytes)
 {
     const uint8_t *text = bytes.data;
-    static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     if (text[0] < 0x80)
-        return text[0] >= ' ' && text[0] != 0x7f;
+        return 1;
     size_t length = text[0] >= 0xf8 ? 0 : (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
     if (length < 2 || length > bytes.size)
         return 0;
@@ -21,6 +21,23 @@ size_t text_printable_length(struct bytes bytes)
     }
     return code >= smallest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length
                                                                                             : 0;
+}
+
+size_t text_printable_length(struct bytes bytes)
+{
+    const uint8_t *text = bytes.data;
+    size_t length = text_character_length(bytes);
+    bool is_control =
+        text[0] < ' ' || text[0] == 0x7f || (length == 2 && text[0] == 0xc2 && text[1] < 0xa0);
+    return is_control ? 0 : length;
+}
+
+size_t text_fitting_length(const char *text, size_t max)
+{
+    size_t length = strnlen(text, max);
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
 }
 
 void text_write(struct writer *out, struct bytes text)
@@ -49,15 +66,11 @@ void text_print(FILE *out, const char *text)
 
 char *text_clean(const char *text)
 {
-    char *clean = NULL;
-    size_t size;
-    FILE *out = open_memstream(&clean, &size);
-    if (!out)
-        return NULL;
-    text_print(out, text);
-    int failed = ferror(out);
-    if (fclose(out) == 0 && !failed)
-        return clean;
-    free(clean);
+    struct writer out = writer_growing();
+    text_write(&out, bytes_of_string(text));
+    write_u8(&out, 0);
+    if (!out.failed)
+        return (char *)out.data;
+    writer_deinit(&out);
     return NULL;
 }

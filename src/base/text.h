@@ -6,15 +6,25 @@
 
 #include "base/writer.h"
 
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* Skips the mark that some editors put at the start of a UTF-8 file. */
 static inline char *text_after_byte_order_mark(char *text)
 {
     const char mark[] = "\xef\xbb\xbf";
-    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+    return text_starts_with(text, mark) ? text + strlen(mark) : text;
 }
 
-/* The length of the printable character that starts `text`, or 0. Signal-safe. */
+/* The length of the UTF-8 character that starts the bytes, or 0. The second also gives 0 for a
+ * control character. Signal-safe. */
+size_t text_character_length(struct bytes bytes);
 size_t text_printable_length(struct bytes bytes);
+
+/* The length of its start of at most `max` bytes that ends between two characters. Signal-safe. */
+size_t text_fitting_length(const char *text, size_t max);
 
 /* As text_print. Signal-safe. */
 void text_write(struct writer *out, struct bytes text);

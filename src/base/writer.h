@@ -139,4 +139,10 @@ static inline void write_hex(struct writer *writer, uint64_t value, unsigned wid
         write_u8(writer, (uint8_t)"0123456789abcdef"[(value >> (4 * i)) & 15]);
 }
 
+static inline void write_hex_bytes(struct writer *writer, struct bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        write_hex(writer, bytes.data[i], 2);
+}
+
 #endif

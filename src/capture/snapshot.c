@@ -30,10 +30,26 @@ void snapshot_begin(struct snapshot *snapshot, const char *kind, uint32_t pid)
     line_number(out, "pid", pid);
 }
 
+/* The parts that can be read. */
+static void write_memory(struct snapshot *snapshot, struct address_range range)
+{
+    uint8_t bytes[MEMORY_LINE_SIZE];
+    for (uint64_t done = 0, size; done < range.size; done += size) {
+        uint64_t address = range.start + done;
+        size = MIN(range.size - done, sizeof bytes - address % sizeof bytes);
+        if (!memory_read(&snapshot->subject.memory, address, bytes, (size_t)size))
+            continue;
+        line_begin(&snapshot->out, "memory");
+        line_address(&snapshot->out, "address", address);
+        line_hex(&snapshot->out, "bytes", (struct bytes){bytes, (size_t)size});
+        line_end(&snapshot->out);
+    }
+}
+
 void snapshot_finish(struct snapshot *snapshot)
 {
     for (unsigned i = 0; i < snapshot->image_count; i++)
-        snapshot_write_memory(snapshot, snapshot->images[i]);
+        write_memory(snapshot, snapshot->images[i]);
     line_begin(&snapshot->out, "end");
     line_end(&snapshot->out);
     lines_flush(&snapshot->out);
@@ -126,21 +142,6 @@ void snapshot_write_module_at(struct snapshot *snapshot, uint64_t address)
     line_end(out);
 }
 
-void snapshot_write_memory(struct snapshot *snapshot, struct address_range range)
-{
-    uint8_t bytes[MEMORY_LINE_SIZE];
-    for (uint64_t done = 0, size; done < range.size; done += size) {
-        uint64_t address = range.start + done;
-        size = MIN(range.size - done, sizeof bytes - address % sizeof bytes);
-        if (!memory_read(&snapshot->subject.memory, address, bytes, (size_t)size))
-            continue;
-        line_begin(&snapshot->out, "memory");
-        line_address(&snapshot->out, "address", address);
-        line_hex(&snapshot->out, "bytes", (struct bytes){bytes, (size_t)size});
-        line_end(&snapshot->out);
-    }
-}
-
 struct bytes snapshot_read_text(const struct snapshot *snapshot, uint64_t address, uint8_t *buffer,
                                 size_t size)
 {
@@ -164,21 +165,19 @@ void snapshot_write_registers(struct snapshot *snapshot, const fw_registers *reg
             line_address(&snapshot->out, arch->register_names[i], value);
     }
     line_end(&snapshot->out);
-    snapshot_write_memory(
-        snapshot, (struct address_range){pc - CODE_BEFORE_PC, CODE_BEFORE_PC + CODE_AFTER_PC});
+    write_memory(snapshot,
+                 (struct address_range){pc - CODE_BEFORE_PC, CODE_BEFORE_PC + CODE_AFTER_PC});
     uint64_t sp = registers->value[arch->sp];
-    snapshot_write_memory(
-        snapshot,
-        (struct address_range){sp, MIN(STACK_TOP_SIZE, snapshot->subject.private_start - sp)});
+    write_memory(snapshot, (struct address_range){
+                               sp, MIN(STACK_TOP_SIZE, snapshot->subject.private_start - sp)});
     for (unsigned i = 0; i < FW_REGISTER_COUNT; i++) {
         if (registers_get(registers, i, &value))
             snapshot_write_code_at(snapshot, value);
     }
     snapshot_write_code_at(snapshot, pc);
     for (unsigned i = 0; i < EXPLAINED_STACK_WORDS; i++) {
-        value = 0;
-        if (memory_read(&snapshot->subject.memory, sp + i * arch->address_size, &value,
-                        arch->address_size))
+        if (memory_read_number(&snapshot->subject.memory, sp + i * arch->address_size,
+                               arch->address_size, &value))
             snapshot_write_code_at(snapshot, value);
     }
 }

@@ -80,9 +80,6 @@ void snapshot_write_module_at(struct snapshot *snapshot, uint64_t address);
 /* The published function around an address, or else the module. */
 void snapshot_write_code_at(struct snapshot *snapshot, uint64_t address);
 
-/* The parts that can be read. */
-void snapshot_write_memory(struct snapshot *snapshot, struct address_range range);
-
 /* Names an image in the open line, and has snapshot_finish write it. */
 void snapshot_refer_to_image(struct snapshot *snapshot, struct address_range image);
 

@@ -30,6 +30,7 @@ struct object {
     VECTOR(struct part) code;   /* by address */
     VECTOR(struct part) extabs; /* of an object file for ARM, by address */
     struct range_map covered;
+    bool has_header; /* .eh_frame_hdr */
     const struct check_listener *listener;
     struct check_totals *totals;
 };
@@ -42,6 +43,9 @@ void object_fault(struct object *object, const struct part *part, uint64_t offse
 /* The code that holds the address, or NULL. Its end counts too: there a linker puts the entry that
  * ends the last function's. */
 const struct part *object_code_around(const struct object *object, uint64_t address);
+
+/* For one whose file is open. */
+fw_status check_elf(struct object *object, fw_error *error);
 
 /* Each returns false if memory ran out. */
 

@@ -104,10 +104,20 @@ static bool check_fdes(struct table_check *check, uint64_t end)
     struct cfi_record record;
     struct fault fault;
     struct fde fde = {0};
+    const struct object *object = check->object;
+    bool is_read_in_order = !check->section.is_debug_frame && !object->has_header &&
+                            object->file.header.e_type != ET_REL;
+    uint64_t terminator = FW_NO_OFFSET;
     for (uint64_t at = 0; at < end && cfi_read_record(&check->section, at, &record, &fault);
          at = record.end) {
+        terminator = record.kind == CFI_TERMINATOR ? MIN(terminator, at) : terminator;
         if (record.kind != CFI_FDE)
             continue;
+        if (is_read_in_order && terminator < at) {
+            object_fault(check->object, check->part, terminator,
+                         "a terminator hides the FDEs after it, since there is no .eh_frame_hdr");
+            is_read_in_order = false;
+        }
         struct entry entry = check_fde(check, &record, &fde);
         check->object->totals->entries++;
         if (!vector_push(check->entries, entry) ||
@@ -142,7 +152,8 @@ static void check_overlaps(const struct table_check *check)
             (entry->start != before->start || entry->size != before->size))
             object_fault(check->object, check->part, before->offset,
                          "the FDE's range overlaps that of the FDE at +0x%" PRIx32, entry->offset);
-        before = entry;
+        if (!before || entry->start - before->start + entry->size > before->size)
+            before = entry;
     }
     vector_sort(check->entries, compare_offsets);
 }

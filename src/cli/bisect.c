@@ -9,6 +9,7 @@
 #include "base/kernel.h"
 #include "base/text.h"
 #include "cli/guest.h"
+#include "cli/input.h"
 
 enum { LEAST_SECONDS = 5, PATIENCE = 5 }; /* times that of the interpreter */
 
@@ -41,12 +42,7 @@ static bool observe(const struct comparison *comparison, struct behaviour *seen)
     }
     *seen = (struct behaviour){.status = is_ready ? guest_run(comparison->guest) : 0};
     for (int i = 0; i < 2; i++) {
-        off_t size = is_ready ? lseek(STDOUT_FILENO + i, 0, SEEK_END) : 0;
-        if (size > 0)
-            seen->streams[i] = (struct bytes){
-                mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, STDOUT_FILENO + i, 0),
-                (size_t)size};
-        is_ready &= seen->streams[i].data != MAP_FAILED;
+        is_ready = is_ready && file_map_descriptor(STDOUT_FILENO + i, &seen->streams[i]);
         dup2(own[i], STDOUT_FILENO + i);
         close(own[i]);
     }
@@ -121,7 +117,7 @@ static int compare(struct guest *guest)
         return cli_out_of_memory();
     if (isatty(STDIN_FILENO))
         comparison.input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    else if (cli_keep_stdin(&comparison.input) != EXIT_SUCCESS)
+    else if (input_keep_stdin(&comparison.input) != EXIT_SUCCESS)
         return EXIT_BAD_INPUT;
     fw_wasm_tier tier = guest->options.tier;
     guest->is_quiet = true;

@@ -16,7 +16,7 @@ enum { OPTION_ENV = 256, OPTION_BEFORE_HANDLERS, OPTION_SIGNAL, OPTION_DEBUG_DIR
 
 struct catcher {
     struct catching_options options;
-    VECTOR(const char *) debug_dirs;
+    folder_list debug_dirs;
     struct report_place place;
     uint64_t start_time;
     bool has_crash_report;
@@ -88,8 +88,7 @@ static int take_option(int option, char **argv, struct catcher *catcher)
     case OPTION_SIGNAL:
         return parse_signal(optarg, &crash->report_signal);
     case OPTION_DEBUG_DIR:
-        return vector_push(&catcher->debug_dirs, optarg) ? cli_check_folder(optarg)
-                                                         : cli_out_of_memory();
+        return cli_add_folder(&catcher->debug_dirs, optarg);
     default:
         return cli_bad_option(&catch_command, option, argv);
     }
@@ -97,7 +96,7 @@ static int take_option(int option, char **argv, struct catcher *catcher)
 
 static int run_child(struct catcher *catcher)
 {
-    struct catching_result result;
+    struct child_outcome result;
     fw_error error;
     fw_status status = install_check(&catcher->options.crash, &catcher->place, &error);
     if (status == FW_ERROR_ARGUMENT)
@@ -136,7 +135,7 @@ static int parse_and_run(int argc, char **argv, struct catcher *catcher)
     if (optind == argc)
         return cli_bad_usage(&catch_command, "no command to run");
     catcher->options.command = argv + optind;
-    return vector_push(&catcher->debug_dirs, NULL) ? run_child(catcher) : cli_out_of_memory();
+    return run_child(catcher);
 }
 
 static int run(int argc, char **argv)

@@ -9,8 +9,9 @@
 #include "base/text.h"
 #include "base/vector.h"
 #include "cli/cli.h"
+#include "cli/input.h"
 
-enum { LISTED_GAPS = 20, READ_SIZE = 1 << 16 };
+enum { LISTED_GAPS = 20 };
 
 struct listing {
     bool is_full;
@@ -82,28 +83,13 @@ static bool check_bytes(const char *name, bool is_path, struct bytes contents, b
     return totals.faults == 0;
 }
 
-static bool check_stdin(bool lists_all)
-{
-    VECTOR(uint8_t) input = {0};
-    while (!feof(stdin) && !ferror(stdin) && vector_reserve(&input, input.count + READ_SIZE))
-        input.count += fread(input.items + input.count, 1, READ_SIZE, stdin);
-    if (!feof(stdin))
-        cli_message("standard input: %s", strerror(errno));
-    bool passes = feof(stdin) && check_bytes("standard input", false,
-                                             (struct bytes){input.items, input.count}, lists_all);
-    vector_deinit(&input);
-    return passes;
-}
-
 static bool check_file(const char *path, bool lists_all)
 {
+    const char *name;
     struct bytes contents;
-    fw_error error;
-    if (file_map(path, &contents, &error) != FW_OK) {
-        cli_fail(&error);
+    if (input_map(path, &name, &contents) != EXIT_SUCCESS)
         return false;
-    }
-    bool passes = check_bytes(path, true, contents, lists_all);
+    bool passes = check_bytes(name, name == path, contents, lists_all);
     file_unmap(contents);
     return passes;
 }
@@ -123,8 +109,7 @@ static int run(int argc, char **argv)
         return cli_bad_usage(&check_command, "no file to check");
     bool all_pass = true;
     for (int i = optind; i < argc; i++) {
-        all_pass &=
-            strcmp(argv[i], "-") == 0 ? check_stdin(lists_all) : check_file(argv[i], lists_all);
+        all_pass &= check_file(argv[i], lists_all);
         fflush(stdout);
     }
     return all_pass ? EXIT_SUCCESS : EXIT_BAD_INPUT;

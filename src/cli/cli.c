@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +50,15 @@ int cli_check_folder(const char *path)
     return EXIT_BAD_INPUT;
 }
 
+int cli_add_folder(folder_list *folders, const char *path)
+{
+    if (!vector_reserve(folders, folders->count + 2))
+        return cli_out_of_memory();
+    folders->items[folders->count++] = path;
+    folders->items[folders->count] = NULL;
+    return cli_check_folder(path);
+}
+
 int cli_help(const struct command *command)
 {
     fputs(command->help, stdout);
@@ -75,32 +83,6 @@ int cli_parse_pid(const struct command *command, const char *text, uint32_t *pid
         return cli_bad_usage(command, "'%s' is no process ID", text);
     *pid = (uint32_t)value;
     return EXIT_SUCCESS;
-}
-
-/* A core file may be larger than memory, which /tmp often is. */
-static FILE *open_copy(const char *folder)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/framewright-XXXXXX", folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    return fd >= 0 ? fdopen(fd, "w+") : NULL;
-}
-
-int cli_keep_stdin(int *fd)
-{
-    const char *folder = getenv("TMPDIR") ?: "/var/tmp";
-    FILE *copy = open_copy(folder);
-    char chunk[1 << 16];
-    for (size_t size; copy && !ferror(copy) && (size = fread(chunk, 1, sizeof chunk, stdin)) > 0;)
-        fwrite(chunk, 1, size, copy);
-    *fd = copy && !ferror(stdin) && fflush(copy) == 0 && !ferror(copy) ? dup(fileno(copy)) : -1;
-    if (*fd < 0)
-        cli_message("copying standard input to %s: %s; see TMPDIR", folder, strerror(errno));
-    if (copy)
-        fclose(copy);
-    return *fd >= 0 ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
 void cli_occupy_closed_streams(void)

@@ -5,8 +5,15 @@
 #include <framewright/status.h>
 
 #include "base/compiler.h"
+#include "base/vector.h"
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
+
+#define DEBUG_DIR_HELP                                                                             \
+    "      --debug-dir DIR  look in DIR too for programs and debug files; may be repeated\n"
+
+/* Its items are NULL, or end with NULL. */
+typedef VECTOR(const char *) folder_list;
 
 struct command {
     const char *name;
@@ -25,13 +32,11 @@ PRINTF_LIKE(1, 2) void cli_message(const char *format, ...);
 int cli_fail(const fw_error *error);
 int cli_out_of_memory(void);
 int cli_check_folder(const char *path); /* silent if it is one */
+int cli_add_folder(folder_list *folders, const char *path);
 int cli_help(const struct command *command);
 PRINTF_LIKE(2, 3) int cli_bad_usage(const struct command *command, const char *format, ...);
 
 int cli_parse_pid(const struct command *command, const char *text, uint32_t *pid);
-
-/* Copies standard input to a file without a name. */
-int cli_keep_stdin(int *fd);
 
 /* Or else a file of ours could become standard error. A command that we run still finds them
  * closed. */

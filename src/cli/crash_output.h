@@ -8,9 +8,6 @@
 #include "report/crash/crash.h"
 #include "report/module_files.h"
 
-#define DEBUG_DIR_HELP                                                                             \
-    "      --debug-dir DIR  look in DIR too for programs and debug files; may be repeated\n"
-
 /* Each prints its failure, and returns an exit status. `crash` starts empty. */
 int crash_read_and_name(struct crash *crash, const char *name, struct bytes raw,
                         const struct module_files *files);

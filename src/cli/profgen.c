@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -16,15 +17,7 @@ enum { LISTED_FILES = 100 };
 struct destination {
     struct output_file file;
     FILE *stream;
-    bool is_standard;
 };
-
-static bool is_file(const char *path, const struct stat *file)
-{
-    struct stat status;
-    return path && stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-           status.st_ino == file->st_ino;
-}
 
 static fw_status prepare(const struct profgen_request *request, struct destination *destination,
                          fw_error *error)
@@ -34,14 +27,14 @@ static fw_status prepare(const struct profgen_request *request, struct destinati
     struct stat status;
     if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0) {
         destination->stream = stdout;
-        destination->is_standard = true;
     } else if (stat(name, &status) != 0) {
         return output_file_prepare(&destination->file, error);
     } else if (S_ISREG(status.st_mode)) {
-        bool is_input = is_file(options->binary, &status) ||
-                        is_file(options->debug_binary, &status) || is_file(options->dwp, &status);
+        bool is_input = paths_are_one_file(options->binary ?: "", name) ||
+                        paths_are_one_file(options->debug_binary ?: "", name) ||
+                        paths_are_one_file(options->dwp ?: "", name);
         FOR_EACH (input, &options->inputs)
-            is_input |= is_file(input->path, &status);
+            is_input |= paths_are_one_file(input->path, name);
         return is_input ? FAIL(error, FW_ERROR_ARGUMENT, "cannot write %s: it is one of the inputs",
                                name)
                         : output_file_prepare(&destination->file, error);
@@ -55,18 +48,26 @@ static fw_status prepare(const struct profgen_request *request, struct destinati
     return FW_OK;
 }
 
+static void print_lines(FILE *terminal, struct bytes text)
+{
+    for (size_t at = 0, length; at < text.size; at += length ?: 1) {
+        length = text.data[at] == '\n'
+                     ? 1
+                     : text_printable_length((struct bytes){text.data + at, text.size - at});
+        fwrite(text.data + at, 1, length, terminal);
+        if (length == 0)
+            fprintf(terminal, "\\x%02x", text.data[at]);
+    }
+}
+
 static fw_status deliver(const struct destination *destination, struct bytes contents,
                          fw_error *error)
 {
     if (!destination->stream)
         return output_file_write_bytes(&destination->file, contents, error);
-    bool is_terminal = isatty(fileno(destination->stream));
-    for (size_t i = 0; is_terminal && i < contents.size; i++) {
-        uint8_t byte = contents.data[i];
-        fprintf(destination->stream, (byte < ' ' && byte != '\n') || byte > '~' ? "\\x%02x" : "%c",
-                byte);
-    }
-    if (!is_terminal)
+    if (isatty(fileno(destination->stream)))
+        print_lines(destination->stream, contents);
+    else
         fwrite(contents.data, 1, contents.size, destination->stream);
     if (fflush(destination->stream) != 0 || ferror(destination->stream))
         return FAIL_ERRNO(error, "cannot write %s", destination->file.name);
@@ -134,7 +135,7 @@ static int serve(struct profgen_request *request)
     fw_error error;
     int status = prepare(request, &destination, &error) == FW_OK ? convert(request, &destination)
                                                                  : cli_fail(&error);
-    if (destination.stream && !destination.is_standard)
+    if (destination.stream && destination.stream != stdout)
         fclose(destination.stream);
     return status;
 }

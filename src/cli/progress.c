@@ -7,7 +7,9 @@
 #include "base/kernel.h"
 #include "base/text.h"
 
-enum { BAR_WIDTH = 30, NAME_WIDTH = 24, MEGABYTE = 1000000 };
+#define CLEAR_LINE "\r\033[K"
+
+enum { BAR_WIDTH = 30, NAME_WIDTH = 24, MODULE_WIDTH = 40, MEGABYTE = 1000000 };
 
 static uint64_t last_time;
 static atomic_bool is_shown;
@@ -21,7 +23,7 @@ void progress_show(const char *name, uint64_t done, uint64_t size)
     char short_name[NAME_WIDTH + 1];
     snprintf(short_name, sizeof short_name, "%s", path_base_name(name));
     flockfile(stderr);
-    fputs("\r\033[K", stderr);
+    fputs(CLEAR_LINE, stderr);
     text_print(stderr, short_name);
     if (size > 0) {
         fputs(" [", stderr);
@@ -35,10 +37,18 @@ void progress_show(const char *name, uint64_t done, uint64_t size)
     funlockfile(stderr);
 }
 
+void progress_show_module(const char *module, size_t done, size_t count)
+{
+    fprintf(stderr, CLEAR_LINE "Reading symbols (%zu of %zu): %.*s", done + 1, count,
+            (int)text_fitting_length(module, MODULE_WIDTH), module);
+    fflush(stderr);
+    is_shown = true;
+}
+
 void progress_clear(void)
 {
     if (atomic_exchange(&is_shown, false)) {
-        fputs("\r\033[K", stderr);
+        fputs(CLEAR_LINE, stderr);
         fflush(stderr);
     }
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/input.h"
 #include "cli/reporting.h"
 #include "cli/rescue.h"
 #include "launch/recording.h"
@@ -70,7 +71,7 @@ static int take_option(int option, char **argv, struct request *request)
     case 'o':
         return reporting_add_output(&request->reporting, &record_command, optarg);
     case OPTION_DEBUG_DIR:
-        return reporting_add_debug_dir(&request->reporting, optarg);
+        return cli_add_folder(&request->reporting.debug_dirs, optarg);
     case 'h':
         return WANTS_HELP;
     default:
@@ -116,18 +117,20 @@ static int parse(int argc, char **argv, struct request *request)
 
 static int report_spool(struct reporting *reporting, const struct spool *spool)
 {
-    struct raw_profile raw;
+    struct raw_profile raw = {"the recording", .is_mapped = true};
     if (spool->write_error != 0) /* NOLINTBEGIN(*.NullDereference): there is always an output */
         cli_message("sampling stopped early: writing beside %s: %s",
                     reporting->outputs.items[0].file.name, strerror(spool->write_error));
     /* NOLINTEND(*.NullDereference) */
-    if (reporting_map(fileno(spool->file), "the recording", &raw) != EXIT_SUCCESS)
+    if (input_map_descriptor(fileno(spool->file), raw.name, &raw.contents) != EXIT_SUCCESS)
         return EXIT_BAD_INPUT;
     rescue_arm(raw.contents);
-    reporting_save_raw(reporting, raw.contents); /* a failure is met again below */
+    int saving = reporting_save_raw(reporting, raw.contents);
     if (reporting->has_saved_raw)
         rescue_disarm();
-    int status = reporting_run(reporting, &raw);
+    else
+        saving = EXIT_SUCCESS; /* it is tried again below */
+    int status = reporting_run(reporting, &raw) ?: saving;
     if (status != EXIT_SUCCESS)
         rescue_now();
     rescue_disarm();
@@ -137,7 +140,7 @@ static int report_spool(struct reporting *reporting, const struct spool *spool)
 
 static int record_command_line(struct request *request, struct spool *spool)
 {
-    struct recording_result result;
+    struct child_outcome result;
     fw_error error;
     if (recording_run(&request->recording, spool, &result, &error) != FW_OK)
         return cli_fail(&error);

@@ -87,9 +87,8 @@ static int show_report(const struct replayer *replayer, const char *path)
         return EXIT_BAD_INPUT;
     }
     struct crash crash = {0};
-    int status = crash_read_and_name(&crash, path, raw, &(struct module_files){0});
-    if (status == EXIT_SUCCESS)
-        crash_show(&crash, false, stdout);
+    int status = crash_read_and_name(&crash, path, raw, &(struct module_files){0})
+                     ?: crash_show(&crash, false, stdout);
     crash_deinit(&crash);
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "cli/crash_output.h"
+#include "cli/input.h"
 #include "cli/reporting.h"
 #include "report/crash/load.h"
 
@@ -14,21 +15,6 @@ struct request {
     VECTOR(const char *) outputs; /* their formats depend on the input */
     bool as_json;
 };
-
-static int map_input(const char *path, struct raw_profile *raw)
-{
-    fw_error error;
-    int fd;
-    if (strcmp(path, "-") != 0) {
-        *raw = (struct raw_profile){.name = path, .is_mapped = true};
-        return file_map(path, &raw->contents, &error) == FW_OK ? EXIT_SUCCESS : cli_fail(&error);
-    }
-    if (cli_keep_stdin(&fd) != EXIT_SUCCESS)
-        return EXIT_BAD_INPUT;
-    int status = reporting_map(fd, "standard input", raw);
-    close(fd);
-    return status;
-}
 
 static int report_profile(struct request *request, const struct raw_profile *raw)
 {
@@ -60,8 +46,6 @@ static int report_crash(struct request *request, const struct raw_profile *raw)
         if (crash_check_output_name(&report_command, request->outputs.items[i]) != EXIT_SUCCESS)
             return EXIT_BAD_USAGE;
     }
-    if (!vector_push(&request->reporting.debug_dirs, NULL))
-        return cli_out_of_memory();
     struct crash crash = {0};
     struct module_files files = {.debug_dirs = request->reporting.debug_dirs.items};
     int status = crash_read_and_name(&crash, raw->name, raw->contents, &files)
@@ -72,10 +56,10 @@ static int report_crash(struct request *request, const struct raw_profile *raw)
 
 static int report_file(struct request *request, const char *path)
 {
-    struct raw_profile raw = {0};
+    struct raw_profile raw = {.is_mapped = true};
     signal(SIGXFSZ, SIG_IGN);
     int status =
-        map_input(path, &raw)
+        input_map(path, &raw.name, &raw.contents)
             ?: (crash_is_meant(raw.contents) ? report_crash : report_profile)(request, &raw);
     file_unmap(raw.contents);
     return status;
@@ -87,7 +71,7 @@ static int take_option(int option, char **argv, struct request *request)
     case 'o':
         return vector_push(&request->outputs, optarg) ? EXIT_SUCCESS : cli_out_of_memory();
     case OPTION_DEBUG_DIR:
-        return reporting_add_debug_dir(&request->reporting, optarg);
+        return cli_add_folder(&request->reporting.debug_dirs, optarg);
     case OPTION_JSON:
         request->as_json = true;
         return EXIT_SUCCESS;

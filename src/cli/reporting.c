@@ -1,14 +1,10 @@
 #include "cli/reporting.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/progress.h"
 #include "report/naming.h"
 #include "report/summary.h"
-
-#define CLEAR_LINE "\r\033[K"
 
 int reporting_add_output(struct reporting *reporting, const struct command *command,
                          const char *name)
@@ -21,13 +17,6 @@ int reporting_add_output(struct reporting *reporting, const struct command *comm
                : cli_out_of_memory();
 }
 
-int reporting_add_debug_dir(struct reporting *reporting, const char *folder)
-{
-    if (cli_check_folder(folder) != EXIT_SUCCESS)
-        return EXIT_BAD_INPUT;
-    return vector_push(&reporting->debug_dirs, folder) ? EXIT_SUCCESS : cli_out_of_memory();
-}
-
 int reporting_prepare(struct reporting *reporting, const struct command *command)
 {
     if (reporting->outputs.count == 0 && reporting_add_output(reporting, command, "profile.html"))
@@ -37,7 +26,7 @@ int reporting_prepare(struct reporting *reporting, const struct command *command
         if (output_file_prepare(&reporting->outputs.items[i].file, &error) != FW_OK)
             return cli_fail(&error);
     }
-    return vector_push(&reporting->debug_dirs, NULL) ? EXIT_SUCCESS : cli_out_of_memory();
+    return EXIT_SUCCESS;
 }
 
 /* The raw outputs if `profile` is NULL, else the others. One that fails does not stop the rest. */
@@ -65,24 +54,18 @@ int reporting_save_raw(struct reporting *reporting, struct bytes raw)
     return write_outputs(reporting, NULL, raw);
 }
 
-static void show_progress(const char *module, size_t done, size_t count)
-{
-    fprintf(stderr, CLEAR_LINE "Reading symbols (%zu of %zu): %.40s", done + 1, count, module);
-    fflush(stderr);
-}
-
 static fw_status build_profile(const struct reporting *reporting, const struct raw_profile *raw,
                                struct profile *profile, fw_error *error)
 {
     bool with_timeline = false;
     for (size_t i = 0; i < reporting->outputs.count; i++)
         with_timeline |= reporting->outputs.items[i].format->needs_timeline;
-    struct naming_options naming = {reporting->files, isatty(STDERR_FILENO) ? show_progress : NULL};
+    struct naming_options naming = {reporting->files,
+                                    isatty(STDERR_FILENO) ? progress_show_module : NULL};
     naming.files.debug_dirs = naming.files.debug_dirs ?: reporting->debug_dirs.items;
     fw_status status = profile_load(profile, raw, with_timeline, error)
                            ?: profile_name_locations(profile, &naming, error);
-    if (naming.progress)
-        fputs(CLEAR_LINE, stderr);
+    progress_clear();
     return status;
 }
 
@@ -108,20 +91,6 @@ int reporting_run(struct reporting *reporting, const struct raw_profile *raw)
                                         : cli_out_of_memory();
     profile_deinit(&profile);
     return status;
-}
-
-int reporting_map(int fd, const char *name, struct raw_profile *raw)
-{
-    struct stat status = {0};
-    fstat(fd, &status);
-    size_t size = (size_t)status.st_size;
-    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-    if (data == MAP_FAILED) {
-        cli_message("%s: %s", name, strerror(errno));
-        return EXIT_BAD_INPUT;
-    }
-    *raw = (struct raw_profile){name, {data, size}, true};
-    return EXIT_SUCCESS;
 }
 
 void reporting_deinit(struct reporting *reporting)

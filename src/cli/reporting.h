@@ -13,12 +13,11 @@
     "                         .json    for the Firefox Profiler\n"                                 \
     "                         .pb.gz   for pprof\n"                                                \
     "                         .folded  folded stacks\n"                                            \
-    "                         .fwp     the raw profile, for 'framewright report'\n"                \
-    "      --debug-dir DIR  look in DIR too for programs and debug files; may be repeated\n"
+    "                         .fwp     the raw profile, for 'framewright report'\n" DEBUG_DIR_HELP
 
 struct reporting {
     VECTOR(struct output) outputs;
-    VECTOR(const char *) debug_dirs;
+    folder_list debug_dirs;
     struct module_files files; /* without debug folders, those above count */
     bool has_saved_raw;        /* a .fwp file has been written */
 };
@@ -26,7 +25,6 @@ struct reporting {
 /* Those that return int print their failure, and return an exit status. */
 int reporting_add_output(struct reporting *reporting, const struct command *command,
                          const char *name);
-int reporting_add_debug_dir(struct reporting *reporting, const char *folder);
 
 /* After the last option: adds the default output, and makes sure that each can be written. */
 int reporting_prepare(struct reporting *reporting, const struct command *command);
@@ -36,9 +34,6 @@ int reporting_save_raw(struct reporting *reporting, struct bytes raw);
 
 /* Prints the summary, and writes every output that is not yet written. */
 int reporting_run(struct reporting *reporting, const struct raw_profile *raw);
-
-/* Maps a file that this process has written. `name` is for messages. */
-int reporting_map(int fd, const char *name, struct raw_profile *raw);
 
 void reporting_deinit(struct reporting *reporting);
 

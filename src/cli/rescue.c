@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/kernel.h"
+#include "cli/input.h"
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGBUS, SIGABRT};
 
@@ -20,7 +21,7 @@ void rescue_now(void)
     if (recording.size == 0)
         return;
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool is_saved = fd >= 0 && kernel_write_all(fd, recording) && close(fd) == 0;
+    bool is_saved = fd >= 0 && kernel_write_all(fd, recording) == 0 && close(fd) == 0;
     if (fd >= 0 && !is_saved)
         unlink(path);
     const char *const words[] = {
@@ -40,7 +41,7 @@ static void rescue_and_die(int number)
 
 void rescue_arm(struct bytes raw)
 {
-    snprintf(path, sizeof path, "%s/framewright-%jd-%d.fwp", getenv("TMPDIR") ?: P_tmpdir,
+    snprintf(path, sizeof path, "%s/framewright-%jd-%d.fwp", temporary_folder(P_tmpdir),
              (intmax_t)time(NULL), getpid());
     recording = raw;
     struct sigaction action = {.sa_handler = rescue_and_die, .sa_flags = (int)SA_RESETHAND};

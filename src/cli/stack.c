@@ -2,8 +2,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/crash_output.h"
 #include "cli/foreign_names.h"
+#include "cli/input.h"
 #include "inspect/core.h"
 #include "launch/watching.h"
 #include "report/early_symbols.h"
@@ -13,7 +15,7 @@ enum { OPTION_CORE = 256, OPTION_EXE, OPTION_SYSROOT, OPTION_DEBUG_DIR, OPTION_J
 struct request {
     const char *core;
     struct core_options options;
-    VECTOR(const char *) debug_dirs;
+    folder_list debug_dirs;
     bool as_json;
 };
 
@@ -23,7 +25,7 @@ static void open_libc(const struct subject *subject, const struct module_files *
 {
     for (size_t i = 0; i < subject->modules.count; i++) {
         const struct subject_module *module = &subject->modules.items[i];
-        if (bytes_start_with(bytes_of_string(path_base_name(module->first.path)), "libc.so")) {
+        if (text_starts_with(path_base_name(module->first.path), "libc.so")) {
             early_symbols_start(files->early, files, module->first.path, module->facts.build_id);
             return;
         }
@@ -59,7 +61,7 @@ static int open_core(const char *path, int *fd)
     size_t size;
     fw_error error;
     if (strcmp(path, "-") == 0)
-        return cli_keep_stdin(fd);
+        return input_keep_stdin(fd);
     return file_open(path, fd, &size, &error) == FW_OK ? EXIT_SUCCESS : cli_fail(&error);
 }
 
@@ -104,8 +106,7 @@ static int take_option(int option, char **argv, struct request *request)
     case OPTION_SYSROOT:
         return cli_check_folder(request->options.sysroot = optarg);
     case OPTION_DEBUG_DIR:
-        return vector_push(&request->debug_dirs, optarg) ? cli_check_folder(optarg)
-                                                         : cli_out_of_memory();
+        return cli_add_folder(&request->debug_dirs, optarg);
     case OPTION_JSON:
         request->as_json = true;
         return EXIT_SUCCESS;
@@ -135,8 +136,6 @@ static int parse_and_show(int argc, char **argv, struct request *request)
         return cli_bad_usage(&stack_command, "name one process ID, or --core FILE");
     if (!request->core && (request->options.executable || request->options.sysroot))
         return cli_bad_usage(&stack_command, "--exe and --sysroot go with --core");
-    if (!vector_push(&request->debug_dirs, NULL))
-        return cli_out_of_memory();
     request->options.debug_dirs = request->debug_dirs.items;
     return request->core ? show_core(request) : show_process(request, argv[optind]);
 }

@@ -4,11 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/answer.h"
-#include "cli/cli.h"
+#include "cli/symbolize_options.h"
 #include "symbols/symbols.h"
 
-enum { MAX_OPEN_MODULES = 64, MAX_LINE_SIZE = 2 * PATH_MAX, WANTS_HELP = -1 };
+enum { MAX_OPEN_MODULES = 64, MAX_LINE_SIZE = 2 * PATH_MAX };
 
 struct open_module {
     char *path;
@@ -17,12 +16,7 @@ struct open_module {
 };
 
 struct symbolizer {
-    const char *module; /* that of --obj */
-    struct answer_style style;
-    bool with_inlines;
-    uint64_t adjustment;
-    fw_symbols_options options;
-    VECTOR(const char *) debug_dirs;
+    struct symbolize_options chosen;
     struct open_module modules[MAX_OPEN_MODULES]; /* the oldest gives way */
     size_t opened;
 };
@@ -49,7 +43,11 @@ static const struct open_module *find_module(struct symbolizer *symbolizer, cons
     struct open_module *module = &symbolizer->modules[symbolizer->opened++ % MAX_OPEN_MODULES];
     close_module(module);
     *module = (struct open_module){.path = strdup(path)};
-    if (fw_symbols_create(path, &symbolizer->options, &module->symbols, &module->error) != FW_OK)
+    fw_symbols_options options = {.size = sizeof options,
+                                  .flags = symbolizer->chosen.flags,
+                                  .debug_dirs = symbolizer->chosen.debug_dirs.items,
+                                  .warn = print_warning};
+    if (fw_symbols_create(path, &options, &module->symbols, &module->error) != FW_OK)
         cli_fail(&module->error);
     return module->path ? module : NULL;
 }
@@ -58,21 +56,22 @@ static const struct open_module *find_module(struct symbolizer *symbolizer, cons
 static fw_status look_up(const struct symbolizer *symbolizer, fw_symbols *symbols,
                          struct answer *answer, fw_source_frame *single)
 {
-    uint64_t address = answer->query->address - symbolizer->adjustment;
-    if (!answer->query->is_data && symbolizer->with_inlines)
+    uint64_t address = answer->query->address - symbolizer->chosen.adjustment;
+    if (!answer->query->is_data && symbolizer->chosen.with_inlines)
         return fw_symbols_lookup(symbols, address, &answer->frames, NULL);
 
     const fw_source_frame *innermost = single;
     const struct symbol *symbol;
-    if (symbols_find(symbols, address, &symbol) != FW_OK ||
+    uint64_t start;
+    if (symbols_find(symbols, address, &symbol, &start) != FW_OK ||
         (!answer->query->is_data && fw_symbols_lookup(symbols, address, &innermost, NULL) != FW_OK))
         return FW_ERROR_MEMORY;
     *single = *innermost;
     single->inlined_into = NULL;
     /* As in addr2line, the GNU style names the innermost function. */
-    if (symbol && !(symbolizer->style.layout == STYLE_GNU && innermost->inlined_into)) {
+    if (symbol && !(symbolizer->chosen.style.layout == STYLE_GNU && innermost->inlined_into)) {
         single->function = symbol->shown_name;
-        single->function_address = symbol->start;
+        single->function_address = start;
         single->file = single->file ?: symbol->file;
         answer->data_size = symbol->size;
     }
@@ -85,7 +84,7 @@ static bool answer_line(struct symbolizer *symbolizer, char *line, const char *p
     struct query query;
     fw_source_frame single = {0};
     struct answer answer = {.query = &query, .frames = &single};
-    const char *fault = query_parse(line, symbolizer->module, &query);
+    const char *fault = query_parse(line, symbolizer->chosen.module, &query);
     if (fault)
         cli_message("%s %zu: %s", place, number, fault);
     if (query.has_address) {
@@ -94,12 +93,12 @@ static bool answer_line(struct symbolizer *symbolizer, char *line, const char *p
             return false;
         answer.failure = module->symbols ? NULL : module->error.message;
     }
-    return answer_print(&answer, &symbolizer->style);
+    return answer_print(&answer, &symbolizer->chosen.style);
 }
 
 static int answer_arguments(struct symbolizer *symbolizer, char **words, size_t count)
 {
-    bool is_json = symbolizer->style.layout == STYLE_JSON;
+    bool is_json = symbolizer->chosen.style.layout == STYLE_JSON;
     for (size_t i = 0; i < count; i++) {
         fputs(!is_json ? "" : i == 0 ? "[" : ",", stdout);
         if (!answer_line(symbolizer, words[i], "address", i + 1))
@@ -129,7 +128,7 @@ static int answer_stream(struct symbolizer *symbolizer, FILE *input)
         }
         if (!answer_line(symbolizer, line, "standard input: line", number))
             return cli_out_of_memory();
-        fputs(symbolizer->style.layout == STYLE_JSON ? "\n" : "", stdout);
+        fputs(symbolizer->chosen.style.layout == STYLE_JSON ? "\n" : "", stdout);
     }
     if (ferror(input))
         cli_message("standard input: %s", strerror(errno));
@@ -138,11 +137,8 @@ static int answer_stream(struct symbolizer *symbolizer, FILE *input)
 
 static int answer_all(struct symbolizer *symbolizer, char **words, size_t count)
 {
-    if (!vector_push(&symbolizer->debug_dirs, NULL))
-        return cli_out_of_memory();
-    symbolizer->options.debug_dirs = symbolizer->debug_dirs.items;
-    if (symbolizer->module) {
-        const struct open_module *module = find_module(symbolizer, symbolizer->module);
+    if (symbolizer->chosen.module) {
+        const struct open_module *module = find_module(symbolizer, symbolizer->chosen.module);
         if (!module || !module->symbols)
             return module ? EXIT_BAD_INPUT : cli_out_of_memory();
     }
@@ -156,132 +152,17 @@ static int answer_all(struct symbolizer *symbolizer, char **words, size_t count)
     return status;
 }
 
-enum {
-    OPTION_NO_INLINES = 256,
-    OPTION_NO_DEMANGLE,
-    OPTION_STYLE,
-    OPTION_DEBUG_DIR,
-    OPTION_ADJUST,
-    OPTION_IGNORED,
-};
-
-static int parse_layout(const char *word, struct answer_style *style)
-{
-    static const char *const names[] = {
-        [STYLE_LLVM] = "LLVM", [STYLE_GNU] = "GNU", [STYLE_JSON] = "JSON"};
-    for (style->layout = 0; style->layout < COUNT_OF(names); style->layout++) {
-        if (strcasecmp(word, names[style->layout]) == 0)
-            return EXIT_SUCCESS;
-    }
-    return cli_bad_usage(&symbolize_command, "--output-style takes LLVM, GNU or JSON, not '%s'",
-                         word);
-}
-
-/* For a switch that may be written as --inlining=false or --functions=none. */
-static int parse_switch(const char *value, bool *is_on)
-{
-    *is_on = !value || strcasecmp(value, "true") == 0 || strcasecmp(value, "linkage") == 0;
-    return *is_on || strcasecmp(value, "false") == 0 || strcasecmp(value, "none") == 0
-               ? EXIT_SUCCESS
-               : cli_bad_usage(&symbolize_command, "the value '%s' is not supported", value);
-}
-
-static int take_option(struct symbolizer *symbolizer, int option, char **argv)
-{
-    bool demangles = false;
-    int status = EXIT_SUCCESS;
-    switch (option) {
-    case 'e':
-        symbolizer->module = optarg + (optarg[0] == '=' && optarg[-1] == 'e'); /* -e=FILE */
-        break;
-    case 'i':
-        return parse_switch(optarg, &symbolizer->with_inlines);
-    case OPTION_NO_INLINES:
-        symbolizer->with_inlines = false;
-        break;
-    case 'C':
-        status = parse_switch(optarg, &demangles);
-        __attribute__((fallthrough));
-    case OPTION_NO_DEMANGLE:
-        symbolizer->options.flags = demangles ? 0 : FW_SYMBOLS_MANGLED;
-        break;
-    case 'f':
-        return parse_switch(optarg, &symbolizer->style.with_functions);
-    case 'a':
-        symbolizer->style.with_address = true;
-        break;
-    case 'p':
-        symbolizer->style.is_pretty = true;
-        break;
-    case 's':
-        symbolizer->style.with_base_names = true;
-        break;
-    case OPTION_STYLE:
-        return parse_layout(optarg, &symbolizer->style);
-    case OPTION_DEBUG_DIR:
-        return vector_push(&symbolizer->debug_dirs, optarg) ? cli_check_folder(optarg)
-                                                            : cli_out_of_memory();
-    case OPTION_ADJUST:
-        if (!parse_address(optarg, &symbolizer->adjustment))
-            return cli_bad_usage(&symbolize_command, "--adjust-vma takes a number, not '%s'",
-                                 optarg);
-        break;
-    case OPTION_IGNORED:
-        break;
-    default:
-        return option == 'h' ? WANTS_HELP : cli_bad_option(&symbolize_command, option, argv);
-    }
-    return status;
-}
-
-static int parse(struct symbolizer *symbolizer, int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"obj", required_argument, NULL, 'e'},
-        {"exe", required_argument, NULL, 'e'},
-        {"inlines", optional_argument, NULL, 'i'},
-        {"inlining", optional_argument, NULL, 'i'},
-        {"no-inlines", no_argument, NULL, OPTION_NO_INLINES},
-        {"demangle", optional_argument, NULL, 'C'},
-        {"no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE},
-        {"functions", optional_argument, NULL, 'f'},
-        {"addresses", no_argument, NULL, 'a'},
-        {"print-address", no_argument, NULL, 'a'},
-        {"pretty-print", no_argument, NULL, 'p'},
-        {"basenames", no_argument, NULL, 's'},
-        {"output-style", required_argument, NULL, OPTION_STYLE},
-        {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
-        {"debug-file-directory", required_argument, NULL, OPTION_DEBUG_DIR},
-        {"adjust-vma", required_argument, NULL, OPTION_ADJUST},
-        {"default-arch", required_argument, NULL, OPTION_IGNORED}, /* sanitizers pass it */
-        {"help", no_argument, NULL, 'h'},
-        {0}};
-    /* pprof passes -demangle=false, with one dash. */
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "-demangle=false") == 0 || strcmp(argv[i], "-demangle=true") == 0)
-            argv[i] = strstr(argv[i], "true") ? "--demangle" : "--no-demangle";
-    }
-    int status = EXIT_SUCCESS;
-    for (int option;
-         !status && (option = getopt_long(argc, argv, ":e:iCfapsh", options, NULL)) != -1;)
-        status = take_option(symbolizer, option, argv);
-    return status;
-}
-
 static int run(int argc, char **argv)
 {
-    struct symbolizer symbolizer = {
-        .style.with_functions = true,
-        .with_inlines = true,
-        .options = {.size = sizeof symbolizer.options, .warn = print_warning}};
-    int status = parse(&symbolizer, argc, argv);
+    struct symbolizer symbolizer = {.chosen = {.style.with_functions = true, .with_inlines = true}};
+    int status = symbolize_parse(&symbolizer.chosen, argc, argv);
     if (status == WANTS_HELP)
         status = cli_help(&symbolize_command);
     else if (status == EXIT_SUCCESS)
         status = answer_all(&symbolizer, argv + optind, (size_t)(argc - optind));
     for (size_t i = 0; i < MAX_OPEN_MODULES; i++)
         close_module(&symbolizer.modules[i]);
-    vector_deinit(&symbolizer.debug_dirs);
+    vector_deinit(&symbolizer.chosen.debug_dirs);
     return status;
 }
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/kernel.h"
 #include "codemap/local.h"
+#include "codemap/local_files.h"
 
 struct loading {
     fw_status status; /* of the first failure */
@@ -56,6 +57,16 @@ static fw_status load_from_file(const struct local_view *view, struct module *mo
     return keep_section(view, module, path, section.contents, error);
 }
 
+static fw_status load_from_path(const struct local_view *view, struct module *module,
+                                const char *path, fw_error *error)
+{
+    struct bytes file;
+    TRY(file_map(path, &file, error));
+    fw_status status = load_from_file(view, module, path, file, error);
+    file_unmap(file);
+    return status;
+}
+
 static fw_status load_module(uint64_t address, const char *name, fw_error *error)
 {
     struct local_view view;
@@ -64,12 +75,14 @@ static fw_status load_module(uint64_t address, const char *name, fw_error *error
     if (!local_module_find(&view, address, &module) || view.entry.kind == LOADED_VDSO ||
         module.tables[TABLE_DEBUG_FRAME].index.pairs)
         return FW_OK;
-    const char *path = view.entry.kind == LOADED_PROGRAM ? "/proc/self/exe" : name;
-    struct bytes file;
-    TRY(file_map(path, &file, error));
-    fw_status status = load_from_file(&view, &module, path, file, error);
-    file_unmap(file);
-    return status;
+    fw_status status = load_from_path(
+        &view, &module, view.entry.kind == LOADED_PROGRAM ? "/proc/self/exe" : name, error);
+    if (status != FW_ERROR_SYSTEM && status != FW_ERROR_MISMATCH)
+        return status;
+    /* The program may have left the folder of a relative name, or have been started by ld.so. */
+    char path[PATH_MAX + 1];
+    path[local_module_path(&view, &module.image, path).size] = '\0';
+    return *path ? load_from_path(&view, &module, path, error) : status;
 }
 
 static int visit_module(struct dl_phdr_info *info, size_t size, void *context)

@@ -51,7 +51,7 @@ static UNSANITIZED bool list_is_unchanged(const struct generated *found, uint64_
     return atomic_load(&code_page_of(&found->pages, address)->list) == found->list;
 }
 
-bool generated_find_in(const struct space *space, uint64_t address, struct generated *found)
+static bool find_in(const struct space *space, uint64_t address, struct generated *found)
 {
     if (!space_find_pages(space, address, &found->pages))
         return false;
@@ -71,7 +71,7 @@ bool generated_find_in_any(uint64_t address, struct generated *found)
 {
     struct space_iterator spaces = registry_spaces();
     for (const struct space *space; (space = registry_next(&spaces));) {
-        if (generated_find_in(space, address, found))
+        if (find_in(space, address, found))
             return true;
     }
     return false;

@@ -16,12 +16,17 @@ struct generated {
     struct generated_function function;
 };
 
-bool generated_find_in(const struct space *space, uint64_t address, struct generated *found);
 bool generated_find_in_any(uint64_t address, struct generated *found);
 
 static inline bool generated_find(uint64_t address, struct generated *found)
 {
     return registry_first() && generated_find_in_any(address, found);
+}
+
+/* Not bytecode. */
+static inline bool generated_find_native(uint64_t address, struct generated *found)
+{
+    return generated_find(address, found) && !(found->function.flags & GENERATED_INTERPRETED);
 }
 
 /* Makes `module` stand for the function alone. */

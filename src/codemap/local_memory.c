@@ -17,7 +17,7 @@ static WARM_DATA _Atomic uintptr_t initial_thread_pointer;
 
 static bool has_process_id(void)
 {
-    return KERNEL(SYS_gettid) == KERNEL(SYS_getpid);
+    return kernel_tid() == kernel_pid();
 }
 
 /* After a fork the one thread has the process's id, whichever stack it is on. */

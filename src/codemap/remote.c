@@ -62,9 +62,8 @@ static uint64_t find_page(const struct remote_registry *registry, const struct r
         uint64_t slot = offsetof(struct space, chunks) + chunk_slot(address, probe) * sizeof chunk;
         if (!memory_read(&registry->memory, space->address + slot, &chunk, sizeof chunk) || !chunk)
             break;
-        uint64_t index = space->code_size / MIN_PAGE_SIZE +
-                         chunk % (1 << CHUNK_INDEX_BITS) * PAGES_PER_CHUNK +
-                         address % CHUNK_SIZE / MIN_PAGE_SIZE;
+        uint64_t index =
+            chunk_first_page(space->code_size, chunk) + address % CHUNK_SIZE / MIN_PAGE_SIZE;
         if ((chunk ^ chunk_tag(address)) >> CHUNK_INDEX_BITS == 0)
             return pages + index * sizeof(struct code_page);
     }
@@ -202,8 +201,6 @@ void remote_registry_forget(struct remote_registry *registry)
 {
     interner_deinit(&registry->records);
     arena_deinit(&registry->arena);
-    registry->records = (struct interner){0};
-    registry->arena = (struct arena){0};
     registry->copies.count = 0;
 }
 

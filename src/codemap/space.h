@@ -144,12 +144,17 @@ static inline struct code_pages space_own_pages(const struct space *space)
     return (struct code_pages){space->code_start, space->code_size, space_at(space, space->pages)};
 }
 
+/* Its index among all the pages of a space. */
+static inline size_t chunk_first_page(uint32_t code_size, uint64_t chunk)
+{
+    return code_size / MIN_PAGE_SIZE + (size_t)(chunk % (1 << CHUNK_INDEX_BITS)) * PAGES_PER_CHUNK;
+}
+
 static inline struct code_pages space_chunk_pages(const struct space *space, uint64_t chunk)
 {
-    size_t index = chunk % (1 << CHUNK_INDEX_BITS);
     return (struct code_pages){((chunk >> CHUNK_INDEX_BITS) - 1) * CHUNK_SIZE, CHUNK_SIZE,
-                               space_own_pages(space).pages + space->code_size / MIN_PAGE_SIZE +
-                                   index * PAGES_PER_CHUNK};
+                               space_own_pages(space).pages +
+                                   chunk_first_page(space->code_size, chunk)};
 }
 
 /* False if the space has no page for the address. Signal-safe. */

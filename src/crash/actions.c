@@ -82,6 +82,15 @@ bool actions_take(int number, signal_handler *handler)
     return install(number, NULL);
 }
 
+void actions_give_back(int number)
+{
+    struct program_action programs = actions_get(number, 0);
+    struct sigaction action = {.sa_sigaction = programs.handler, .sa_flags = programs.flags};
+    *signals_of(&action.sa_mask) = programs.mask;
+    if (actions_is_in_front(number) && exchange(number, &action, NULL))
+        atomic_store(&signals[number].own, NULL);
+}
+
 bool actions_is_taken(int number)
 {
     return number > 0 && number < NSIG && atomic_load(&signals[number].own);

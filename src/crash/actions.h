@@ -19,6 +19,10 @@ bool actions_are_virtual(void);
 
 /* Puts `handler` in front of the signal's present action, unless it is that. */
 bool actions_take(int number, signal_handler *handler);
+
+/* Undoes that, unless another handler has gone in front, which may call ours. */
+void actions_give_back(int number);
+
 bool actions_is_taken(int number);
 bool actions_is_in_front(int number);
 

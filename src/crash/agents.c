@@ -12,6 +12,7 @@ struct fw_dump {
     struct callback agent;
     struct report_file file; /* the one that it writes now */
     int outcome;
+    bool has_lost_file;
 };
 
 static struct callbacks agents;
@@ -45,7 +46,7 @@ static bool is_open_for(const fw_dump *dump, const char *ending)
            strcmp(dump->file.path + strlen(dump->run->report->path) + 1, ending) == 0;
 }
 
-bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t size)
+static bool append(fw_dump *dump, const char *ending, const void *bytes, size_t size)
 {
     struct json_lines *out = dump->run->out;
     if (!is_open_for(dump, ending)) {
@@ -57,6 +58,13 @@ bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t s
         line_end(out);
     }
     return report_file_write(&dump->file, bytes, size);
+}
+
+bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t size)
+{
+    bool is_written = append(dump, ending, bytes, size);
+    dump->has_lost_file |= !is_written;
+    return is_written;
 }
 
 static void save_report(void *argument)
@@ -80,7 +88,7 @@ static void write_outcome(void *argument)
                           : dump->outcome == STEP_LATE   ? "its time ran out"
                           : dump->outcome == STEP_EXITED ? "it called exit"
                           : dump->outcome != STEP_DONE   ? signal_name(dump->outcome)
-                          : dump->file.number != 0       ? "a file could not be written"
+                          : dump->has_lost_file          ? "a file could not be written"
                                                          : NULL;
     line_begin(out, "agent");
     line_string(out, "name", dump->agent.name);
@@ -99,7 +107,7 @@ void agents_run(const struct agent_run *run)
         if (!is_saved)
             guard_run(save_report, &dump, DISK_PATIENCE);
         is_saved = true;
-        dump.file.number = 0;
+        dump.has_lost_file = false;
         if (run->nanoseconds > 0)
             dump.outcome = guard_run(call_agent, &dump, run->nanoseconds);
         report_file_close(&dump.file);

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/signal_stack.h"
 #include "crash/actions.h"
 #include "crash/delivery.h"
 #include "crash/report.h"
@@ -17,8 +16,7 @@
 enum { DEFAULT_AGENT_TIME_MS = 2000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool has_handlers, has_stack_key;
-static pthread_key_t stack_key;
+static bool has_handlers;
 
 static void report_exit(void)
 {
@@ -96,8 +94,11 @@ static fw_status check_options(const fw_crash_options *options, fw_error *error)
 
 static fw_status install(const struct report_settings *settings, fw_error *error)
 {
+    int earlier = report_signal();
     if (!report_configure(settings))
         return FAIL_MEMORY(error);
+    if (earlier != 0 && earlier != settings->signal)
+        actions_give_back(earlier);
     if (settings->signal != 0 && !actions_take(settings->signal, deliver_report_signal))
         return FAIL_ERRNO(error, "installing a handler for signal %d", settings->signal);
     return take_signals(error);
@@ -151,33 +152,4 @@ fw_status fw_crash_install(const fw_crash_options *options, fw_error *error)
     TRY(install_reports(&own, secure_getenv("TMPDIR"), caught ? fw_agent_report_written : NULL,
                         error));
     return fw_crash_attach(error);
-}
-
-static void release_stack(void *stack)
-{
-    if (signal_stack_withdraw(stack))
-        signal_stack_destroy(stack);
-}
-
-fw_status fw_crash_attach(fw_error *error)
-{
-    signals_mask(SIG_UNBLOCK, FAULT_SIGNALS);
-    if (signal_stack_current().ss_size >= ROOMY_SIGNAL_STACK_SIZE)
-        return FW_OK;
-    pthread_mutex_lock(&lock);
-    has_stack_key = has_stack_key || pthread_key_create(&stack_key, release_stack) == 0;
-    bool has_key = has_stack_key;
-    pthread_mutex_unlock(&lock);
-
-    struct signal_stack *stack =
-        has_key ? pthread_getspecific(stack_key) ?: signal_stack_create() : NULL;
-    if (!stack)
-        return FAIL_MEMORY(error);
-    if (pthread_setspecific(stack_key, stack) != 0) {
-        signal_stack_destroy(stack);
-        return FAIL_MEMORY(error);
-    }
-    stack_t extent = signal_stack_extent(stack);
-    return sigaltstack(&extent, NULL) == 0 ? FW_OK
-                                           : FAIL_ERRNO(error, "setting an alternate stack");
 }

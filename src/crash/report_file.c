@@ -103,14 +103,12 @@ bool report_file_create_beside(struct report_file *file, const struct report_fil
 bool report_file_write(void *context, const void *data, size_t size)
 {
     struct report_file *file = context;
-    for (size_t done = 0; file->number == 0 && done < size;) {
-        long written = KERNEL(SYS_write, file->fd, (const uint8_t *)data + done, size - done);
-        file->number = written > 0 ? 0 : written < 0 ? (int)-written : EIO;
-        done += (size_t)MAX(written, 0);
-        /* The signal of a failed write would kill a process that goes on. */
-        if (written == -EPIPE || written == -EFBIG)
-            signals_discard(SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ));
-    }
+    if (file->number != 0)
+        return false;
+    file->number = -kernel_write_all(file->fd, (struct bytes){data, size});
+    /* The signal of a failed write would kill a process that goes on. */
+    if (file->number == EPIPE || file->number == EFBIG)
+        signals_discard(SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ));
     return file->number == 0;
 }
 

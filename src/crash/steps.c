@@ -45,7 +45,7 @@ static void stop_threads(struct report *report)
     report->listing = report->request->own_file ? 0 : bystanders_ask();
 }
 
-static bool is_abort(const struct incident *incident)
+static bool is_sigabrt(const struct incident *incident)
 {
     return incident && incident->facts.number == SIGABRT;
 }
@@ -62,9 +62,9 @@ static void write_message(struct report *report)
         line_string(&snapshot->out, "text", reason);
         line_end(&snapshot->out);
     }
-    if (is_abort(incident_of(report)) && request->incident->message)
+    if (is_sigabrt(incident_of(report)) && request->incident->message)
         message_write(snapshot, request->incident->message);
-    else if (is_abort(incident_of(report)))
+    else if (is_sigabrt(incident_of(report)))
         message_write_exception(snapshot, request->incident->fault.ucontext);
 }
 

@@ -6,6 +6,7 @@
 
 #include "deopt/rebuild.h"
 #include "deopt/reclaim.h"
+#include "deopt/threads.h"
 
 enum { AREA_MAGIC = 0x41535746 /* "FWSA" */, AREA_VERSION = 1, MAX_AREA_ITEMS = INT32_MAX };
 
@@ -93,7 +94,11 @@ void fw_area_destroy(fw_area *area)
     if (!area)
         return;
     fw_deopt *deopt = area->deopt;
+    const fw_deopt_thread *own = thread_attached_to(deopt);
     pthread_mutex_lock(&deopt->lock);
+    /* A collector may be changing the references in it. */
+    if (!own || (own != deopt->collecting && thread_is_parked(own)))
+        wait_for_collection(deopt);
     list_remove(&area->link);
     hold_kernel(area, NULL);
     reclaim_and_unlock(deopt);
@@ -259,7 +264,7 @@ static fw_status begin_launch(fw_area *area, fw_unit *kernel, fw_error *error)
         status = FAIL(error, FW_ERROR_INVALIDATED, "kernel \"%.200s\" is invalid", kernel->name);
     } else {
         hold_kernel(area, kernel);
-        atomic_store(&area->header->is_interrupted, deopt->is_stopping);
+        atomic_store(&area->header->is_interrupted, deopt->collecting != NULL);
     }
     reclaim_and_unlock(deopt);
     return status;

@@ -20,11 +20,12 @@ static bool all_are_parked(fw_deopt *deopt)
 }
 
 /* Those that waited for the collection before go first, or a busy collector would starve them. */
-static void stop_all(fw_deopt *deopt)
+static void stop_all(fw_deopt_thread *collecting)
 {
-    while (deopt->is_stopping || deopt->waiting_count > 0)
+    fw_deopt *deopt = collecting->deopt;
+    while (deopt->collecting || deopt->waiting_count > 0)
         wait_for_change(deopt);
-    deopt->is_stopping = true;
+    deopt->collecting = collecting;
     LIST_FOR_EACH (fw_deopt_thread, thread, &deopt->threads)
         thread_want(thread);
     areas_interrupt(deopt, NULL);
@@ -49,14 +50,14 @@ static void collect(void *argument)
     fw_deopt *deopt = collection->thread->deopt;
     struct roots roots = {0};
     pthread_mutex_lock(&deopt->lock);
-    stop_all(deopt);
+    stop_all(collection->thread);
     collection->status = gather(deopt, &roots, collection->error);
     pthread_mutex_unlock(&deopt->lock);
     if (collection->status == FW_OK)
         roots_collect(&roots, collection->collector, collection->argument);
     roots_deinit(&roots);
     pthread_mutex_lock(&deopt->lock);
-    deopt->is_stopping = false;
+    deopt->collecting = NULL;
     pthread_cond_broadcast(&deopt->changed);
     pthread_mutex_unlock(&deopt->lock);
 }

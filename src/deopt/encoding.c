@@ -193,13 +193,6 @@ ptrdiff_t state_table_find_during(const struct state_table *table, uint64_t at)
                : state_table_find(table, at);
 }
 
-size_t state_table_size(const struct state_table *table)
-{
-    return table->bytes.size + table->states.count * sizeof(uint32_t) +
-           table->calls.count * sizeof(struct call_entry) +
-           table->layouts.count * sizeof(struct layout) + table->names.count * sizeof(uint64_t);
-}
-
 void state_table_deinit(struct state_table *table)
 {
     vector_deinit(&table->states);

@@ -177,7 +177,6 @@ void state_encoder_add(struct state_encoder *encoder, const struct given_state *
 /* Destroys it. False if memory ran out at any time. */
 bool state_encoder_finish(struct state_encoder *encoder);
 
-size_t state_table_size(const struct state_table *table);
 void state_table_deinit(struct state_table *table);
 
 #endif

@@ -54,7 +54,7 @@ static NOINLINE void leave_without_state(const struct site *site)
     if (layout_at(&site->function, machine_pc(site->machine), &layout))
         __builtin_trap();
     fw_exit exit = {.return_address = pointer_at(layout_return_address(&layout, site->machine))};
-    exit_begin(&exit, unit, unit->table.states.count, FW_REASON_COUNT - 1, name_of(site));
+    exit_begin(&exit, unit, unit->table.states.count, FW_REASON_NO_STATE, name_of(site));
     error_set(&error, at, "the exit at 0x%" PRIx64 " has no state with a frame", at);
     fail(site, &exit, FW_ERROR_ARGUMENT, &error);
     layout_leave(&layout, site->machine);

@@ -1,11 +1,9 @@
 #include "deopt/reclaim.h"
 
 #include "codemap/journal.h"
-#include "deopt/area.h"
 #include "deopt/scan.h"
 #include "deopt/threads.h"
 #include "deopt/unit.h"
-#include "jit/batch.h"
 
 static fw_status add_hold(void *context, const struct activation *found, fw_error *error)
 {
@@ -92,7 +90,7 @@ void reclaim_note_leaving(fw_deopt_thread *thread, const fw_unit *unit, uint64_t
     }
 }
 
-static void ask_threads(fw_deopt *deopt, bool asks_holders)
+void reclaim_ask_threads(fw_deopt *deopt, bool asks_holders)
 {
     LIST_FOR_EACH (fw_deopt_thread, thread, &deopt->threads) {
         if (thread->scanned_epoch == deopt->epoch && !(asks_holders && thread->holds.count > 0))
@@ -107,71 +105,7 @@ size_t fw_deopt_reclaim(fw_deopt *deopt)
 {
     size_t left;
     pthread_mutex_lock(&deopt->lock);
-    ask_threads(deopt, true);
+    reclaim_ask_threads(deopt, true);
     unlock_and_count(deopt, &left);
     return left;
-}
-
-/* All the calls in [first, end) at one instant, which also swaps each page only once. */
-static fw_status patch_calls(const fw_unit *unit, const struct call_entry *first,
-                             const struct call_entry *end, fw_error *error)
-{
-    while (first < end && first->pad == 0)
-        first++;
-    while (first < end && end[-1].pad == 0)
-        end--;
-    if (first == end)
-        return FW_OK;
-    void *start = pointer_at(unit->base + first->at);
-    size_t size = end[-1].at - first->at + sizeof machine_nop;
-    uint8_t *copy = malloc(size);
-    if (!copy)
-        return FAIL_MEMORY(error);
-    memcpy(copy, start, size);
-    for (const struct call_entry *call = first; call < end; call++) {
-        if (call->pad != 0)
-            machine_jump((int64_t)call->pad - call->at, copy + (call->at - first->at));
-    }
-    fw_status status = fw_jit_patch(unit->deopt->jit, start, copy, size, error);
-    free(copy);
-    return status;
-}
-
-static fw_status patch(const fw_unit *unit, fw_error *error)
-{
-    const struct call_entry *calls = unit->table.calls.items;
-    for (size_t i = 0, first = 0, end; first < unit->table.calls.count; i++, first = end) {
-        uint64_t limit = function_end(&unit->code->functions[i]);
-        for (end = first; end < unit->table.calls.count && unit->base + calls[end].at <= limit;)
-            end++;
-        TRY(patch_calls(unit, calls + first, calls + end, error));
-    }
-    return FW_OK;
-}
-
-static fw_status invalidate(fw_unit *unit, fw_error *error)
-{
-    fw_deopt *deopt = unit->deopt;
-    TRY(patch(unit, error));
-    atomic_store(&unit->is_invalid, true);
-    unit->epoch = ++deopt->epoch;
-    list_remove(&unit->link);
-    list_add_after(deopt->invalid.previous, &unit->link);
-    deopt->invalid_count++;
-    bool has_function = unit->code && unit->code->count > 0;
-    journal_add_event("invalidated",
-                      has_function ? function_name(unit->code->functions) : unit->name, unit->base,
-                      1);
-    areas_interrupt(deopt, unit);
-    ask_threads(deopt, false);
-    return FW_OK;
-}
-
-fw_status fw_unit_invalidate(fw_unit *unit, fw_error *error)
-{
-    fw_deopt *deopt = unit->deopt;
-    pthread_mutex_lock(&deopt->lock);
-    fw_status status = atomic_load(&unit->is_invalid) ? FW_OK : invalidate(unit, error);
-    reclaim_and_unlock(deopt);
-    return status;
 }

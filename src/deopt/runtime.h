@@ -21,8 +21,8 @@ struct fw_deopt {
     size_t invalid_count;
     uint64_t epoch; /* the number of invalidations */
     uint64_t scans;
-    bool is_stopping;
-    size_t waiting_count; /* of threads that want to go on */
+    fw_deopt_thread *collecting; /* the one that stops the others, or NULL */
+    size_t waiting_count;        /* of threads that want to go on */
 };
 
 struct fw_unit {

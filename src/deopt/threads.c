@@ -35,6 +35,17 @@ void wait_for_change(fw_deopt *deopt)
     pthread_setcancelstate(state, NULL);
 }
 
+void wait_for_collection(fw_deopt *deopt)
+{
+    if (!deopt->collecting)
+        return;
+    deopt->waiting_count++;
+    while (deopt->collecting)
+        wait_for_change(deopt);
+    if (--deopt->waiting_count == 0)
+        pthread_cond_broadcast(&deopt->changed);
+}
+
 static void set_poll(const fw_deopt_thread *thread, bool is_set)
 {
     if (thread->options.poll && is_set)
@@ -81,11 +92,7 @@ static void thread_unpark(fw_deopt_thread *thread)
         return;
     fw_deopt *deopt = thread->deopt;
     pthread_mutex_lock(&deopt->lock);
-    deopt->waiting_count++;
-    while (deopt->is_stopping)
-        wait_for_change(deopt);
-    if (--deopt->waiting_count == 0)
-        pthread_cond_broadcast(&deopt->changed);
+    wait_for_collection(deopt);
     atomic_store(&thread->flags, 0);
     keep_poll_for_holds(thread);
     pthread_mutex_unlock(&deopt->lock);
@@ -198,8 +205,7 @@ fw_status fw_deopt_attach(fw_deopt *deopt, const fw_deopt_thread_options *option
     storage_init(&made->storage);
     set_poll(made, false);
     pthread_mutex_lock(&deopt->lock);
-    while (deopt->is_stopping)
-        wait_for_change(deopt);
+    wait_for_collection(deopt);
     made->scanned_epoch = deopt->epoch;
     list_add_after(&deopt->threads, &made->link);
     pthread_mutex_unlock(&deopt->lock);
@@ -216,6 +222,8 @@ void fw_deopt_detach(fw_deopt_thread *thread)
     while (*own != thread)
         own = &(*own)->next_own;
     *own = thread->next_own;
+    if (!own_threads) /* or its end would call this code, which may be unloaded by then */
+        pthread_setspecific(end_key, NULL);
     pthread_mutex_lock(&deopt->lock);
     list_remove(&thread->link);
     reclaim_replace_holds(thread, (hold_vector){0});

@@ -11,8 +11,9 @@
 /* The calling thread, or NULL. */
 fw_deopt_thread *thread_attached_to(const fw_deopt *deopt);
 
-/* With the lock. */
+/* With the lock. The second is for a thread that no collector waits for. */
 void wait_for_change(fw_deopt *deopt);
+void wait_for_collection(fw_deopt *deopt);
 
 /* Marks it as wanted. Returns whether it is parked; if not, it sets its poll word. It needs the
  * lock, except on the thread itself. */

@@ -10,6 +10,7 @@
 
 #include "arch/native.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/kernel.h"
 
 static int open_own(const struct process *process, const char *name, int flags)
@@ -18,55 +19,10 @@ static int open_own(const struct process *process, const char *name, int flags)
     return open(proc_path(path, process->member, 0, name), flags | O_CLOEXEC);
 }
 
-static size_t read_whole(int fd, void *buffer, size_t size)
+static size_t read_own(const struct process *process, const char *name, void *buffer, size_t size)
 {
-    ssize_t count = fd < 0 ? 0 : read(fd, buffer, size);
-    if (fd >= 0)
-        close(fd);
-    return count < 0 ? 0 : (size_t)count;
-}
-
-static unsigned yama_scope(void)
-{
-    char digit = '0';
-    read_whole(open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC), &digit, 1);
-    return (unsigned)(digit - '0');
-}
-
-fw_status process_refusal(const struct process *process, uint32_t tid, int number, fw_error *error)
-{
-    enum { YAMA_FOR_NOBODY = 3 };
-    uint32_t pid = process->pid;
-    struct proc_status status;
-    if (process->subject.is_out_of_memory)
-        return FAIL_MEMORY(error);
-    if (!proc_read_status(pid, tid, &status) || proc_has_ended(&status) || number == ESRCH)
-        return FAIL(error, FW_ERROR_SYSTEM, "process %u has ended, or is a kernel thread", pid);
-    if (number != EPERM && number != EACCES)
-        return FAIL(error, FW_ERROR_SYSTEM, "process %u: %s", pid, strerror(number));
-    if (status.tracer != 0)
-        return FAIL(error, FW_ERROR_BUSY,
-                    "process %u is being traced by process %u: detach that first", pid,
-                    status.tracer);
-    if (geteuid() != 0 && status.uid != geteuid())
-        return FAIL(error, FW_ERROR_SYSTEM,
-                    "no permission to inspect process %u, which belongs to user %u: run this as "
-                    "that user, or with sudo",
-                    pid, status.uid);
-    if (yama_scope() >= YAMA_FOR_NOBODY)
-        return FAIL(error, FW_ERROR_SYSTEM,
-                    "no permission to inspect process %u: kernel.yama.ptrace_scope is 3, which "
-                    "only a restart with a lower one undoes",
-                    pid);
-    if (geteuid() != 0 && yama_scope() > 0)
-        return FAIL(error, FW_ERROR_SYSTEM,
-                    "no permission to inspect process %u: run this with sudo, or allow it with "
-                    "`sudo sysctl kernel.yama.ptrace_scope=0`",
-                    pid);
-    return FAIL(error, FW_ERROR_SYSTEM,
-                "no permission to inspect process %u: it takes CAP_SYS_PTRACE; run this with sudo, "
-                "or start the container with --cap-add=SYS_PTRACE",
-                pid);
+    char path[PROC_PATH_SIZE];
+    return kernel_read_file(proc_path(path, process->member, 0, name), buffer, size).size;
 }
 
 bool process_list_threads(struct process *process)
@@ -144,14 +100,13 @@ static void read_mappings(struct process *process)
 static void read_identity(struct process *process)
 {
     proc_read_status(process->pid, process->pid, &process->status);
-    process->command_size = read_whole(open_own(process, "cmdline", O_RDONLY), process->command,
-                                       sizeof process->command);
+    process->command_size = read_own(process, "cmdline", process->command, sizeof process->command);
 }
 
 static bool runs_native_code(const struct process *process)
 {
     Elf32_Ehdr header;
-    return read_whole(open_own(process, "exe", O_RDONLY), &header, sizeof header) < sizeof header ||
+    return read_own(process, "exe", &header, sizeof header) < sizeof header ||
            header.e_machine == NATIVE_ARCH->elf_machine;
 }
 
@@ -191,12 +146,10 @@ bool process_refresh(struct process *process)
 
 static bool is_same_file(const struct process *process, const char *name)
 {
-    char path[PROC_PATH_SIZE];
-    struct stat its;
-    struct stat ours;
-    return stat(proc_path(path, process->member, 0, name), &its) == 0 &&
-           stat(proc_path(path, 0, 0, name), &ours) == 0 && its.st_dev == ours.st_dev &&
-           its.st_ino == ours.st_ino;
+    char its[PROC_PATH_SIZE];
+    char ours[PROC_PATH_SIZE];
+    return paths_are_one_file(proc_path(its, process->member, 0, name),
+                              proc_path(ours, 0, 0, name));
 }
 
 /* A container's root serves as a tree that mirrors its modules' paths. */
@@ -264,23 +217,6 @@ void process_close(struct process *process)
     vector_deinit(&process->debug_dirs);
     if (process->root > 0)
         close(process->root);
-}
-
-void process_read_times(const struct process *process, struct process_times *times)
-{
-    enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22 };
-    char path[PROC_PATH_SIZE];
-    char line[1024];
-    int fd = open(proc_path(path, process->pid, 0, "stat"), O_RDONLY | O_CLOEXEC);
-    line[read_whole(fd, line, sizeof line - 1)] = '\0';
-    uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    const char *at = strrchr(line, ')');
-    for (unsigned field = STATE; at && (at = strchr(at + 1, ' ')); field++) {
-        uint64_t value = strtoull(at, NULL, 10) * tick;
-        times->user = field == USER_TIME ? value : times->user;
-        times->system = field == SYSTEM_TIME ? value : times->system;
-        times->start = field == START_TIME ? value : times->start;
-    }
 }
 
 /* The line is a call's number and arguments, or -1, and then sp and pc. */

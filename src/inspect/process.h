@@ -41,14 +41,6 @@ bool process_refresh(struct process *process);
 /* Explains a refusal of ptrace or /proc with this errno value, and says what to change. */
 fw_status process_refusal(const struct process *process, uint32_t tid, int number, fw_error *error);
 
-struct process_times {
-    uint64_t user, system;
-    uint64_t start; /* since the boot */
-};
-
-/* Leaves them as they are if the process is gone. */
-void process_read_times(const struct process *process, struct process_times *times);
-
 enum activity { ACTIVITY_GONE, ACTIVITY_ENDED, ACTIVITY_RUNNING, ACTIVITY_WAITING };
 
 /* `fd` is a thread's `syscall` file. Of one that waits in the kernel, it gives the pc and the sp.

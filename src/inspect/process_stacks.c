@@ -43,11 +43,9 @@ static fw_status list_new(struct halt *halt, size_t *added, fw_error *error)
         struct subject_thread thread = {.state.identity.tid = tid};
         if (interner_find(&halt->tids, KEY_OF(tid)) != NO_INDEX)
             continue;
-        int fd = open(proc_path(path, process->pid, tid, "comm"), O_RDONLY | O_CLOEXEC);
-        ssize_t size = fd < 0 ? 0 : read(fd, thread.name, sizeof thread.name);
-        thread.name[MAX(size, 1) - 1] = '\0';
-        if (fd >= 0)
-            close(fd);
+        struct bytes name = kernel_read_file(proc_path(path, process->pid, tid, "comm"),
+                                             thread.name, sizeof thread.name);
+        thread.name[MAX(name.size, 1) - 1] = '\0';
         if (!vector_reserve(&halt->holds, halt->holds.count + 1) ||
             interner_add(&halt->tids, KEY_OF(tid)) == NO_INDEX ||
             !vector_push(&halt->threads, thread))

@@ -34,7 +34,7 @@ struct subject_files {
     bool (*find)(void *context, const struct mapping *first, unsigned index, char way[PATH_MAX]);
     void *context;
     const char *const *debug_dirs; /* NULL, or ends with NULL */
-    bool may_vanish;
+    bool may_vanish;               /* they are a running process's */
 };
 
 /* All zeroes is an empty one. */
@@ -75,8 +75,8 @@ const char *subject_held_file(void *context, const char *path, struct bytes buil
 void subject_find_modules(struct subject *subject);
 
 /* `first` reaches as far as the module is known to. `dynamic` is the address of its dynamic
- * section, or 0. False if it has no usable file, and then there is a note. */
-bool subject_add_module(struct subject *subject, const struct mapping *first, uint64_t dynamic);
+ * section, or 0. There is a note if neither its file nor its memory has its tables. */
+void subject_add_module(struct subject *subject, const struct mapping *first, uint64_t dynamic);
 
 void subject_add_vdso(struct subject *subject, uint64_t address);
 void subject_remove_module(struct subject *subject, const struct subject_module *module);

@@ -74,7 +74,7 @@ static fw_status attach(struct space *space, const fw_interpreter *interpreter, 
         if (atomic_load(&slot->thread) > SLOT_VACATED)
             continue;
         slot->innermost = (uintptr_t)interpreter->innermost;
-        slot->tid = (uint32_t)KERNEL(SYS_gettid);
+        slot->tid = kernel_tid();
         slot->caller = (uint32_t)interpreter->caller;
         slot->pc = (uint32_t)interpreter->pc;
         slot->stack = (uint32_t)interpreter->stack;
@@ -116,7 +116,7 @@ static void detach_threads(struct space *space, bool keeps_own)
     for (size_t i = 0; i < INTERPRETER_SLOTS && atomic_load(&space->interpreter_count) > 0; i++) {
         struct interpreter_slot *slot = &space->interpreters[i];
         if (keeps_own && is_own(slot))
-            slot->tid = (uint32_t)KERNEL(SYS_gettid);
+            slot->tid = kernel_tid();
         else if (atomic_load(&slot->thread) > SLOT_VACATED)
             vacate(space, slot);
     }

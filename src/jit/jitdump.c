@@ -22,7 +22,7 @@ void jitdump_write_header(struct writer *out)
     write_u32(out, JITDUMP_HEADER_SIZE);
     write_u32(out, NATIVE_ARCH->elf_machine);
     write_u32(out, 0);
-    write_u32(out, (uint32_t)KERNEL(SYS_getpid));
+    write_u32(out, kernel_pid());
     write_u64(out, clock_now(CLOCK_MONOTONIC));
     write_u64(out, 0);
 }
@@ -183,8 +183,8 @@ static void write_load(const struct dump *dump)
 {
     const struct generated_function *function = dump->function;
     size_t start = begin_record(dump, JIT_CODE_LOAD);
-    write_u32(dump->out, (uint32_t)KERNEL(SYS_getpid));
-    write_u32(dump->out, (uint32_t)KERNEL(SYS_gettid));
+    write_u32(dump->out, kernel_pid());
+    write_u32(dump->out, kernel_tid());
     write_u64(dump->out, function->start);
     write_u64(dump->out, function->start);
     write_u64(dump->out, function->size);

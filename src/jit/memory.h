@@ -1,4 +1,4 @@
-/* The allocations and reservations in a space's range of code. All of it needs the lock. */
+/* The allocations and reservations in a space's range of code. The first two need the lock. */
 #ifndef JIT_MEMORY_H
 #define JIT_MEMORY_H
 

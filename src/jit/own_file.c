@@ -18,19 +18,13 @@ int own_file_open(struct own_file *file, const char *path, int flags)
         KERNEL(SYS_close, fd);
         return -EINVAL;
     }
-    *file = (struct own_file){fd, KERNEL(SYS_getpid), status.st_dev, status.st_ino};
+    *file = (struct own_file){fd, kernel_pid(), status.st_dev, status.st_ino};
     return 0;
 }
 
 int own_file_append(const struct own_file *file, struct bytes bytes)
 {
-    for (size_t done = 0; done < bytes.size;) {
-        long count = KERNEL(SYS_write, file->fd, bytes.data + done, bytes.size - done);
-        if (count < 0 && count != -EINTR)
-            return (int)count;
-        done += (size_t)MAX(count, 0);
-    }
-    return 0;
+    return kernel_write_all((int)file->fd, bytes);
 }
 
 static bool has_descriptor(const struct own_file *file)
@@ -42,7 +36,7 @@ static bool has_descriptor(const struct own_file *file)
 
 bool own_file_is_open(const struct own_file *file)
 {
-    return has_descriptor(file) && file->pid == KERNEL(SYS_getpid);
+    return has_descriptor(file) && file->pid == kernel_pid();
 }
 
 void own_file_close(struct own_file *file)

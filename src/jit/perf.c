@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/kernel.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "jit/index.h"
 #include "jit/jitdump.h"
@@ -42,30 +43,11 @@ static fw_status open_path(struct perf_file *file, int flags, fw_error *error)
         error);
 }
 
-/* In nanoseconds of CLOCK_REALTIME, or 0. */
-static uint64_t process_start_time(void)
-{
-    char text[1024] = "";
-    long fd = KERNEL(SYS_openat, AT_FDCWD, "/proc/self/stat", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    KERNEL(SYS_read, fd, text, sizeof text - 1);
-    KERNEL(SYS_close, fd);
-    const char *field = strrchr(text, ')');
-    for (unsigned number = 2; field && number < 22; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
-        return 0;
-    uint64_t since_boot =
-        strtoull(field, NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-    return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME) + since_boot;
-}
-
 /* Another JIT in this process may be writing it too. An earlier process's is emptied. */
 static fw_status create_map(struct perf_file *file, fw_error *error)
 {
     const uint64_t clock_slack = NS_PER_SECOND / 10;
-    if (asprintf(&file->path, "/tmp/perf-%ld.map", KERNEL(SYS_getpid)) < 0) {
+    if (asprintf(&file->path, "/tmp/perf-%u.map", kernel_pid()) < 0) {
         file->path = NULL;
         return FAIL_MEMORY(error);
     }
@@ -76,7 +58,9 @@ static fw_status create_map(struct perf_file *file, fw_error *error)
         return FAIL(error, FW_ERROR_SYSTEM, "%s: it belongs to somebody else", file->path);
     uint64_t changed =
         (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
-    if (changed + clock_slack < process_start_time())
+    struct proc_times times = {0};
+    proc_read_times(0, &times);
+    if (changed + clock_slack < times.start)
         return check_result(file, (int)KERNEL(SYS_ftruncate, file->open.fd, 0), error);
     return FW_OK;
 }
@@ -85,15 +69,12 @@ static void write_map_line(const fw_jit *jit, const struct generated_function *f
                            struct writer *out)
 {
     (void)jit;
-    char *name = text_clean(function_name(function));
     write_hex(out, function->start, 0);
     write_u8(out, ' ');
     write_hex(out, function->size, 0);
     write_u8(out, ' ');
-    write_text(out, name ?: "");
+    text_write(out, bytes_of_string(function_name(function)));
     write_u8(out, '\n');
-    out->failed |= !name;
-    free(name);
 }
 
 /* `perf inject` puts a file for each function beside it, so it gets a folder of its own. */
@@ -106,7 +87,7 @@ static fw_status create_dump(struct perf_file *file, fw_error *error)
     char *absolute = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
     if (!absolute)
         return FAIL_ERRNO(error, "%s: cannot make a folder for the jitdump file", parent);
-    if (asprintf(&file->path, "%s/jit-%ld.dump", absolute, KERNEL(SYS_getpid)) < 0)
+    if (asprintf(&file->path, "%s/jit-%u.dump", absolute, kernel_pid()) < 0)
         file->path = NULL;
     free(absolute);
     if (!file->path)
@@ -146,7 +127,7 @@ void perf_close(void)
 static fw_status make_ready(struct perf_file *file, fw_error *error)
 {
     if (own_file_is_open(&file->open) ||
-        (file->open.pid == KERNEL(SYS_getpid) && open_path(file, 0, error) == FW_OK))
+        (file->open.pid == kernel_pid() && open_path(file, 0, error) == FW_OK))
         return FW_OK;
     close_file(file);
     fw_status status = file->create(file, error);

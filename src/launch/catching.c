@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/kernel.h"
-#include "launch/child.h"
 #include "launch/inject.h"
 #include "launch/preflight.h"
 
@@ -36,7 +35,7 @@ static bool take_records(void *context, const void *data, size_t size)
 }
 
 static fw_status run(struct ring_reader *reader, const struct catching_options *options,
-                     struct catching_result *result, fw_error *error)
+                     struct child_outcome *result, fw_error *error)
 {
     char path[PATH_MAX];
     TRY(preflight_command(options->command[0], NO_HANDLER, path, error));
@@ -56,13 +55,11 @@ static fw_status run(struct ring_reader *reader, const struct catching_options *
     atomic_store(&reader->ring->is_closed, true);
     child_deinit(&child);
     ring_drain(reader, sink);
-    *result =
-        (struct catching_result){child_exit_status(&child),
-                                 WIFSIGNALED(child.wait_status) ? WTERMSIG(child.wait_status) : 0};
+    *result = child_outcome_of(&child);
     return FW_OK;
 }
 
-fw_status catching_run(const struct catching_options *options, struct catching_result *result,
+fw_status catching_run(const struct catching_options *options, struct child_outcome *result,
                        fw_error *error)
 {
     struct ring_reader *reader = calloc(1, sizeof *reader);

@@ -4,6 +4,8 @@
 
 #include <framewright/crash.h>
 
+#include "launch/child.h"
+
 struct catching_options {
     char *const *command;
     fw_crash_options crash; /* its path is absolute, and a folder's ends with a slash */
@@ -12,13 +14,8 @@ struct catching_options {
     void *context;
 };
 
-struct catching_result {
-    int exit_status; /* 128 + the signal, if the command was killed */
-    int signal;      /* that killed it, or 0 */
-};
-
 /* Fails only if the command was not run. Adds the agent to this process's environment. */
-fw_status catching_run(const struct catching_options *options, struct catching_result *result,
+fw_status catching_run(const struct catching_options *options, struct child_outcome *result,
                        fw_error *error);
 
 #endif

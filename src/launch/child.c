@@ -129,8 +129,8 @@ void child_deinit(struct child *child)
     sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
 }
 
-int child_exit_status(const struct child *child)
+struct child_outcome child_outcome_of(const struct child *child)
 {
-    int status = child->wait_status;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    int number = WIFSIGNALED(child->wait_status) ? WTERMSIG(child->wait_status) : 0;
+    return (struct child_outcome){number ? 128 + number : WEXITSTATUS(child->wait_status), number};
 }

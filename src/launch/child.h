@@ -17,6 +17,11 @@ struct child {
     int witness_socket;
 };
 
+struct child_outcome {
+    int exit_status; /* as a shell gives it: 128 + the signal, if it was killed */
+    int signal;      /* that killed it, or 0 */
+};
+
 /* Runs the file at `path` with this process's environment. `extra_signal` is passed on besides the
  * usual ones, unless it is 0. */
 fw_status child_start(struct child *child, const char *path, char *const *argv, int extra_signal,
@@ -28,7 +33,6 @@ bool child_wait(struct child *child, uint64_t nanoseconds);
 /* Drops the signals that came too late for the child, and lets later ones reach this process. */
 void child_deinit(struct child *child);
 
-/* As a shell gives it: 128 + the signal for a child that was killed. */
-int child_exit_status(const struct child *child);
+struct child_outcome child_outcome_of(const struct child *child);
 
 #endif

@@ -11,7 +11,6 @@
 #include "base/kernel.h"
 #include "base/vector.h"
 #include "capture/ring.h"
-#include "launch/child.h"
 #include "launch/inject.h"
 #include "launch/perf_map.h"
 #include "launch/preflight.h"
@@ -121,7 +120,7 @@ static struct bytes join_command(char *const *words, uint8_t buffer[MAX_COMMAND_
 }
 
 static fw_status run(struct recording *recording, const struct recording_options *options,
-                     struct recording_result *result, fw_error *error)
+                     struct child_outcome *result, fw_error *error)
 {
     char path[PATH_MAX];
     uint8_t command[MAX_COMMAND_SIZE];
@@ -147,14 +146,12 @@ static fw_status run(struct recording *recording, const struct recording_options
         drain(recording, false);
     finish(recording, &child);
     child_deinit(&child);
-    *result =
-        (struct recording_result){child_exit_status(&child),
-                                  WIFSIGNALED(child.wait_status) ? WTERMSIG(child.wait_status) : 0};
+    *result = child_outcome_of(&child);
     return FW_OK;
 }
 
 fw_status recording_run(const struct recording_options *options, struct spool *spool,
-                        struct recording_result *result, fw_error *error)
+                        struct child_outcome *result, fw_error *error)
 {
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording)

@@ -4,6 +4,7 @@
 
 #include <framewright/profile.h>
 
+#include "launch/child.h"
 #include "launch/spool.h"
 
 struct recording_options {
@@ -12,13 +13,8 @@ struct recording_options {
     char *const *command;
 };
 
-struct recording_result {
-    int exit_status; /* 128 + the signal, if the command was killed */
-    int signal;      /* that killed it, or 0 */
-};
-
 /* Fails only if the command was not run. Adds the agent to this process's environment. */
 fw_status recording_run(const struct recording_options *options, struct spool *spool,
-                        struct recording_result *result, fw_error *error);
+                        struct child_outcome *result, fw_error *error);
 
 #endif

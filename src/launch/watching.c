@@ -24,7 +24,7 @@ struct watching {
     VECTOR(struct watched_thread) threads;
     uint64_t listed_at, refreshed_at;
     struct perf_map map;
-    struct process_times first, last;
+    struct proc_times first, last;
     sigset_t endings;
 };
 
@@ -36,13 +36,12 @@ static struct bytes command_of(const struct process *process)
 
 struct perf_map perf_map_of(const struct process *process)
 {
-    struct process_times times = {0};
-    process_read_times(process, &times);
-    uint64_t age = clock_now(CLOCK_BOOTTIME) - times.start;
+    struct proc_times times = {0};
+    proc_read_times(process->pid, &times);
     return (struct perf_map){.pid = process->status.own_pid,
                              .root = process->root,
                              .owner = process->status.uid,
-                             .not_before = clock_now(CLOCK_REALTIME) - age,
+                             .not_before = times.start,
                              .last_look = clock_now(CLOCK_MONOTONIC)};
 }
 
@@ -154,7 +153,7 @@ static fw_status run_round(struct watching *watching, fw_error *error)
         begin_process(watching);
     if (now - watching->map.last_look > PERF_MAP_INTERVAL)
         look_at_perf_map(watching, false);
-    process_read_times(watching->process, &watching->last);
+    proc_read_times(watching->process->pid, &watching->last);
     TRY(add_new_threads(watching, error));
     look_at_threads(watching);
     return watching->process->subject.is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;
@@ -195,7 +194,7 @@ static fw_status watch_process(void *context, fw_error *error)
 {
     struct watching *watching = context;
     struct spool *spool = watching->watch.walker.spool;
-    process_read_times(watching->process, &watching->first);
+    proc_read_times(watching->process->pid, &watching->first);
     watching->last = watching->first;
     TRY(spool_begin(spool, &watching->start, error));
     begin_process(watching);
@@ -204,10 +203,13 @@ static fw_status watch_process(void *context, fw_error *error)
         return status;
     if (status != FW_OK)
         spool_note(spool, "the recording ended early: %s", error->message);
-    process_read_times(watching->process, &watching->last);
+    proc_read_times(watching->process->pid, &watching->last);
     uint64_t end = clock_now(CLOCK_MONOTONIC);
     take_stops(watching, end + LAST_PATIENCE);
     look_at_perf_map(watching, true);
+    const struct interner *notes = &watching->process->subject.notes;
+    for (uint32_t i = 0; i < notes->keys.count; i++)
+        spool_note(spool, "%s", (const char *)interner_key(notes, i));
     spool_end(spool, (struct totals_record){end, watching->last.user - watching->first.user,
                                             watching->last.system - watching->first.system,
                                             .lost_samples = watching->watch.lost_samples});

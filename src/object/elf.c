@@ -157,6 +157,13 @@ bool elf_next_note(struct reader *notes, size_t alignment, struct elf_note *note
     return !notes->failed;
 }
 
+bool elf_string_is(struct bytes table, uint64_t offset, const char *text)
+{
+    const struct bytes wanted = {(const uint8_t *)text, strlen(text) + 1};
+    struct bytes found;
+    return bytes_slice(table, offset, wanted.size, &found) && bytes_equal(found, wanted);
+}
+
 struct elf_note elf_find_note(const struct elf_image *image, const char *owner, uint32_t type)
 {
     const struct bytes name = {(const uint8_t *)owner, strlen(owner) + 1};
@@ -221,13 +228,10 @@ bool elf_find_section(const struct elf_image *image, const char *name, struct el
         !bytes_slice(image->file, at.offset, at.size, &names))
         return false;
 
-    struct bytes wanted = {(const uint8_t *)name, strlen(name) + 1};
     for (uint64_t i = 1; i < count && read_section(image, &header, i, &at); i++) {
-        struct bytes found;
-        if (!bytes_slice(names, at.name, wanted.size, &found) || !bytes_equal(found, wanted))
+        if (!elf_string_is(names, at.name, name))
             continue;
-        *section =
-            (struct elf_section){at.type, at.flags, at.address + image->bias, at.offset, {0}};
+        *section = (struct elf_section){at.flags, at.address + image->bias, {0}};
         return at.type != SHT_NOBITS &&
                bytes_slice(image->file, at.offset, at.size, &section->contents);
     }

@@ -30,10 +30,8 @@ struct elf_segment {
 };
 
 struct elf_section {
-    uint32_t type;
     uint64_t flags;
     uint64_t address; /* with the bias */
-    uint64_t offset;
     struct bytes contents;
 };
 
@@ -67,6 +65,9 @@ bool elf_next_note(struct reader *notes, size_t alignment, struct elf_note *note
 /* Each is empty if the image has none. */
 struct elf_note elf_find_note(const struct elf_image *image, const char *owner, uint32_t type);
 struct bytes elf_build_id(const struct elf_image *image);
+
+/* Whether a table of strings has `text` at that offset. */
+bool elf_string_is(struct bytes table, uint64_t offset, const char *text);
 
 /* For a loaded module with a GNU hash table: the address of a function that it defines, or 0. */
 uint64_t elf_find_export(const struct elf_image *image, const char *name);

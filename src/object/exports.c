@@ -36,15 +36,13 @@ static struct export_tables find_tables(const struct elf_image *image)
 /* 0 unless the symbol is that function. */
 static uint64_t value_if_named(const struct export_tables *tables, uint32_t index, const char *name)
 {
-    const struct bytes wanted = {(const uint8_t *)name, strlen(name) + 1};
     struct bytes found;
     ElfW(Sym) symbol;
     if (!bytes_slice(tables->symbols, (uint64_t)index * sizeof symbol, sizeof symbol, &found))
         return 0;
     memcpy(&symbol, found.data, sizeof symbol);
     return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-                   bytes_slice(tables->names, symbol.st_name, wanted.size, &found) &&
-                   bytes_equal(found, wanted)
+                   elf_string_is(tables->names, symbol.st_name, name)
                ? symbol.st_value
                : 0;
 }

@@ -1,4 +1,5 @@
 /* Each section has a symbol of its own number, and the file's symbols follow those. */
+#include "base/text.h"
 #include "object/macho.h"
 #include "object/relocatable.h"
 
@@ -39,7 +40,7 @@ static const char *unsupported_in(unsigned type, const char *name)
 {
     if (type >= S_THREAD_LOCAL_REGULAR && type <= S_THREAD_LOCAL_INIT_FUNCTION_POINTERS)
         return "thread-local storage";
-    if (strncmp(name, "__objc_", strlen("__objc_")) == 0)
+    if (text_starts_with(name, "__objc_"))
         return "Objective-C";
     bool is_known = type <= S_LITERAL_POINTERS || type == S_16BYTE_LITERALS ||
                     (type >= S_MOD_INIT_FUNC_POINTERS && type <= S_GB_ZEROFILL);

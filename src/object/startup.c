@@ -1,6 +1,5 @@
 #include "object/startup.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -20,7 +19,7 @@ bool startup_search(const char *name, char path[PATH_MAX])
         struct writer out = writer_of(path, PATH_MAX);
         write_bytes(&out, size ? folders : ".", size ?: 1);
         write_u8(&out, '/');
-        write_bytes(&out, name, strlen(name) + 1);
+        write_string(&out, name);
         struct stat status;
         if (!out.failed && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
             access(path, X_OK) == 0)
@@ -31,20 +30,10 @@ bool startup_search(const char *name, char path[PATH_MAX])
     }
 }
 
-/* Empty for a file that can be run but not read. */
-static struct bytes read_head(const char *path, void *head, size_t capacity)
-{
-    long fd = KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    long size = fd < 0 ? 0 : KERNEL(SYS_read, fd, head, capacity);
-    if (fd >= 0)
-        KERNEL(SYS_close, fd);
-    return (struct bytes){head, (size_t)MAX(size, 0)};
-}
-
 bool startup_follow_script(char path[PATH_MAX])
 {
     char head[SCRIPT_HEAD_SIZE + 1] = {0};
-    read_head(path, head, SCRIPT_HEAD_SIZE);
+    kernel_read_file(path, head, SCRIPT_HEAD_SIZE);
     if (strncmp(head, "#!", 2) != 0)
         return false;
     const char *name = head + 2 + strspn(head + 2, " \t");
@@ -94,6 +83,6 @@ static const char *obstacle_in_head(struct bytes head, unsigned native_machine)
 const char *startup_obstacle(const char *path, unsigned native_machine)
 {
     uint8_t head[ELF_HEAD_SIZE];
-    return obstacle_in_head(read_head(path, head, sizeof head), native_machine)
+    return obstacle_in_head(kernel_read_file(path, head, sizeof head), native_machine)
                ?: privilege_gained(path);
 }

@@ -13,6 +13,7 @@
 #include "preload/rebind.h"
 #include "preload/signals.h"
 #include "preload/threads.h"
+#include "sample/label.h"
 #include "sample/sampler.h"
 
 static struct ring *shared_ring;

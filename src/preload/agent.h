@@ -13,6 +13,7 @@
     X(execve)                                                                                      \
     X(execvpe)                                                                                     \
     X(fexecve)                                                                                     \
+    X(popen)                                                                                       \
     X(posix_spawn)                                                                                 \
     X(posix_spawnp)                                                                                \
     X(pthread_cancel)                                                                              \
@@ -20,6 +21,7 @@
     X(pthread_sigmask)                                                                             \
     X(signal)                                                                                      \
     X(sigprocmask)                                                                                 \
+    X(system)                                                                                      \
     X(sysv_signal)                                                                                 \
     X(sigaction)                                                                                   \
     X(thrd_create)

@@ -2,20 +2,18 @@
 
 #include <dlfcn.h>
 
+#include "base/text.h"
 #include "capture/ring.h"
 
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define RING_PREFIX RING_VARIABLE "="
-
-/* A larger copy might not fit on the caller's stack. */
-enum { MAX_EDIT_SIZE = 32 << 10 };
 
 static const char *agent_path; /* as LD_PRELOAD has it */
 static char ring_entry[64];    /* always with the final "!" */
 
 static const char *value_of(const char *entry, const char *prefix)
 {
-    return strncmp(entry, prefix, strlen(prefix)) == 0 ? entry + strlen(prefix) : NULL;
+    return text_starts_with(entry, prefix) ? entry + strlen(prefix) : NULL;
 }
 
 /* The dynamic linker takes the last. */
@@ -104,8 +102,7 @@ size_t environment_edit_size(char *const *environment, bool with_agent)
     bool has_agent = find_agent(list) != NULL;
     if (with_agent ? has_agent && find_value(environment, RING_PREFIX) : !has_agent)
         return 0;
-    size_t size = (count_entries(environment) + 3) * sizeof(char *) + preload_entry_size(list);
-    return size <= MAX_EDIT_SIZE ? size : 0;
+    return (count_entries(environment) + 3) * sizeof(char *) + preload_entry_size(list);
 }
 
 char **environment_edit(char *const *environment, bool with_agent, void *buffer)

@@ -5,15 +5,20 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "arch/native.h"
 #include "base/compiler.h"
+#include "base/writer.h"
 #include "object/startup.h"
 #include "preload/agent.h"
 #include "preload/environment.h"
 #include "preload/signals.h"
+
+/* A larger copy might not fit on the caller's stack. */
+enum { MAX_EDIT_SIZE = 32 << 10 };
 
 enum lookup { AS_PATH, BY_SEARCH };
 
@@ -34,11 +39,20 @@ static NOINLINE bool can_enter(const char *file, enum lookup lookup)
     return !obstacle;
 }
 
+/* 0 if the environment stays as it is. */
+static size_t edit_size(const char *file, char *const *environment, bool with_agent)
+{
+    size_t size = agent_is_wanted() ? environment_edit_size(environment, with_agent) : 0;
+    if (size > MAX_EDIT_SIZE && with_agent && file)
+        agent_note(file, " runs unwatched: its own environment has over 4,000 variables");
+    return size <= MAX_EDIT_SIZE ? size : 0;
+}
+
 /* A macro, because the copy lives in the caller's frame. */
 #define CHILD_ENVIRONMENT(file, lookup, environment)                                               \
     __extension__({                                                                                \
         bool with_agent = agent_is_wanted() && can_enter(file, lookup);                            \
-        size_t size = agent_is_wanted() ? environment_edit_size(environment, with_agent) : 0;      \
+        size_t size = edit_size(file, environment, with_agent);                                    \
         size > 0 ? environment_edit(environment, with_agent, alloca(size)) : (environment);        \
     })
 
@@ -57,7 +71,10 @@ INTERPOSER int execvpe(const char *file, char *const argv[], char *const envp[])
 INTERPOSER int fexecve(int fd, char *const argv[], char *const envp[])
 {
     char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct writer out = writer_of(path, sizeof path);
+    write_text(&out, "/proc/self/fd/");
+    write_decimal(&out, (unsigned)fd);
+    write_u8(&out, 0);
     signals_before_exec();
     return signals_after_exec(NEXT(fexecve)(fd, argv, CHILD_ENVIRONMENT(path, AS_PATH, envp)));
 }
@@ -87,6 +104,26 @@ INTERPOSER int posix_spawnp(pid_t *pid, const char *file,
 {
     return NEXT(posix_spawnp)(pid, file, file_actions, attrp, argv,
                               CHILD_ENVIRONMENT(file, BY_SEARCH, envp));
+}
+
+/* These two start their shell from within libc, with `environ` as it is. */
+static NOINLINE void note_shell(const char *command)
+{
+    if (command && agent_is_wanted() && environment_edit_size(environ, true) > 0)
+        agent_note(command, " runs unwatched: system or popen starts it, from a program whose "
+                            "environment lacks the agent");
+}
+
+INTERPOSER int system(const char *command)
+{
+    note_shell(command);
+    return NEXT(system)(command);
+}
+
+INTERPOSER FILE *popen(const char *command, const char *modes)
+{
+    note_shell(command);
+    return NEXT(popen)(command, modes);
 }
 
 static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,

@@ -52,12 +52,11 @@ static void shield_handlers(void)
     if (atomic_exchange(&has_tight_stack, true))
         return;
     for (int number = 1; number < NSIG; number++) {
-        struct kernel_action action;
-        if (KERNEL(SYS_rt_sigaction, number, NULL, &action, KERNEL_SIGSET_SIZE) != 0 ||
-            !(action.flags & SA_ONSTACK) || (action.mask & SAMPLE_SIGNAL_BIT))
+        struct kernel_action action = signal_action(number);
+        if (!(action.flags & SA_ONSTACK) || (action.mask & SAMPLE_SIGNAL_BIT))
             continue;
         action.mask |= SAMPLE_SIGNAL_BIT;
-        KERNEL(SYS_rt_sigaction, number, &action, NULL, KERNEL_SIGSET_SIZE);
+        signal_set_action(number, &action);
     }
 }
 

@@ -40,7 +40,7 @@ static void attach(bool is_new_thread)
     else
         sample_signal_unblock();
     if (agent_is_recording())
-        thread_slot_set_current(sampler_attach((uint32_t)KERNEL(SYS_gettid), is_new_thread));
+        thread_slot_set_current(sampler_attach(kernel_tid(), is_new_thread));
 }
 
 static void enter(struct signal_stack *stack, bool is_new_thread)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "profgen/input/unsymbolized.h"
 #include "profgen/preinline/preinline.h"
+#include "profgen/profile/density.h"
 #include "profgen/profile/summary.h"
 #include "profgen/profile/write.h"
 

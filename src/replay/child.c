@@ -64,9 +64,9 @@ fw_status fw_replay_rerun(const char *const *command, const char *log, fw_error 
     } else if (!child_await(child, RERUN_SECONDS, &status)) {
         dprintf(fd, "\nThe rerun was stopped after %d seconds.\n", RERUN_SECONDS);
     } else if (status == -1) {
-        dprintf(fd, "The rerun has ended.\n");
+        dprintf(fd, "\nThe rerun has ended.\n");
     } else {
-        dprintf(fd, "The rerun has ended with %s %d.\n", WIFEXITED(status) ? "status" : "signal",
+        dprintf(fd, "\nThe rerun has ended with %s %d.\n", WIFEXITED(status) ? "status" : "signal",
                 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     }
     close(fd);

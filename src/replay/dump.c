@@ -4,15 +4,15 @@
 #include <framewright/replay.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/kernel.h"
 #include "base/writer.h"
-#include "object/elf.h"
+#include "codemap/local.h"
 
 #define MAGIC "FWDUMP\r\n"
 enum { VERSION = 1, HEADER_SIZE = 16, END_SIZE = 16, ALIGNMENT = 8, MAX_NAME = 255 };
@@ -88,37 +88,14 @@ fw_status fw_replay_add(fw_replay *dump, const char *section, const void *bytes,
     return FW_OK;
 }
 
-struct build_search {
-    uintptr_t code;
-    struct bytes id;
-};
-
-static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
-{
-    (void)size;
-    struct build_search *search = argument;
-    struct bytes id = {0};
-    bool has_code = false;
-    for (const ElfW(Phdr) *at = module->dlpi_phdr; at < module->dlpi_phdr + module->dlpi_phnum;
-         at++) {
-        struct bytes segment = {(const uint8_t *)(module->dlpi_addr + at->p_vaddr), at->p_memsz};
-        has_code |= at->p_type == PT_LOAD && search->code - (uintptr_t)segment.data < segment.size;
-        struct reader notes = reader_of(segment);
-        for (struct elf_note note;
-             at->p_type == PT_NOTE && elf_next_note(&notes, at->p_align == 8 ? 8 : 4, &note);)
-            id = note.type == NT_GNU_BUILD_ID && bytes_start_with(note.owner, ELF_NOTE_GNU)
-                     ? note.description
-                     : id;
-    }
-    search->id = has_code ? id : search->id;
-    return has_code;
-}
-
 static struct bytes build_of(fw_compiler *compile)
 {
-    struct build_search search = {.code = (uintptr_t)compile};
-    dl_iterate_phdr(search_module, &search);
-    return search.id;
+    struct local_view view;
+    struct elf_image image;
+    local_view_init(&view, (uintptr_t)__builtin_frame_address(0));
+    return linker_find(&view.memory, (uintptr_t)compile, false, &image, &view.entry)
+               ? elf_build_id(&image)
+               : (struct bytes){0};
 }
 
 bool fw_replay_is_same_build(const fw_replay *dump, fw_compiler *compile)
@@ -207,13 +184,8 @@ fw_status fw_replay_load(const char *path, const char *name, fw_replay **dump, f
 
 static bool write_whole(int fd, struct bytes bytes)
 {
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t size = write(fd, bytes.data + done, bytes.size - done);
-        if (size < 0 && errno != EINTR)
-            return false;
-        done += (size_t)MAX(size, 0);
-    }
-    return fsync(fd) == 0;
+    errno = -kernel_write_all(fd, bytes);
+    return errno == 0 && fsync(fd) == 0;
 }
 
 fw_status fw_replay_save(fw_replay *dump, const char *folder, const char **path, fw_error *error)

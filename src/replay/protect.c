@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "codemap/journal.h"
 #include "crash/install.h"
 #include "crash/report.h"
@@ -81,19 +82,17 @@ static void run(void *argument)
 static fw_replay *dump_of(const char *name, const struct attempt *attempt)
 {
     const char *failure = attempt->failure.message;
-    off_t size = attempt->report >= 0 ? lseek(attempt->report, 0, SEEK_END) : 0;
-    void *report = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, attempt->report, 0)
-                            : MAP_FAILED;
+    struct bytes report;
+    file_map_descriptor(attempt->report, &report);
     fw_replay *dump;
     if (fw_replay_create(name, attempt->compile, &dump, NULL) != FW_OK ||
         fw_replay_add(dump, "failure", failure, strlen(failure), NULL) != FW_OK ||
-        (report != MAP_FAILED &&
-         fw_replay_add(dump, "report", report, (size_t)size, NULL) != FW_OK)) {
+        (report.size > 0 &&
+         fw_replay_add(dump, "report", report.data, report.size, NULL) != FW_OK)) {
         fw_replay_destroy(dump);
         dump = NULL;
     }
-    if (report != MAP_FAILED)
-        munmap(report, (size_t)size);
+    file_unmap(report);
     return dump;
 }
 

@@ -12,8 +12,10 @@ struct code_index {
 
 struct code_entry {
     struct code_record code;
-    uint64_t order;               /* in the stream */
-    uint64_t last_process, reach; /* the highest (process, end) in its subtree */
+    uint64_t order; /* in the stream */
+    /* Of its subtree: the highest (process, end), the bounds of the times, and the highest order.
+     */
+    uint64_t last_process, reach, earliest, latest, last_order;
 };
 
 /* False if memory ran out. The name is not copied. */

@@ -86,8 +86,7 @@ static uint32_t add_hex(struct profile *profile, struct bytes bytes)
 {
     char digits[2 * MAX_BUILD_ID_SIZE];
     struct writer out = writer_of(digits, sizeof digits);
-    for (size_t i = 0; i < bytes.size; i++)
-        write_hex(&out, bytes.data[i], 2);
+    write_hex_bytes(&out, bytes);
     return profile_add_text(profile, writer_bytes(&out));
 }
 
@@ -98,8 +97,6 @@ static bool add_module(struct definitions *definitions, struct profile *profile,
         return true;
     struct profile_module module = {.path = profile_add_text(profile, record->path),
                                     .build_id = add_hex(profile, record->build_id),
-                                    .start = record->start,
-                                    .end = record->end,
                                     .record = *record};
     module.name = add_base_name(profile, module.path);
     const uint32_t file[] = {module.path, module.build_id};

@@ -17,7 +17,7 @@ struct definitions {
     struct generated_index generated;
 };
 
-/* Takes any record but a sample. False if memory ran out. */
+/* Passes over a sample. False if memory ran out. */
 bool definitions_add(struct definitions *definitions, struct profile *profile,
                      const struct record *record);
 

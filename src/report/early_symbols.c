@@ -1,7 +1,6 @@
 #include "report/early_symbols.h"
 
-#include <signal.h>
-
+#include "base/threads.h"
 #include "symbols/symbols.h"
 
 /* The owner of the held files may be changing its list meanwhile. */
@@ -32,12 +31,7 @@ void early_symbols_start(struct early_symbols *early, const struct module_files 
                                     {.path = bytes_of_string(path), .build_id = build_id},
                                     files->held_file(files->context, path, build_id),
                                     .has_memory = true};
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    early->is_running = pthread_create(&early->thread, NULL, open_symbols, early) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    early->is_running = thread_start_masked(&early->thread, open_symbols, early) == 0;
 }
 
 static void await(struct early_symbols *early)

@@ -95,7 +95,7 @@ static uint32_t frame_row(struct thread_writer *writer, uint32_t location, uint3
     json_int_t address =
         key->module == NO_INDEX
             ? -1
-            : (json_int_t)(key->address - profile->modules.items[key->module].start);
+            : (json_int_t)(key->address - profile->modules.items[key->module].record.start);
     uint32_t row;
     if (subset_needs(writer, &writer->frames, index, &row))
         ADD_ROW(writer, frames, json_integer(address), json_integer(depth), json_integer(key->kind),

@@ -1,4 +1,4 @@
-/* Tables as the JSON writers build them: an object with one array for each column.
+/* What the JSON writers share. A table is an object with one array for each column.
  *
  * Jansson turns a failed allocation into a NULL value, which every later call refuses, so checking
  * the last call is enough. */
@@ -18,6 +18,10 @@ uint32_t table_append(json_t *table, json_t *const *values, size_t count);
 #define TABLE_ADD(table, ...)                                                                      \
     table_append(table, (json_t *const[]){__VA_ARGS__},                                            \
                  sizeof((json_t *const[]){__VA_ARGS__}) / sizeof(json_t *))
+
+/* A symbol or a path need not be UTF-8. NULL gives null. */
+json_t *json_of_text(const char *string);
+json_t *json_of_address(uint64_t value);
 
 static inline json_t *json_count(uint64_t count)
 {

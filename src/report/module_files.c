@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/error.h"
 #include "report/early_symbols.h"
 #include "symbols/symbols.h"
 
@@ -25,11 +26,12 @@ bool module_files_open(const struct module_files *files, const struct module_rec
     const char *held =
         files->held_file ? files->held_file(files->context, path, module->build_id) : NULL;
     *symbols = NULL;
-    if (files->held_file && !held && module->build_id.size == 0 && module->image.size == 0)
-        return true; /* what is at its path has been refused, with a note */
     fw_error error;
     fw_status status =
-        module->image.size > 0
+        files->held_file && !held && module->build_id.size == 0 && module->image.size == 0
+            ? FAIL(&error, FW_ERROR_MISMATCH,
+                   "%s: the file that was loaded is gone, and it has no build ID", path)
+        : module->image.size > 0
             ? fw_symbols_create_from_image(path, module->image.data, module->image.size, &options,
                                            symbols, &error)
             : symbols_create_as(path, held ?: path, &options, symbols, &error);

@@ -74,7 +74,7 @@ static bool add_described_frames(struct profile *profile, const struct location_
                                   .function_line = callee.line,
                                   .function_file = description_string(&description, callee.file)};
         const char *name = description_string(&description, callee.name);
-        name = name_to_show(&names, name && *name ? name : "[unnamed]", FW_SYMBOLS_PLAIN_NAMES);
+        name = name_of_published(&names, name && *name ? name : "[unnamed]");
         has_memory = name && add_source_frame(profile, key, &source, add_string(profile, name));
     } while (has_memory && depth++ < MAX_INLINE_DEPTH && description_leave_site(&description, &at));
     arena_deinit(&names);

@@ -90,8 +90,8 @@ static void write_mapping(struct pprof_writer *writer, uint32_t index)
     const struct profile_module *module = &writer->profile->modules.items[index];
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = index + 1;
-    mapping.memory_start = module->start;
-    mapping.memory_limit = module->end;
+    mapping.memory_start = module->record.start;
+    mapping.memory_limit = module->record.end;
     mapping.filename = module->path;
     mapping.build_id = module->build_id;
     /* So that pprof does not look for the file to name the addresses again. */

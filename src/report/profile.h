@@ -14,8 +14,7 @@ enum { EMPTY_TEXT = 0, WALK_END_COUNT = FW_END_BUFFER_FULL + 1 };
 
 struct profile_module {
     uint32_t name, path, build_id; /* texts; the ID is in hexadecimal */
-    uint64_t start, end;
-    struct module_record record; /* its strings point into the raw profile */
+    struct module_record record;   /* its strings point into the raw profile */
 };
 
 /* The description of a published function, or an image with the DWARF of several. */

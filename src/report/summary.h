@@ -6,6 +6,11 @@
 
 #include "report/profile.h"
 
+static inline double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 /* CPU and elapsed time, the rate reached, and how whole the samples are. */
 void summary_print_overview(const struct profile *profile, FILE *out);
 

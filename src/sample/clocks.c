@@ -38,11 +38,11 @@ enum {
     PERF_EVENT_IOC_REFRESH = '$' << 8 | 2,
 };
 
-/* If the signals of a thread that has blocked ours by a raw system call filled the user's queue,
- * the kernel would send a fatal SIGIO instead. So an event stops after a number of them, and the
- * handler makes the next. */
 struct clock_settings clock_settings_of(uint64_t period, fw_clock clock, bool is_in_agent)
 {
+    /* If the signals of a thread that has blocked ours by a raw system call filled the user's
+     * queue, the kernel would send a fatal SIGIO instead. So an event stops after a number of them,
+     * and the handler makes the next. */
     struct rlimit queue = {0};
     getrlimit(RLIMIT_SIGPENDING, &queue);
     uint32_t limit = (uint32_t)MIN(queue.rlim_cur / 16, 16384);
@@ -136,10 +136,8 @@ static uint64_t random_part_of(uint64_t interval, uint32_t tid)
 static void set_timer(const struct thread_clocks *clocks, const struct clock_settings *settings)
 {
     uint64_t interval = timer_interval(clocks, settings);
-    struct timespec every = timespec_of(interval);
-    struct timespec first = timespec_of(random_part_of(interval, clocks->tid));
-    struct kernel_interval times[] = {{(long)every.tv_sec, every.tv_nsec},
-                                      {(long)first.tv_sec, first.tv_nsec}};
+    struct kernel_interval times[] = {kernel_interval_of(interval),
+                                      kernel_interval_of(random_part_of(interval, clocks->tid))};
     KERNEL(SYS_timer_settime, clocks->timer, 0, times, NULL);
 }
 

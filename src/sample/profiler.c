@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/kernel.h"
+#include "sample/label.h"
 #include "sample/watcher.h"
 
 struct fw_profiler {

@@ -10,6 +10,7 @@
 #include "arch/native.h"
 #include "base/hash.h"
 #include "base/kernel.h"
+#include "sample/label.h"
 #include "sample/modules.h"
 #include "sample/signal.h"
 #include "unwind/prefetch.h"
@@ -162,11 +163,9 @@ static void handle_sample_signal(int number, siginfo_t *info, void *ucontext)
 
 static void read_command(void)
 {
-    long fd = KERNEL(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    long size = fd < 0 ? 0 : KERNEL(SYS_read, fd, sampler.command, sizeof sampler.command);
-    if (fd >= 0)
-        KERNEL(SYS_close, fd);
-    sampler.command_size = size > 0 ? (size_t)size - (sampler.command[size - 1] == 0) : 0;
+    size_t size =
+        kernel_read_file("/proc/self/cmdline", sampler.command, sizeof sampler.command).size;
+    sampler.command_size = size - (size > 0 && sampler.command[size - 1] == 0);
 }
 
 struct bytes sampler_command(void)
@@ -176,7 +175,7 @@ struct bytes sampler_command(void)
 
 static void describe_process(struct ring *ring)
 {
-    sampler.pid = (uint32_t)KERNEL(SYS_getpid);
+    sampler.pid = kernel_pid();
     sampler.process = ring_new_id(ring);
     atomic_store(&sampler.has_foreign_code, false);
     generated_forget();
@@ -277,7 +276,7 @@ void sampler_detach(struct sampled_thread *thread)
     /* From here on the thread's handler leaves the slot alone. */
     uint32_t tid = atomic_exchange(&thread->tid, 0);
     struct ring *ring = atomic_load(&sampler.ring);
-    if (ring && thread->id != 0 && tid == (uint32_t)KERNEL(SYS_gettid))
+    if (ring && thread->id != 0 && tid == kernel_tid())
         describe_thread(ring, thread);
     clocks_stop(&thread->clocks);
     thread_slot_release(thread);

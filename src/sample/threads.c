@@ -1,7 +1,6 @@
 #include "sample/threads.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "base/compiler.h"
 #include "base/kernel.h"
@@ -13,8 +12,6 @@ static atomic_size_t first_free; /* a hint */
 static SIGNAL_SAFE_TLS struct {
     _Atomic(struct sampled_thread *) slot;
     _Atomic uint32_t tid;
-    _Atomic uint32_t label_version; /* odd while the label changes */
-    char label[MAX_THREAD_NAME];
 } self;
 
 static struct sampled_thread *all_slots(void)
@@ -82,39 +79,10 @@ struct sampled_thread *thread_slot_current(void)
         return thread;
 
     /* Another thread may have attached this one. */
-    uint32_t tid = (uint32_t)KERNEL(SYS_gettid);
+    uint32_t tid = kernel_tid();
     for (size_t i = 0; (thread = thread_slot_at(i)) && atomic_load(&thread->tid) != tid; i++) {
     }
     atomic_store(&self.tid, tid);
     atomic_store(&self.slot, thread);
     return thread;
-}
-
-void thread_label_set(const char *label)
-{
-    atomic_fetch_add(&self.label_version, 1);
-    size_t size = label ? strnlen(label, MAX_THREAD_NAME) : 0;
-    if (size == MAX_THREAD_NAME) { /* it is cut between two characters */
-        do
-            size--;
-        while (size > 0 && (label[size] & 0xc0) == 0x80);
-    }
-    if (size > 0)
-        memcpy(self.label, label, size);
-    self.label[size] = 0;
-    atomic_fetch_add(&self.label_version, 1);
-}
-
-uint32_t thread_label_version(void)
-{
-    return atomic_load_explicit(&self.label_version, memory_order_relaxed);
-}
-
-void thread_name(char name[MAX_THREAD_NAME])
-{
-    memcpy(name, self.label, MAX_THREAD_NAME);
-    if (name[0] == 0 || thread_label_version() % 2 != 0) {
-        name[0] = 0;
-        KERNEL(SYS_prctl, PR_GET_NAME, name);
-    }
 }

@@ -6,7 +6,7 @@
 
 #include "sample/pace.h"
 
-enum { MAX_THREADS = 1 << 16, MAX_THREAD_NAME = 64 };
+enum { MAX_THREADS = 1 << 16 };
 
 struct sampled_thread {
     _Alignas(64) atomic_bool is_taken;
@@ -29,12 +29,5 @@ struct sampled_thread *thread_slot_at(size_t index);
 /* The calling thread's slot, or NULL. */
 struct sampled_thread *thread_slot_current(void);
 void thread_slot_set_current(struct sampled_thread *thread);
-
-/* The calling thread's label. Its version changes whenever it does. */
-void thread_label_set(const char *label);
-uint32_t thread_label_version(void);
-
-/* The calling thread's label, or else its name in the kernel. */
-void thread_name(char name[MAX_THREAD_NAME]);
 
 #endif

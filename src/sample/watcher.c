@@ -1,10 +1,11 @@
 #include "sample/watcher.h"
 
-#include <dirent.h>
 #include <errno.h>
 
 #include "base/error.h"
 #include "base/kernel.h"
+#include "base/proc.h"
+#include "base/threads.h"
 #include "sample/signal.h"
 
 enum { SCAN_INTERVAL = 10000000, SCAN_TIME_PER_THREAD = 100000 };
@@ -16,16 +17,15 @@ static int compare_tids(const void *a, const void *b)
 
 static fw_status list_threads(uint32_t except, watched_list *list, fw_error *error)
 {
-    DIR *folder = opendir("/proc/self/task");
-    if (!folder)
+    struct proc_file folder;
+    if (!proc_open(&folder, "/proc/self/task")) {
+        errno = -folder.fd;
         return FAIL_ERRNO(error, "/proc/self/task");
-    bool has_room = true;
-    for (const struct dirent *entry; has_room && (entry = readdir(folder));) {
-        uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (tid != 0 && tid != except)
-            has_room = vector_push(list, (struct watched){tid, NULL});
     }
-    closedir(folder);
+    bool has_room = true;
+    for (uint32_t tid; has_room && (tid = proc_next_thread(&folder));)
+        has_room = tid == except || vector_push(list, (struct watched){tid, NULL});
+    proc_close(&folder);
     vector_sort(list, compare_tids);
     return has_room ? FW_OK : FAIL_MEMORY(error);
 }
@@ -33,7 +33,7 @@ static fw_status list_threads(uint32_t except, watched_list *list, fw_error *err
 /* A listing can miss a thread that lives, if others end meanwhile. */
 static bool has_ended(uint32_t tid)
 {
-    return KERNEL(SYS_tgkill, KERNEL(SYS_getpid), tid, 0) == -ESRCH;
+    return KERNEL(SYS_tgkill, kernel_pid(), tid, 0) == -ESRCH;
 }
 
 static fw_status scan(struct watcher *watcher, fw_error *error)
@@ -72,7 +72,7 @@ static fw_status scan(struct watcher *watcher, fw_error *error)
 static void *watch(void *argument)
 {
     struct watcher *watcher = argument;
-    watcher->own_tid = (uint32_t)KERNEL(SYS_gettid);
+    watcher->own_tid = kernel_tid();
     pthread_setname_np(pthread_self(), "framewright");
     for (;;) {
         /* With many threads it scans less often, and so keeps to a hundredth of a core. */
@@ -83,18 +83,6 @@ static void *watch(void *argument)
         sample_signal_restore();
         scan(watcher, NULL); /* if descriptors or memory ran out, the next scan catches up */
     }
-}
-
-/* The program's signals are not for this thread. */
-static int start_thread(struct watcher *watcher)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int result = pthread_create(&watcher->thread, NULL, watch, watcher);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return result;
 }
 
 static void release_threads(struct watcher *watcher)
@@ -113,7 +101,7 @@ fw_status watcher_start(struct watcher *watcher, fw_error *error)
     fw_status status = scan(watcher, error);
     if (status == FW_OK && watcher->threads.count > 0 && !thread_slot_current())
         status = FAIL(error, FW_ERROR_SYSTEM, "the system refused a CPU timer; see `ulimit -i`");
-    if (status == FW_OK && (errno = start_thread(watcher)) != 0)
+    if (status == FW_OK && (errno = thread_start_masked(&watcher->thread, watch, watcher)) != 0)
         status = FAIL_ERRNO(error, "starting the profiler's thread");
     if (status != FW_OK)
         release_threads(watcher);

@@ -12,6 +12,7 @@
 #include "symbols/names.h"
 #include "symbols/scopes.h"
 #include "symbols/source_paths.h"
+#include "symbols/warn.h"
 #include "symbols/wasm_image.h"
 
 enum {
@@ -28,7 +29,7 @@ struct unit {
 };
 
 /* What a scope says of its function, and of the place of the call if it is inlined. */
-struct description {
+struct function_facts {
     fw_source_frame function, call;
 };
 
@@ -40,7 +41,7 @@ struct debug_info {
     uint64_t lowest_code;
     VECTOR(struct unit) units;
     struct range_map unit_map; /* to the inverted index, so that the first unit wins */
-    VECTOR(struct description) descriptions;
+    VECTOR(struct function_facts) descriptions;
     VECTOR(fw_source_frame) frames;
     struct source_paths paths;
     struct arena names;
@@ -223,9 +224,10 @@ static void read_unit(struct debug_info *info, struct unit *unit)
     bool has_lines = !dwarf_hasattr(&unit->die, DW_AT_stmt_list) ||
                      dwarf_getsrclines(&unit->die, &unit->lines.rows, &count) == 0;
     if (!succeeded(has_lines && !unit->scopes.is_partial))
-        symbols_warn(info->options, "%s: .debug_info+0x%" PRIx64 ": the unit's %s are corrupt",
+        symbols_warn(info->options, "%s: .debug_info+0x%" PRIx64 ": the unit's %s",
                      info->file->name, dwarf_dieoffset(&unit->die),
-                     has_lines ? "entries" : "lines");
+                     has_lines ? "entries are corrupt, or nest over 1,024 deep"
+                               : "lines are corrupt");
     require(lines_index(&unit->lines, count));
     unit->is_read = true;
 }
@@ -253,9 +255,9 @@ static const char *file_of(struct debug_info *info, struct unit *unit, Dwarf_Att
     return full_path(info, &owner, dwarf_filesrc(files, index, NULL, NULL));
 }
 
-static struct description describe(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
+static struct function_facts describe(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
 {
-    struct description description = {0};
+    struct function_facts description = {0};
     fw_source_frame *function = &description.function;
     Dwarf_Attribute attribute;
     const char *name =
@@ -275,11 +277,11 @@ static struct description describe(struct debug_info *info, struct unit *unit, D
     return description;
 }
 
-static const struct description *description_of(struct debug_info *info, struct unit *unit,
-                                                struct scope *scope)
+static const struct function_facts *description_of(struct debug_info *info, struct unit *unit,
+                                                   struct scope *scope)
 {
     if (scope->description == NO_INDEX) {
-        struct description description = describe(info, unit, &scope->die);
+        struct function_facts description = describe(info, unit, &scope->die);
         require(vector_push(&info->descriptions, description));
         scope->description = (uint32_t)info->descriptions.count - 1;
     }
@@ -314,7 +316,7 @@ static void find_frames(struct debug_info *info, uint64_t address)
     if (index == NO_INDEX)
         require(vector_push(&info->frames, place));
     for (; index != NO_INDEX; index = unit->scopes.list.items[index].inlined_into) {
-        const struct description *known =
+        const struct function_facts *known =
             description_of(info, unit, &unit->scopes.list.items[index]);
         fw_source_frame frame = known->function;
         frame.file = place.file;

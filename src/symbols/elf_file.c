@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 static fw_status read_header(struct elf_file *file, const char *name, fw_error *error)
 {
@@ -120,7 +121,7 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 
 static bool is_gnu_compressed(const char *name)
 {
-    return strncmp(name, ".zdebug", strlen(".zdebug")) == 0;
+    return text_starts_with(name, ".zdebug");
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)

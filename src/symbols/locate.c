@@ -12,7 +12,9 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/writer.h"
 #include "object/elf.h"
+#include "symbols/warn.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -25,18 +27,6 @@ struct search {
     struct elf_file *found;
     fw_status status;
 };
-
-void symbols_warn(const fw_symbols_options *options, const char *format, ...)
-{
-    if (!options->warn)
-        return;
-    char message[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    options->warn(options->context, message);
-}
 
 /* DWARF 5's link to a shared file. In the shared file itself it has no name. */
 static const char *read_debug_sup(const struct elf_file *file, struct bytes *id)
@@ -76,10 +66,7 @@ static bool is_over(const struct search *search)
 /* Paths cannot be compared: one through /proc/PID/root has no other spelling. */
 static bool is_other_file(const char *path, const char *owner)
 {
-    struct stat file;
-    struct stat own;
-    return stat(path, &file) == 0 &&
-           (stat(owner, &own) != 0 || file.st_dev != own.st_dev || file.st_ino != own.st_ino);
+    return access(path, F_OK) == 0 && !paths_are_one_file(path, owner);
 }
 
 static PRINTF_LIKE(2, 3) void try_path(struct search *search, const char *format, ...)
@@ -121,8 +108,9 @@ static void try_build_id(struct search *search, const char *ending)
     char hex[2 * MAX_BUILD_ID_SIZE + 1];
     if (search->id.size < 2 || search->id.size > MAX_BUILD_ID_SIZE)
         return;
-    for (size_t i = 0; i < search->id.size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", search->id.data[i]);
+    struct writer out = writer_of(hex, sizeof hex);
+    write_hex_bytes(&out, search->id);
+    write_u8(&out, 0);
     for (size_t i = 0; debug_dir(search, i); i++)
         try_path(search, "%s/.build-id/%.2s/%s%s", debug_dir(search, i), hex, hex + 2, ending);
 }

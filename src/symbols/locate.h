@@ -16,6 +16,4 @@ fw_status locate_debug_file(const fw_symbols_options *options, const struct elf_
 fw_status locate_shared_file(const fw_symbols_options *options, const struct elf_file *debug,
                              const char **name, struct elf_file *found);
 
-PRINTF_LIKE(2, 3) void symbols_warn(const fw_symbols_options *options, const char *format, ...);
-
 #endif

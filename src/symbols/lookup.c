@@ -59,12 +59,7 @@ static bool reaches(fw_symbols *symbols, const struct symbol *symbol, uint64_t a
 
 static const char *stub_name(struct arena *arena, const char *callee)
 {
-    char *text;
-    if (!callee || asprintf(&text, "%s@plt", callee) < 0)
-        return NULL;
-    const char *name = arena_copy(arena, bytes_of_string(text));
-    free(text);
-    return name;
+    return callee ? arena_format(arena, "%s@plt", callee) : NULL;
 }
 
 static fw_status find_in(fw_symbols *symbols, const struct symbol_table *table, uint64_t address,
@@ -94,9 +89,13 @@ static uint64_t placement(const fw_symbols *symbols, uint64_t address)
     return -address; /* to 0, where nothing lies */
 }
 
-fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol)
+fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol,
+                       uint64_t *start)
 {
-    return find_in(symbols, &symbols->first, address + placement(symbols, address), symbol);
+    uint64_t moved_by = placement(symbols, address);
+    TRY(find_in(symbols, &symbols->first, address + moved_by, symbol));
+    *start = *symbol ? (*symbol)->start - moved_by : 0;
+    return FW_OK;
 }
 
 static fw_status name_by_symbol(fw_symbols *symbols, uint64_t address, fw_source_frame *frame)

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "base/vector.h"
 
 struct demangled {
@@ -13,11 +14,6 @@ struct demangled {
 };
 
 enum outcome { NOT_MANGLED, DEMANGLED, NO_MEMORY, TOO_LONG };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* A short name can spell an exponentially long one, and only a jump stops the demangler. */
 static void take_piece(const char *piece, size_t size, void *context)
@@ -69,7 +65,7 @@ static void respell_closure(char *open)
 {
     static const char *const spellings[][2] = {{"{lambda", "lambda"}, {"{unnamed type", "unnamed"}};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (!starts_with(open, spellings[i][0]))
+        if (!text_starts_with(open, spellings[i][0]))
             continue;
         char *parameters = open + strlen(spellings[i][0]);
         const char *mark = parameters;
@@ -103,12 +99,12 @@ static void respell(char *text)
     bool is_in_suffix = false;
     for (const char *in = text; *in;) {
         size_t change = 0;
-        while (change < COUNT_OF(changes) && !starts_with(in, changes[change][0]))
+        while (change < COUNT_OF(changes) && !text_starts_with(in, changes[change][0]))
             change++;
         if (change < COUNT_OF(changes)) {
             out = mempcpy(out, changes[change][1], strlen(changes[change][1]));
             in += strlen(changes[change][0]);
-        } else if (starts_with(in, " [clone ")) {
+        } else if (text_starts_with(in, " [clone ")) {
             out = mempcpy(out, " (", 2);
             in += strlen(" [clone ");
             is_in_suffix = true;
@@ -122,19 +118,37 @@ static void respell(char *text)
     *out = '\0';
 }
 
-/* The length without a symbol version, or a suffix that a compiler gives to a part or a clone. */
+/* As a compiler gives to a part or a clone. Go's `main.coldStart` and `net.part.Read` have none. */
+static bool is_suffix(const char *text)
+{
+    static const char *const bare[] = {".cold", ".localalias"};
+    static const char *const numbered[] = {".part.",     ".isra.", ".constprop.",
+                                           ".lto_priv.", ".llvm.", ".__uniq."};
+    for (size_t i = 0; i < COUNT_OF(bare); i++) {
+        if (text_starts_with(text, bare[i]))
+            return strchr(".@", text[strlen(bare[i])]) != NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(numbered); i++) {
+        if (text_starts_with(text, numbered[i]))
+            return strspn(text + strlen(numbered[i]), "0123456789") > 0;
+    }
+    return false;
+}
+
+/* The length without a symbol version or a suffix. */
 static size_t plain_length(const char *name)
 {
-    static const char *const suffixes[] = {".cold",      ".part.",      ".isra.", ".constprop.",
-                                           ".lto_priv.", ".localalias", ".llvm.", ".__uniq."};
     size_t length = strcspn(name, "@");
     for (size_t at = 1; at < length; at++) {
-        for (size_t i = 0; name[at] == '.' && i < COUNT_OF(suffixes); i++) {
-            if (starts_with(name + at, suffixes[i]))
-                return at;
-        }
+        if (name[at] == '.' && is_suffix(name + at))
+            return at;
     }
     return length ?: strlen(name);
+}
+
+static bool is_mangled(const char *name)
+{
+    return text_starts_with(name, "_Z") || text_starts_with(name, "_R");
 }
 
 const char *name_to_show(struct arena *arena, const char *name, unsigned flags)
@@ -143,8 +157,7 @@ const char *name_to_show(struct arena *arena, const char *name, unsigned flags)
     size_t length = is_plain ? plain_length(name) : strlen(name);
     if (name[length] != '\0')
         name = arena_copy(arena, (struct bytes){(const uint8_t *)name, length});
-    if (!name || (flags & FW_SYMBOLS_MANGLED) || length > MAX_MANGLED_SIZE ||
-        !(starts_with(name, "_Z") || starts_with(name, "_R")))
+    if (!name || (flags & FW_SYMBOLS_MANGLED) || length > MAX_MANGLED_SIZE || !is_mangled(name))
         return name;
 
     struct demangled out = {0};
@@ -157,11 +170,16 @@ const char *name_to_show(struct arena *arena, const char *name, unsigned flags)
     return outcome == NO_MEMORY ? NULL : name;
 }
 
+const char *name_of_published(struct arena *arena, const char *name)
+{
+    return is_mangled(name) ? name_to_show(arena, name, FW_SYMBOLS_PLAIN_NAMES) : name;
+}
+
 unsigned name_obscurity(const char *name)
 {
     enum { PER_UNDERSCORE = 1 << 16, OLD_VERSION = 1 << 24 };
     const char *version = strchr(name, '@');
-    size_t underscores = starts_with(name, "_Z") ? 0 : strspn(name, "_");
+    size_t underscores = text_starts_with(name, "_Z") ? 0 : strspn(name, "_");
     return (version && version[1] != '@' ? OLD_VERSION : 0) +
            (unsigned)(MIN(underscores, 8) * PER_UNDERSCORE +
                       MIN(strcspn(name, "@"), PER_UNDERSCORE - 1));

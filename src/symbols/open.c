@@ -6,6 +6,7 @@
 #include "symbols/plt.h"
 #include "symbols/relocate.h"
 #include "symbols/symbols.h"
+#include "symbols/warn.h"
 #include "symbols/wasm_image.h"
 
 struct origin {

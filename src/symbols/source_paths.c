@@ -16,12 +16,7 @@ static const char *join(struct arena *arena, Dwarf_Die *unit, const char *name)
     const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     if (!folder || !*folder || lies_in(name, folder))
         return name;
-    char *joined;
-    if (asprintf(&joined, "%s%s%s", folder, strchr(folder, '\0')[-1] == '/' ? "" : "/", name) < 0)
-        return NULL;
-    const char *path = arena_copy(arena, bytes_of_string(joined));
-    free(joined);
-    return path;
+    return arena_format(arena, "%s%s%s", folder, strchr(folder, '\0')[-1] == '/' ? "" : "/", name);
 }
 
 const char *source_paths_get(struct source_paths *paths, Dwarf_Die *unit, const char *name)

@@ -23,8 +23,10 @@ struct fw_symbols {
 fw_status symbols_create_as(const char *name, const char *path, const fw_symbols_options *options,
                             fw_symbols **symbols, fw_error *error);
 
-/* The symbol that outranks DWARF at an address, or NULL. Fails only if memory ran out. */
-fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol);
+/* The symbol that outranks DWARF at an address, or NULL; and its start, counted as the address is.
+ * Fails only if memory ran out. */
+fw_status symbols_find(fw_symbols *symbols, uint64_t address, const struct symbol **symbol,
+                       uint64_t *start);
 
 /* Where the function around an address starts, as far as anything but symbols tells. */
 uint64_t symbols_function_start(fw_symbols *symbols, uint64_t address);

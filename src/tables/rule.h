@@ -15,8 +15,9 @@ enum rule_kind {
     RULE_SIGNAL,    /* sp points at the context that the kernel saved */
     RULE_OUTERMOST,
     RULE_GENERAL, /* none of these: use the full row */
-    RULE_SHAPE =
-        RULE_SP, /* with a link register, in place of the first five; see unwind/shapes.h */
+    /* With a link register, it stands for the kinds of RULE_SP to RULE_SIGNAL; see unwind/shapes.h.
+     */
+    RULE_SHAPE = RULE_SP,
 };
 
 /* From the low bits up: slot (0 if fp is unchanged), size (a multiple of 8, in place), kind. */

@@ -105,7 +105,8 @@ static ALWAYS_INLINE bool stride_find(const struct stride *stride, uint64_t key,
     return true;
 }
 
-/* Here it cannot, so nothing branches on the kind. True if it stops at a recent frame. */
+/* The processor cannot predict these kinds, so nothing branches on them. True if it stops at a
+ * recent frame. */
 static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum stride_mode mode,
                                              bool uses_near)
 {

@@ -181,7 +181,7 @@ static ALWAYS_INLINE uint64_t full_key(const struct tracer *tracer, uint64_t key
 static NOINLINE uint64_t enter_generated(struct tracer *tracer, uint64_t address)
 {
     struct generated found;
-    if (!generated_find(address, &found) || (found.function.flags & GENERATED_INTERPRETED))
+    if (!generated_find_native(address, &found))
         return 0;
     walk_enter_generated(&tracer->walk, &found);
     tracer->generated = found.pages;
@@ -324,7 +324,7 @@ static ALWAYS_INLINE bool load_saved(struct tracer *tracer, uintptr_t cfa, uintp
     return true;
 }
 
-/* Likewise. */
+/* As step_by_rule. */
 static ALWAYS_INLINE bool step_by_shape(struct tracer *tracer, packed_rule rule)
 {
     union shape shape = shape_of(rule);

@@ -1,4 +1,4 @@
-/* The general walk: any target, full rows, nothing cached. For this process it is signal-safe. */
+/* The general walk: any target, full rows, no cached rules. For this process it is signal-safe. */
 #ifndef UNWIND_WALK_H
 #define UNWIND_WALK_H
 

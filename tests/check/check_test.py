@@ -5,7 +5,7 @@ import struct
 import unittest
 from pathlib import Path
 
-from harness import Case, framewright, run, system_file, tool
+from harness import SOURCE, Case, framewright, run, system_file, tool
 
 HERE = Path(__file__).parent
 
@@ -67,6 +67,34 @@ class Check(Case):
                 note, totals = framewright("check", path).stdout.splitlines()
                 self.assertRegex(note, r"no unwind table for 3 bytes at 0x\w+ in .text: bare$")
                 self.assertIn(": ok, 2 entries, 3 of 11 bytes of code have none", totals)
+
+    def with_sizes(self, library, changes):
+        contents, start = bytearray(library.read_bytes()), section_offset(library, ".eh_frame")
+        for offset, value in changes.items():
+            struct.pack_into("<I", contents, start + offset, value)
+        (self.folder / "changed.so").write_bytes(contents)
+        return framewright("check", self.folder / "changed.so", status=1).stdout
+
+    def leaves(self, *flags):
+        """Three functions of one byte. Each FDE has 20 bytes, from 0x18."""
+        (self.folder / "leaves.s").write_text(".cfi_startproc; ret; .cfi_endproc\n" * 3)
+        return self.build("leaves.so", self.folder / "leaves.s", "-shared", "-nostdlib", *flags)
+
+    def test_an_fde_that_overlaps_two_is_named_for_each(self):
+        self.assertEqual(self.with_sizes(self.leaves(), {0x18 + 12: 3}).count("overlaps"), 2)
+
+    def test_a_terminator_may_not_hide_fdes_from_a_search_in_order(self):
+        zeroed = {0x2c + at: 0 for at in range(0, 20, 4)}
+        self.assertRegex(self.with_sizes(self.leaves("-Wl,--no-eh-frame-hdr"), zeroed),
+                         r"\.eh_frame\+0x2c .*a terminator hides the FDEs")
+
+    def test_an_archive_for_macos(self):
+        compiled = self.build("a_rather_long_name.o", "--target=x86_64-apple-macos11", "-c", SOURCE / "tests/profgen/edges.c",
+                              compiler="clang-19")
+        run(tool("llvm-ar-19"), "--format=darwin", "rc", self.folder / "macos.a", compiled, compiled)
+        alone, both = (framewright("check", path).stdout for path in (compiled, self.folder / "macos.a"))
+        count = int(re.search(r"ok, (\d+) entries", alone)[1])
+        self.assertRegex(both, f"^[^\n]*macos.a: ok, (2 objects, )?{2 * count} entries")
 
     def test_no_library_of_the_system_raises_an_alarm(self):
         files = {path.resolve() for path in system_file("libc.so.6").parent.glob("lib*.so*")}

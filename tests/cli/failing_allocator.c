@@ -19,11 +19,21 @@ static bool fails(void)
     return is_told;
 }
 
+/* libdw 0.188 does not survive a failure for a unit's table of abbreviations, at first or as that
+ * grows. It has 16 bytes for each of a prime number of slots, and for one more. */
+static bool may_be_abbreviations(size_t size)
+{
+    const size_t least_slots = 41;
+    size_t slots = size / 16 - 1;
+    bool is_prime = size % 16 == 0 && size / 16 > least_slots;
+    for (size_t factor = 2; is_prime && factor * factor <= slots; factor++)
+        is_prime = slots % factor != 0;
+    return is_prime;
+}
+
 void *malloc(size_t size)
 {
-    /* libdw 0.188 uses a unit's first table of abbreviations without checking that it got one. */
-    const size_t abbreviation_table_size = 672;
-    return size != abbreviation_table_size && fails() ? NULL : __libc_malloc(size);
+    return !may_be_abbreviations(size) && fails() ? NULL : __libc_malloc(size);
 }
 
 void *calloc(size_t nmemb, size_t size)

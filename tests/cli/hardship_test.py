@@ -1,7 +1,6 @@
 """Every command on a full disk, under Ctrl-C, and with input that has no end."""
 
 import os
-import resource
 import shlex
 import signal
 import subprocess
@@ -10,17 +9,12 @@ import unittest
 from pathlib import Path
 
 from fixture import HEADER, FixtureCase
-from harness import PROGRAM, SOURCE, run, tool
+from harness import PROGRAM, SOURCE, caps, run, tool
 from modules import ModuleCase
 from subjects import compile_subject, record
 
 STORED = SOURCE / "tests/interface/stored/1"
 BUSY = ["sh", "-c", "while [ $((i += 1)) -lt 100000 ]; do :; done"]
-
-
-def with_caps():
-    resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20, 1500 << 20))
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 
 
 def members_of(group):
@@ -111,7 +105,7 @@ class Hardship(FixtureCase, ModuleCase):
             os.truncate(huge, 20 << 30)
             for path in huge, "/dev/zero":
                 with self.subTest(arguments[0], path=path):
-                    result = run(PROGRAM, *arguments, path, preexec_fn=with_caps, cwd=self.folder, status=1)
+                    result = run(PROGRAM, *arguments, path, preexec_fn=caps(1500, 10), cwd=self.folder, status=1)
                     self.assertRegex(result.stderr, f"^framewright: .*{path}")
 
 

@@ -20,25 +20,25 @@ MARK = "[an allocation failed]\n"
 class Memory(FixtureCase):
     maxDiff = None
 
-    def fail_each(self, *arguments, output=None, part=str):
+    def fail_each(self, *arguments, output=None, part=lambda result: result.stdout, status=0, step=1):
         def attempt(number):
             if output:
                 output.unlink(missing_ok=True)
             settings = {"LD_PRELOAD": library, "FAIL_AT": str(number)}
             result = framewright(*arguments, status=None, env=os.environ | settings)
-            return result, output.read_bytes() if output and output.exists() else part(result.stdout)
+            return result, output.read_bytes() if output and output.exists() else part(result)
 
         library = self.build("failing.so", "-shared", "-fPIC",
                              Path(__file__).with_name("failing_allocator.c"))
         healthy, expected = attempt(0)
-        self.assertEqual(healthy.returncode, 0, healthy.stderr)
+        self.assertEqual(healthy.returncode, status, healthy.stderr)
         wrong = []
-        for number in itertools.count(1):
+        for number in itertools.count(1, 1 if os.environ.get("FAIL_ALL") else step):
             result, outcome = attempt(number)
             if MARK not in result.stderr:
                 break
-            is_same = result.returncode == 0 and outcome == expected
-            if not is_same and not (result.returncode in (0, 1) and "memory" in result.stderr):
+            is_same = result.returncode == status and outcome == expected
+            if not is_same and not (result.returncode in (status, 1) and "memory" in result.stderr):
                 wrong.append((number, result.returncode, result.stderr[-200:]))
         self.assertGreater(number, 5)
         self.assertEqual(wrong[:20], [])
@@ -71,7 +71,7 @@ class Memory(FixtureCase):
             process.stdout.read()
             time.sleep(0.2)
             try:
-                self.fail_each("stack", process.pid, part=lambda text: re.findall("#.*", text))
+                self.fail_each("stack", process.pid, part=lambda result: re.findall("#.*", result.stdout))
             finally:
                 process.kill()
 
@@ -85,11 +85,23 @@ class Memory(FixtureCase):
     def test_replay(self):
         self.fail_each("replay", "--jit", "budget=999999", STORED / "compile.fwdump")
 
-    def test_run(self):
+    def module(self):
         (self.folder / "abs.c").write_text("int abs(int n) { return n < 0 ? -n : n; }")
-        module = self.build("abs.wasm", "--target=wasm32", "-O1", "-nostdlib", "-Wl,--no-entry,--export=abs",
+        return self.build("abs.wasm", "--target=wasm32", "-O1", "-nostdlib", "-Wl,--no-entry,--export=abs",
                             self.folder / "abs.c", compiler="clang-19")
-        self.fail_each("run", "--tier=jit", "--dir=.", "--env=A=b", "--invoke=abs", module, -5)
+
+    def test_run(self):
+        self.fail_each("run", "--tier=jit", "--dir=.", "--env=A=b", "--invoke=abs", self.module(), -5)
+
+    def test_bisect(self):
+        self.fail_each("bisect", "--tier=jit", "--invoke=abs", self.module(), -5)
+
+    def test_catch(self):
+        """It makes thousands, so only FAIL_ALL=1 tries each."""
+        (self.folder / "traps.c").write_text("int getpid(void); void _start(void) { getpid(); __builtin_trap(); }")
+        program = self.build("traps", self.folder / "traps.c", "-nostartfiles")
+        self.fail_each("catch", "-o", self.folder, "--", program, status=132, step=13,
+                       part=lambda result: re.findall(r"#\d+ .*(_start)", result.stderr))
 
     def test_report(self):
         for ending in "html", "json", "pb.gz", "folded":

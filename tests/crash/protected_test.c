@@ -259,6 +259,18 @@ static void limits_and_bad_arguments_are_refused(void **state)
     assert_false(fw_crash_report("nothing is installed", NULL));
 }
 
+static void a_signal_that_asks_for_reports_no_more_is_given_back(void **state)
+{
+    (void)state;
+    struct sigaction action;
+    for (int number = SIGQUIT; number >= 0; number -= SIGQUIT) {
+        fw_crash_options options = {sizeof options, .report_signal = number};
+        assert_int_equal(fw_crash_install(&options, NULL), FW_OK);
+        sigaction(SIGQUIT, NULL, &action);
+        assert_int_equal(!(action.sa_flags & SA_SIGINFO), number == 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +282,7 @@ int main(void)
         cmocka_unit_test(a_claim_comes_first_and_resumes_or_returns),
         cmocka_unit_test(a_claim_sends_its_code_to_a_landing_pad),
         cmocka_unit_test(limits_and_bad_arguments_are_refused),
+        cmocka_unit_test(a_signal_that_asks_for_reports_no_more_is_given_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

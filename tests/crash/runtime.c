@@ -100,6 +100,12 @@ static void dump_file(void *unused, fw_dump *dump, const fw_fault *fault)
         fw_dump_file(dump, "copy", bytes, (size_t)size);
 }
 
+static void lose_a_file(void *unused, fw_dump *dump, const fw_fault *fault)
+{
+    (void)unused, (void)fault;
+    need(!fw_dump_file(dump, "no/folder", "x", 1) && fw_dump_file(dump, "kept", "x", 1));
+}
+
 FRAME void recurse(void)
 {
     volatile char frame[200];
@@ -138,7 +144,8 @@ FRAME void agents(void)
 {
     static const struct scenario bad[] = {SCENARIO(bad_write), SCENARIO(abort), SCENARIO(recurse),
                                           SCENARIO(deadlock),  SCENARIO(spin),  SCENARIO(leave)};
-    need(fw_crash_add_agent("file", dump_file, NULL, NULL) == FW_OK);
+    need(fw_crash_add_agent("file", dump_file, NULL, NULL) == FW_OK &&
+         fw_crash_add_agent("loss", lose_a_file, NULL, NULL) == FW_OK);
     for (size_t i = 0; i < sizeof bad / sizeof bad[0]; i++)
         need(fw_crash_add_agent(bad[i].name, dump_badly, (void *)bad[i].run, NULL) == FW_OK);
     need(fw_crash_add_agent("section", dump_section, "v1 = add v2, v3", NULL) == FW_OK &&

@@ -60,10 +60,10 @@ class Runtime:
         self.assertEqual({each["name"]: each["failure"] for each in report["agents"]}, {
             "file": None, "bad_write": "SIGSEGV", "abort": "SIGABRT", "recurse": "SIGSEGV",
             "deadlock": "its time ran out", "spin": "its time ran out", "section": None,
-            "leave": "it called exit"})
+            "leave": "it called exit", "loss": "a file could not be written"})
         self.assertEqual({each["name"]: each["text"] for each in report["sections"]},
                          {"begun": "xxxxxx", "graph": "v1 = add v2, v3 with its fault"})
-        [copy] = report["files"]
+        copy, _ = report["files"]
         self.assertTrue(read_report(copy, *self.options)["whole"])
 
     def test_a_call_or_a_signal_reports_without_dying_and_nothing_is_overwritten(self):

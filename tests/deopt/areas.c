@@ -1,4 +1,7 @@
 /* The host's side of save areas, without OpenCL: areas [NAME] */
+#include <pthread.h>
+#include <unistd.h>
+
 #include "work_in_c.h"
 
 static void launches_cover_a_small_multiple_of_the_items(void)
@@ -126,6 +129,33 @@ static void a_launch_that_starts_nothing_is_an_error(void)
     stop_runtime();
 }
 
+static pthread_t destroyer;
+static bool is_destroyed;
+
+static void *destroy(void *area)
+{
+    fw_area_destroy(area);
+    __atomic_store_n(&is_destroyed, true, __ATOMIC_SEQ_CST);
+    return NULL;
+}
+
+static void collect_while_destroying(void *area, void **const *references, size_t count)
+{
+    (void)references;
+    EXPECT(count > 0 && pthread_create(&destroyer, NULL, destroy, area) == 0);
+    usleep(100000);
+    EXPECT(!__atomic_load_n(&is_destroyed, __ATOMIC_SEQ_CST));
+}
+
+static void an_area_lasts_while_a_collector_has_its_references(void)
+{
+    start_runtime((fw_deopt_options){.resume = finish_item});
+    MUST(fw_deopt_collect(self, collect_while_destroying, launch_once(publish_work(), 1), &error));
+    EXPECT(pthread_join(destroyer, NULL) == 0 && is_destroyed);
+    free(job.effects), free(job.sums), free(job.failing), free(job.area);
+    stop_runtime();
+}
+
 static void states_and_areas_that_do_not_fit_are_refused(void)
 {
     size_t first, count;
@@ -157,6 +187,7 @@ int main(int count, char **arguments)
         TEST(an_item_stays_saved_while_there_is_no_room),
         TEST(an_invalid_kernel_lasts_until_another_takes_its_place),
         TEST(a_launch_that_starts_nothing_is_an_error),
+        TEST(an_area_lasts_while_a_collector_has_its_references),
         TEST(states_and_areas_that_do_not_fit_are_refused),
     };
     (void)count;

@@ -2,6 +2,7 @@
 
 import re
 import xml.etree.ElementTree as xml
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness import LIBDIR, SOURCE, framewright, run, tool
@@ -36,16 +37,20 @@ def may_grow(name: str) -> bool:
         rf"may add fields at the end\. \*/\n(typedef )?struct {name} ", text))
 
 
+def evaluate(folder: Path, kind: str, expressions: Iterable[str], headers: Iterable[Path]) -> set[str]:
+    (folder / "values.c").write_text(
+        "".join(f'#include "{path}"\n' for path in headers) + "#include <stdio.h>\nint main(void) {" +
+        "".join(f'printf("{kind} {each} %lld\\n", (long long){each});' for each in expressions) + "}")
+    run(tool("gcc"), "-D_GNU_SOURCE", f"-I{HEADERS.parent}", f"-I{SOURCE}/src", folder / "values.c",
+        "-o", folder / "values")
+    return set(run(folder / "values").stdout.splitlines())
+
+
 def constants(folder: Path) -> set[str]:
     """libabigail sees no macro, and no enum that stands for flags or registers."""
     code = re.sub(r"/\*.*?\*/", "", header_text(), flags=re.DOTALL)
     names = set(re.findall(r"\bFW_[A-Z0-9_]+\b(?!\()", code)) - {"FW_API"}
-    (folder / "constants.c").write_text(
-        "".join(f"#include <framewright/{path.name}>\n" for path in HEADERS.glob("*.h")) +
-        "#include <stdio.h>\nint main(void) {" +
-        "".join(f'printf("constant {name} %lld\\n", (long long){name});' for name in names) + "}")
-    run(tool("gcc"), f"-I{HEADERS.parent}", folder / "constants.c", "-o", folder / "constants")
-    return set(run(folder / "constants").stdout.splitlines())
+    return evaluate(folder, "constant", names, HEADERS.glob("*.h"))
 
 
 def members() -> set[str]:
@@ -78,5 +83,12 @@ def registry_layout() -> set[str]:
     return {*printed.splitlines(), *(f"registry {each}" for each in re.findall(r"\w+_VERSION = \d+", text))}
 
 
+def registry_places(folder: Path) -> set[str]:
+    """And it must look in the same slots."""
+    expressions = [f"{function}(0x7f123456789a{rest})" for function, rest in
+                   [("chunk_slot", ", 1"), ("chunk_tag", ""), ("interpreter_slot", ", 1")]]
+    return evaluate(folder, "registry", expressions, [SOURCE / "src/codemap/space.h"])
+
+
 def facts(folder: Path) -> set[str]:
-    return constants(folder) | members() | flags() | registry_layout()
+    return constants(folder) | members() | flags() | registry_layout() | registry_places(folder)

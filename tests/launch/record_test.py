@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -87,6 +88,23 @@ class Record(ProfileCase):
                     profile = self.record("sh", "-c", f"{command}; echo $?", env=environment)
                     self.assertEqual(profile.stdout, "1\n")
                     self.assertIn(f"Note: {child} {obstacle}", profile.summary)
+
+    def test_a_child_that_the_agent_cannot_follow_is_named(self):
+        for code, note in [
+            ("import os; os.system('echo 1')", "echo 1 runs unwatched: system or popen"),
+            ("import os; os.execve('/bin/echo', ['echo', '1'], {f'V{i}': '' for i in range(5000)})",
+             "/bin/echo runs unwatched: its own environment"),
+        ]:
+            profile = self.record("env", "-i", sys.executable, "-c", code)
+            self.assertEqual(profile.stdout, "1\n")
+            self.assertIn(f"Note: {note}", profile.summary)
+        self.assertNotIn("unwatched", self.record(sys.executable, "-c", "import os; os.system(':')").summary)
+
+    def test_an_output_that_is_lost_during_the_run_is_a_failure(self):
+        (self.folder / "gone").mkdir()
+        result = framewright("record", "-o", "kept.fwp", "-o", "gone/lost.fwp", "rmdir", "gone", status=1,
+                             cwd=self.folder)
+        self.assertRegex(result.stderr, "wrote kept.fwp\n.*cannot write gone/lost.fwp")
 
     def test_a_run_without_samples_says_so(self):
         self.assertIn("No samples", self.record("true", options=["-F", "1"]).summary)

@@ -104,6 +104,25 @@ class Faults(ProfgenCase):
         dropped = list(map(int, re.findall(r"(\d+) dropped: ", message)))
         self.assertEqual((total, used + sum(dropped), len(dropped)), (len(self.samples), total, 2))
 
+    def test_a_range_that_ends_inside_an_instruction_at_the_start_of_a_symbol(self):
+        source = self.save("overlap.c", 'int main(void) { __asm__("f: .byte 0x3c; g: nop; nop"); }')
+        program = self.build("overlap", "-g", "-no-pie", source)
+        f, g = (re.search(rf"0*(\w+) t {name}\n", run("nm", program).stdout)[1] for name in "fg")
+        capture = self.save("overlap.txt", f"PERF_RECORD_MMAP2 1/1: [0x401000(0x1000) @ 0x1000 00:00 1 0]: r-xp {program}\n"
+                                           f"\t{f}\n 0x{g}/0x{f}/P/-/-/0  0x{g}/0x{f}/P/-/-/0\n")
+        self.assertRegex(self.attempt(program, capture, status=None).stderr, r" 1 .*range.*\(first at")
+
+    def test_corrupt_ranges_of_inlined_calls_are_a_warning(self):
+        broken = self.folder / "ranges" / self.binary.name
+        broken.parent.mkdir()
+        run("objcopy", "--update-section", f".debug_rnglists={self.save('rnglists', bytes(12))}", self.binary, broken)
+        self.assertIn("the ranges of an inlined call are corrupt", self.attempt(broken, self.capture).stderr)
+
+    def test_an_output_that_names_no_file_is_refused_at_once(self):
+        result = framewright("profgen", "--binary", self.binary, "--ps", "absent", "-o", "absent/", status=1,
+                             cwd=self.folder)
+        self.assertIn("'absent/': it names no file", result.stderr)
+
     def test_too_few_samples(self):
         program, capture = self.recorded(stacks=False)
         self.assertNotIn("too few", self.attempt(program, capture).stderr)

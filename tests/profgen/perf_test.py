@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import unittest
 from collections import Counter
 
@@ -28,7 +29,8 @@ class Perf(ProfgenCase):
                 program, capture = self.recorded(kind, stacks)
                 data = self.save("perf.data", as_perf_data(*split_capture(capture), stacks))
                 expected = self.llvm(program, capture).stdout
-                self.assert_same_text(self.ours(program, None, "--perfdata", data), expected)
+                self.assert_same_text(self.ours(program, None, "--perfdata", data, preexec_fn=lambda:
+                                                signal.signal(signal.SIGCHLD, signal.SIG_IGN)), expected)
                 script = self.script(data, "--show-mmap-events", "-F",
                                      "comm,pid,tid,event,ip,sym,dso,brstack")
                 self.assert_same_text(self.ours(program, script), expected)

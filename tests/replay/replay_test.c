@@ -87,8 +87,12 @@ static void bisection_finds_any_step(void **state)
         fw_culprit culprit;
         char wanted[32];
         assert_int_equal(fw_steps_create(UINT64_MAX, &subject.steps, NULL), FW_OK);
+        signal(SIGCHLD, i % 3 ? SIG_DFL : SIG_IGN);
         assert_int_equal(fw_steps_bisect(subject.steps, run_steps, &subject, 60, &culprit, NULL),
                          subject.culprit == 0 ? FW_ERROR_MISMATCH : FW_OK);
+        signal(SIGCHLD, SIG_DFL);
+        assert_true(fw_steps_take(subject.steps, "one more") &&
+                    fw_steps_left(subject.steps) == UINT64_MAX);
         fw_steps_destroy(subject.steps);
         snprintf(wanted, sizeof wanted, "counting: step %d", subject.culprit);
         if (subject.culprit > STEPS)

@@ -1,11 +1,12 @@
 """`framewright report` on raw profiles: whole, moved, cut short, corrupt or from the future."""
 
+import json
 import os
 import resource
 import unittest
 
-from fixture import (HEADER, NOTE, SAMPLE, STACKS, FixtureCase, published_records, raw_profile,
-                     record)
+from fixture import (HEADER, NOTE, SAMPLE, STACKS, FixtureCase, described, published_records,
+                     raw_profile, record, sample_in)
 from harness import SOURCE, framewright
 
 
@@ -18,13 +19,38 @@ class Raw(FixtureCase):
     def test_stacks_have_their_inlined_calls_and_the_names_of_their_time(self):
         self.assertEqual(self.report(self.raw).stacks, STACKS)
         with open(self.raw, "rb") as file:
-            self.assertEqual(self.report("-", stdin=file).stacks, STACKS)
+            self.assertEqual(self.report("-", stdin=file, env=os.environ | {"TMPDIR": ""}).stacks, STACKS)
 
     def test_published_functions_are_named_by_their_description_or_their_image(self):
         profile = self.report(self.saved(self.raw.read_bytes() + published_records(self.program)))
         stack = "first;unfinished;outer;inner;hidden;middle;innermost"
         self.assertEqual(profile.stacks, STACKS | {stack: 5})
         self.assertIn("Note: some generated code lacks lines", profile.summary)
+
+    def test_a_published_name_loses_nothing_to_the_rules_of_linkers(self):
+        names = {"render@app.js": "render@app.js", "step.cold": "step.cold", "_ZN1a1fEi.cold": "a::f(int)",
+                 "generated_code": "generated_code"}
+        more = b"".join(described(i + 1, 0x1000 * (i + 8), name.encode()) + sample_in(i + 1)
+                        for i, name in enumerate(names))
+        profile = self.report(self.saved(self.raw.read_bytes() + more))
+        self.assertEqual(profile.stacks, STACKS | {f"first;{shown}": 1 for shown in names.values()})
+        self.assertIn("generated_code  (generated)", profile.summary)
+
+    def test_a_function_that_is_compiled_again_and_again_adds_no_stacks(self):
+        def stack_count(copies):
+            more = b"".join(described(i, 0x8000 + 64 * i, b"again") + sample_in(i) for i in range(1, copies + 1))
+            profile = self.report(self.saved(self.raw.read_bytes() + more), "-o", self.folder / "again.json")
+            self.assertEqual(profile.time_in("again"), copies)
+            threads = json.loads((self.folder / "again.json").read_text())["threads"]
+            return sum(thread["stackTable"]["length"] for thread in threads)
+
+        self.assertEqual(stack_count(500), stack_count(1))
+
+    def test_an_output_goes_through_a_link_to_a_file_that_is_yet_to_be_made(self):
+        (self.folder / "runs").mkdir()
+        (self.folder / "latest.folded").symlink_to("runs/new.folded")
+        framewright("report", self.raw, "-o", self.folder / "latest.folded")
+        self.assertIn("innermost 60", (self.folder / "runs/new.folded").read_text())
 
     def test_the_summary_accounts_for_everything(self):
         summary = self.report(self.raw).summary

@@ -33,6 +33,16 @@ def frame(module, address, flags=0):
     return number(module << 6 | NEW_MODULE | flags) + number(address)
 
 
+def described(serial, start, name):
+    description = struct.pack("<6I", 0, 0, 0, 24, 0, 0) + name + b"\0"
+    return record(GENERATED, [1, serial, start, 0, len(description), 0], description, b"")
+
+
+def sample_in(serial):
+    frames = b"".join(map(number, [IN_GENERATED | EXACT, 0, serial]))
+    return record(SAMPLE, [2, 0, PERIOD, OUTERMOST, 0], frames)
+
+
 def published_records(program):
     """Records to add to raw_profile's: samples in a described function and in one with DWARF."""
     strings = b"outer\0a.js\0inner\0"

@@ -1,6 +1,7 @@
 """What the end-to-end tests share. CTest sets the environment that it reads."""
 
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -44,6 +45,15 @@ def run(*command, status=0, timeout=120, **options):
             f"{result.stdout[-3000:]}{result.stderr[-3000:]}"
         )
     return result
+
+
+def caps(megabytes, seconds):
+    """A preexec_fn that limits writable memory and CPU time, and allows no core file."""
+    def apply():
+        for kind, limit in ("DATA", megabytes << 20), ("CPU", seconds), ("CORE", 0):
+            resource.setrlimit(getattr(resource, f"RLIMIT_{kind}"), (limit, limit))
+
+    return apply
 
 
 def system_file(name):

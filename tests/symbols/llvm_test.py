@@ -105,6 +105,7 @@ class Agreement(Case):
     def test_an_object_file(self):
         compiled = self.build("small.o", "-c", "-O1", "-gdwarf-4", HERE / "small.c")
         self.expect_same_frames(compiled)
+        self.assertEqual(*map(json.loads, ask_both("--no-inlines", "--output-style=JSON", "-e", compiled, "0x20")))
 
 
 if __name__ == "__main__":

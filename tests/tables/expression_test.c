@@ -1,5 +1,6 @@
 #include "tables/expression.h"
 
+#include "base/writer.h"
 #include "support/test.h"
 
 enum { WORD_ADDRESS = 20, RSP_VALUE = 0x7000, PC = 0x400b, BIAS = 0x100000 };
@@ -16,8 +17,10 @@ static bool read_the_word(void *context, uint64_t address, void *buffer, size_t 
 
 static fw_walk_end evaluate(struct bytes operations, const uint64_t *cfa, uint64_t *value)
 {
-    uint8_t bytes[100] = {(uint8_t)operations.size};
-    memcpy(bytes + 1, operations.data, operations.size);
+    uint8_t bytes[1024] = {0};
+    struct writer out = writer_of(bytes, sizeof bytes);
+    write_uleb(&out, operations.size);
+    write_bytes(&out, operations.data, operations.size);
     struct cfi_section section = {.bytes = {bytes, sizeof bytes}, .bias = BIAS, .address_size = 8};
     fw_registers registers = {.pc = PC};
     registers_set(&registers, FW_X86_64_RSP, RSP_VALUE);
@@ -127,12 +130,26 @@ static void an_expression_without_a_value_says_why(void **state)
     }
 }
 
+static void an_expression_may_be_as_long_and_as_deep_as_the_limits(void **state)
+{
+    (void)state;
+    uint8_t operations[1001];
+    uint64_t value;
+    memset(operations, LIT(1), sizeof operations);
+    assert_int_equal(evaluate((struct bytes){operations, 32}, NULL, &value), FW_END_NONE);
+    assert_int_equal(evaluate((struct bytes){operations, 33}, NULL, &value), FW_END_BAD_TABLE);
+    memset(operations + 1, DW_OP_nop, sizeof operations - 1);
+    assert_int_equal(evaluate((struct bytes){operations, 1000}, NULL, &value), FW_END_NONE);
+    assert_int_equal(evaluate((struct bytes){operations, 1001}, NULL, &value), FW_END_BAD_TABLE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_operation_gives_the_value_that_dwarf_defines),
         cmocka_unit_test(a_registers_expression_starts_with_the_cfa),
         cmocka_unit_test(an_expression_without_a_value_says_why),
+        cmocka_unit_test(an_expression_may_be_as_long_and_as_deep_as_the_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

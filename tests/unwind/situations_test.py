@@ -4,7 +4,7 @@ import unittest
 from pathlib import Path
 
 from cross import ARM, SIGNING, THUMB
-from harness import LIBDIR, SOURCE, Case, run, tool
+from harness import LIBDIR, SOURCE, Case, run, system_file, tool
 
 HERE = Path(__file__).parent / "situations"
 
@@ -66,6 +66,11 @@ class WithGlibc(WithLibraries):
 
     def test_the_first_walk_of_a_loaded_copy_allocates_nothing(self):
         run(self.program("loaded_copy.c"), self.libdir / "libframewright.so")
+
+    def test_files_are_found_after_a_change_of_folder_and_under_the_linker(self):
+        command = self.program("moved.c"), f"./{self.libraries()[0].name}"
+        run(*command, cwd=self.folder)
+        run(system_file("ld-linux-x86-64.so.2"), *command, cwd=self.folder)
 
     def test_a_walk_makes_only_the_documented_system_calls(self):
         run(self.program("sandboxed.c"))

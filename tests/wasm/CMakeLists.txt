@@ -11,6 +11,7 @@ endfunction()
 fw_add_wasm_program(script_runner script_runner.c)
 target_link_libraries(script_runner PRIVATE jansson)
 fw_add_wasm_program(run_passes run_passes.c)
+target_sources(run_passes PRIVATE ir_parse.c)
 
 # Copies of three sources get faults, which the variable PLANTED switches on. Their objects come
 # before the archive that has the real ones.

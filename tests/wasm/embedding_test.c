@@ -215,6 +215,56 @@ static void a_call_on_a_stack_that_is_not_checked_is_refused(void **state)
     fw_wasm_destroy(host.engine);
 }
 
+/* Calls the next engine, and returns what that does. */
+static fw_status call_next(void *next, fw_wasm_instance *caller, fw_wasm_value *values,
+                           fw_error *error)
+{
+    (void)caller;
+    const char *name = values->i32 > 0 ? "through" : "fib";
+    values->i32 -= values->i32 > 0;
+    return call_in(((struct host *)next)->instance, name, values, error);
+}
+
+static void eight_engines_call_each_other_and_a_trap_keeps_its_innermost_frames(void **state)
+{
+    (void)state;
+    struct host hosts[9];
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        start(&hosts[i], FW_WASM_TIER_JIT);
+        if (i + 1 == COUNT_OF(hosts))
+            break;
+        fw_wasm_define(hosts[i].engine, "host", "call", "i:i", call_next, &hosts[i + 1], NULL);
+        fw_wasm_instantiate(hosts[i].module, NULL, &hosts[i].instance, NULL);
+    }
+    result_of(hosts, "through", 6);
+    trap_of(hosts, "through", 7);
+    assert_non_null(strstr(hosts->error.message, "8 interpreters"));
+
+    const fw_wasm_trap *trap = trap_of(&hosts[8], "deeper", 0);
+    size_t count = 0;
+    for (const fw_wasm_frame *frame = trap->innermost; frame; frame = frame->caller)
+        count += !frame->is_inlined;
+    assert_true(trap->is_cut && count > 245 && count <= 256);
+    for (size_t i = 0; i < COUNT_OF(hosts); i++)
+        fw_wasm_destroy(hosts[i].engine);
+}
+
+static void a_failed_compilation_leaves_no_dump_that_nobody_hears_of(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/framewright-test-XXXXXX";
+    assert_true(mkdtemp(folder) && chdir(folder) == 0);
+    struct host host;
+    fw_wasm_options options = {sizeof options, FW_WASM_TIER_JIT, .jit = "budget=1"};
+    assert_int_equal(fw_wasm_create(&options, &host.engine, NULL), FW_OK);
+    fw_wasm_define(host.engine, "host", "call", "i:i", call_back, NULL, NULL);
+    fw_wasm_load(host.engine, "embedded", bytes.data, bytes.size, &host.module, NULL);
+    fw_wasm_instantiate(host.module, NULL, &host.instance, NULL);
+    assert_int_equal(result_of(&host, "fib", 10), 55);
+    fw_wasm_destroy(host.engine);
+    assert_true(chdir("/") == 0 && rmdir(folder) == 0);
+}
+
 static void note_warning(void *has_warned, const char *message)
 {
     *(atomic_bool *)has_warned = true;
@@ -266,6 +316,8 @@ int main(void)
         cmocka_unit_test(mistakes_are_errors),
         cmocka_unit_test(engines_run_side_by_side_and_move_between_threads),
         cmocka_unit_test(a_call_on_a_stack_that_is_not_checked_is_refused),
+        cmocka_unit_test(eight_engines_call_each_other_and_a_trap_keeps_its_innermost_frames),
+        cmocka_unit_test(a_failed_compilation_leaves_no_dump_that_nobody_hears_of),
         cmocka_unit_test(a_child_that_is_forked_during_a_compilation_compiles_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Reads the IR's text form, runs the passes that its arguments name, and prints the result. */
 #include <stdlib.h>
 
-#include "wasm/ir/text.h"
+#include "ir_parse.h"
 #include "wasm/tier/compile.h"
 
 struct job {

@@ -110,6 +110,23 @@ class Wasi(ModuleCase):
                 self.assertEqual(self.wasm("--invoke", "echo", module, address, stdin=theirs).stdout, errors)
             self.assertEqual(ours.recv(9), b"ping")
 
+    def test_a_write_to_a_peer_that_has_left_is_an_error_and_no_signal(self):
+        module = self.assemble("""(module
+          (import "wasi_snapshot_preview1" "sock_accept" (func $accept (param i32 i32 i32) (result i32)))
+          (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+          (memory 1)
+          (func (export "answer") (result i32 i32)
+            (i32.store (i32.const 4) (i32.const 4))
+            (call $accept (i32.const 0) (i32.const 0) (i32.const 8))
+            (call $write (i32.load (i32.const 8)) (i32.const 0) (i32.const 1) (i32.const 12))))""")
+        path = str(self.new_folder() / "socket")
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(path)
+            listener.listen()
+            with socket.socket(socket.AF_UNIX) as peer:
+                peer.connect(path)
+            self.assertEqual(self.wasm("--invoke", "answer", module, stdin=listener).stdout, "0\n64\n")  # EPIPE
+
     def test_an_exit_status_that_does_not_fit_is_still_a_failure(self):
         module = self.assemble("""(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
                                   (export "exit" (func $exit)))""")

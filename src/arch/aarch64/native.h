@@ -121,7 +121,7 @@ static inline void native_context_set_pc(ucontext_t *context, uint64_t pc)
 
 static inline void native_context_keep_rounding(const ucontext_t *context)
 {
-    (void)context; /* a handler inherits them */
+    (void)context; /* a handler inherits the floating-point modes */
 }
 
 void native_call_on_stack(void *argument, void (*function)(void *), void *stack_top);

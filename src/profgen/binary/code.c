@@ -1,6 +1,7 @@
 #include "profgen/binary/code.h"
 
 #include "base/error.h"
+#include "profgen/common/counts.h"
 #include "profgen/common/sort.h"
 #include "symbols/elf_entries.h"
 
@@ -167,5 +168,5 @@ bool code_is_straight(const struct code *code, place first, place last)
     place at = first;
     while (at < last && code_flow(code, at) < FLOW_JUMP)
         at = code_next(code, at);
-    return first <= last && at >= last;
+    return at == last;
 }

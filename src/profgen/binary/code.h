@@ -91,7 +91,7 @@ static inline place code_next(const struct code *code, place at)
                : code_round_up(code, at + 1);
 }
 
-/* Each is OUTSIDE if no such instruction ends at `at`. */
+/* The instruction that starts last before `at`, if that is near enough to reach it; or OUTSIDE. */
 place code_previous(const struct code *code, place at);
 place code_call_before(const struct code *code, place at);
 

@@ -108,7 +108,7 @@ static void read_body(struct decoding *decoding, struct probe_owner owner, bool 
         finish_locations(probes, &owner);
         PUSH(&probes->owners, owner);
     }
-    if (depth == MAX_INLINE_DEPTH)
+    if (depth == MAX_INLINE_DEPTH && callee_count > 0)
         reader_fail(reader);
     for (uint64_t i = 0; i < callee_count && !reader->failed; i++) {
         struct probe_owner callee = {.caller = number, .call_index = (uint32_t)read_uleb(reader)};

@@ -37,6 +37,7 @@ struct reading {
     const struct part *part;
     struct listing listing;
     address_ranges ranges;
+    bool has_bad_ranges;
 };
 
 static uint32_t scope_number(struct source *source, struct scope scope)
@@ -98,7 +99,7 @@ static struct level enter_call(struct reading *reading, const struct die *die, s
     if (scope.function == NO_INDEX)
         return outer;
     level.scope = scope_number(reading->source, scope);
-    die_ranges(die, &reading->ranges);
+    reading->has_bad_ranges |= !die_ranges(die, &reading->ranges);
     FOR_EACH (range, &reading->ranges)
         assign(reading, *range, level);
     return level;
@@ -145,6 +146,11 @@ static void read_scopes(struct reading *reading)
         if (abbreviation->has_children)
             levels[depth++] = level;
     }
+    if (reading->has_bad_ranges)
+        profgen_warn(binary->options,
+                     "%s: .debug_info+0x%zx: the ranges of an inlined call are corrupt, so the "
+                     "profile has wrong lines",
+                     unit->file->name, reading->part->entry);
     if (depth == MAX_ENTRY_DEPTH)
         profgen_warn(
             binary->options,
@@ -187,8 +193,8 @@ struct listing source_of_part(struct source *source, const struct part *part)
 {
     struct listing *listing = &source->listings[part - source->binary->functions.parts.items];
     if (!listing->items) {
-        struct reading reading = {
-            source, part, list_instructions(&source->binary->code, part), {0}};
+        struct reading reading = {source, part,
+                                  .listing = list_instructions(&source->binary->code, part)};
         read_scopes(&reading);
         if (!source->skips_lines)
             read_lines(&reading);

@@ -40,23 +40,6 @@ static inline uint32_t intern(struct interner *interner, struct bytes key)
     return index;
 }
 
-/* Counts stay at the highest value rather than wrap. */
-static inline uint64_t count_sum(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}
-
-static inline void count_add(uint64_t *count, uint64_t more)
-{
-    *count = count_sum(*count, more);
-}
-
-static inline uint64_t count_product(uint64_t a, uint64_t b)
-{
-    uint64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
-}
-
 typedef VECTOR(uint32_t) id_list;
 
 #endif

@@ -1,5 +1,6 @@
 /* A profile without contexts: each function with the copies that are inlined in it. */
 #include "profgen/binary/discriminators.h"
+#include "profgen/common/counts.h"
 #include "profgen/generate/coverage.h"
 #include "profgen/generate/generate.h"
 

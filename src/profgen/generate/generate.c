@@ -1,6 +1,7 @@
 #include "profgen/generate/generate.h"
 
 #include "profgen/binary/discriminators.h"
+#include "profgen/common/counts.h"
 
 struct marking {
     const struct functions *functions;

@@ -1,5 +1,6 @@
 /* A profile of lines, with a node for each calling context. */
 #include "profgen/binary/discriminators.h"
+#include "profgen/common/counts.h"
 #include "profgen/generate/coverage.h"
 #include "profgen/generate/generate.h"
 

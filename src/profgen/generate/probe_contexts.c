@@ -1,5 +1,6 @@
 /* A profile of probes, with a node for each calling context. The counters' contexts are of calls
  * alone; here each gets the inlined frames of its probes. */
+#include "profgen/common/counts.h"
 #include "profgen/generate/coverage.h"
 #include "profgen/generate/generate.h"
 #include "profgen/generate/tail_calls.h"

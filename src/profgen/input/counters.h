@@ -8,6 +8,7 @@
 #define PROFGEN_INPUT_COUNTERS_H
 
 #include "profgen/binary/source.h"
+#include "profgen/common/counts.h"
 #include "profgen/input/context.h"
 
 enum sample_kind {

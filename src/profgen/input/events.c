@@ -1,6 +1,8 @@
 #include "profgen/input/events.h"
 
 #include "base/memory.h"
+#include "base/proc.h"
+#include "profgen/common/counts.h"
 #include "profgen/input/script_line.h"
 
 /* perf keeps this much of a build ID, and may fill a shorter one up with zeroes. */
@@ -76,7 +78,7 @@ static bool parse_mmap(const char *at, const char *end, struct mmap *mmap)
     at = skip_word(protection);
     mmap->is_code = memchr(protection, 'x', (size_t)(at - protection));
     at = skip_blanks(at);
-    mmap->file = without_deleted_mark(text_between(at, trim_end(at, end)));
+    mmap->file = proc_unmarked_path(text_between(at, trim_end(at, end)));
     return mmap->file.size > 0;
 }
 

@@ -1,5 +1,6 @@
 #include "profgen/input/mappings.h"
 
+#include "profgen/common/counts.h"
 #include "profgen/input/script_line.h"
 
 /* A mapping is listed in each region that it touches, of the smallest size for which those are few.

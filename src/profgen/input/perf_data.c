@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -22,6 +23,7 @@ static fw_status perf_start(struct perf *perf, const char *const *arguments, fw_
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return FAIL_ERRNO(error, "cannot run perf");
+    signal(SIGCHLD, SIG_DFL); /* or its status would be lost */
     posix_spawn_file_actions_t actions;
     need(posix_spawn_file_actions_init(&actions) == 0 &&
          posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) == 0);
@@ -116,7 +118,6 @@ fw_status perf_data_read(const char *path, struct events *events, struct counter
     TRY(perf_start(&perf, arguments, error));
     fw_status status = script_read(fileno(perf.output), path, events, counters, tally, error);
     fw_status ending = perf_finish(&perf, path, status == FW_OK ? error : NULL);
-    for (size_t i = 0; i < OUTCOME_COUNT; i++)
-        tally->of[i].file = NULL; /* the user has never seen those lines */
+    tally_name_file(tally, NULL); /* the user has never seen those lines */
     return status ?: ending;
 }

@@ -1,5 +1,7 @@
 #include "profgen/input/replay.h"
 
+#include "profgen/common/counts.h"
+
 /* In place of the end of the range after the newest branch, which nothing tells. */
 #define NO_END UINT32_MAX
 

@@ -1,5 +1,7 @@
 #include "profgen/input/sample.h"
 
+#include "profgen/common/counts.h"
+
 void sample_counter_init(struct sample_counter *counter, const struct binary *binary)
 {
     *counter = (struct sample_counter){.binary = binary};

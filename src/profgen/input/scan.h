@@ -67,14 +67,4 @@ static inline const char *trim_end(const char *start, const char *end)
     return end;
 }
 
-/* perf adds it to the name of a file that was replaced while it ran. */
-static inline struct bytes without_deleted_mark(struct bytes file)
-{
-    const char mark[] = " (deleted)";
-    if (file.size > strlen(mark) &&
-        memcmp(file.data + file.size - strlen(mark), mark, strlen(mark)) == 0)
-        file.size -= strlen(mark);
-    return file;
-}
-
 #endif

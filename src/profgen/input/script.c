@@ -99,10 +99,9 @@ static fw_status finish(struct reading *reading, struct tally *tally, fw_error *
     if (chunks->status != FW_OK)
         return FAIL(error, chunks->status, "%s", chunks->error.message);
     tally_merge(tally, &chunks->tally);
-    for (size_t i = 0; i < OUTCOME_COUNT; i++) {
-        tally->of[i].file = tally->of[i].first ? chunks->name : NULL;
+    tally_name_file(tally, chunks->name);
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
         tally->of[i].first = chunks_line_of(chunks, tally->of[i].first);
-    }
     enum sample_kind kind = chunks->kind ?: SAMPLES_PLAIN;
     if (kind == SAMPLES_WITH_STACKS && chunks->events->binary->options->ignores_stacks)
         kind = SAMPLES_BRANCHES;

@@ -1,5 +1,7 @@
 #include "profgen/input/script_line.h"
 
+#include "base/proc.h"
+
 /* perf pads an address to this width, and a process's ID to at least the other. */
 enum { ADDRESS_WIDTH = 16, PID_WIDTH = 5 };
 
@@ -77,7 +79,7 @@ static struct bytes file_column(const char *start, const char *end)
         return (struct bytes){0};
     for (const char *at = end - 1; at > start; at--) {
         if (at[0] == '(' && at[-1] == ' ' && !scan_text(at, "(deleted)"))
-            return without_deleted_mark(text_between(at + 1, end - 1));
+            return proc_unmarked_path(text_between(at + 1, end - 1));
     }
     return (struct bytes){0};
 }

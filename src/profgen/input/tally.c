@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profgen/common/counts.h"
 
 static const char *const descriptions[ADDRESS_FITS] = {
     [DROPPED_ELSEWHERE] = "dropped: not in this binary",

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "profgen/common/counts.h"
 #include "profgen/common/need.h"
 
 enum outcome {
@@ -51,6 +52,12 @@ static inline void tally_add(struct tally *tally, enum outcome outcome, uint64_t
     count_add(&tally->of[outcome].count, count);
     if (position - 1 < tally->of[outcome].first - 1) /* so that 0 is the latest */
         tally->of[outcome].first = position;
+}
+
+static inline void tally_name_file(struct tally *tally, const char *name)
+{
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        tally->of[i].file = tally->of[i].first ? name : NULL;
 }
 
 /* Adds the tally of the same file, or of a later one. */

@@ -212,8 +212,7 @@ fw_status unsymbolized_read(FILE *file, const char *name, struct counters *count
                             .tally = tally,
                             .error = error};
     fw_status status = read_all(&parser);
-    for (size_t i = 0; i < OUTCOME_COUNT; i++)
-        tally->of[i].file = tally->of[i].first ? name : NULL;
+    tally_name_file(tally, name);
     free(parser.buffer);
     vector_deinit(&parser.frames);
     return status;

@@ -1,6 +1,8 @@
 /* Ties are broken as LLVM breaks them, by the order of names. */
 #include "profgen/preinline/call_order.h"
 
+#include "profgen/common/counts.h"
+
 #define FINISHED UINT32_MAX
 
 struct arc {

@@ -1,5 +1,6 @@
 #include "profgen/preinline/preinline.h"
 
+#include "profgen/common/counts.h"
 #include "profgen/preinline/call_order.h"
 #include "profgen/preinline/candidates.h"
 #include "profgen/preinline/sizes.h"

@@ -1,3 +1,4 @@
+#include "profgen/common/counts.h"
 #include "profgen/profile/profile.h"
 
 /* The first to arrive brings the attributes. Unless `from` is to stay, its samples may move. */

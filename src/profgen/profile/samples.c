@@ -1,5 +1,7 @@
 #include "profgen/profile/samples.h"
 
+#include "profgen/common/counts.h"
+
 void samples_deinit(struct samples *samples)
 {
     vector_deinit(&samples->lines);

@@ -22,8 +22,4 @@ struct summary summary_of(struct profile *profile);
 /* By the first cutoff at or above the share, which is below CUTOFF_SCALE. */
 uint64_t summary_threshold(const struct summary *summary, int64_t share);
 
-/* The mean count of a line in the sparsest of the functions that make up the share of all counts.
- * `listed` is from profile_finish. */
-double profile_density(const struct profile *profile, const node_list *listed, int64_t share);
-
 #endif

@@ -5,12 +5,14 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "base/text.h"
+
 enum { SIGNATURE_LENGTH = 5, RAISING_DEPTH = 24, LEAST_RECURSION = 8 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
 {
     for (size_t i = 0; text && i < count; i++) {
-        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+        if (text_starts_with(text, prefixes[i]))
             return true;
     }
     return false;
@@ -80,18 +82,10 @@ const char *crash_label(struct crash *crash, const struct crash_place *place)
                          : "??";
 }
 
-/* Without what the compiler adds to the name of a part or a copy. */
 static void write_function(struct writer *out, const char *name)
 {
-    static const char *const marks[] = {".cold",  ".part.",     ".isra.",  ".constprop.",
-                                        ".llvm.", ".lto_priv.", " [clone "};
-    size_t length = strlen(name);
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        const char *mark = strstr(name, marks[i]);
-        length = mark ? MIN(length, (size_t)(mark - name)) : length;
-    }
     write_text(out, " | ");
-    write_bytes(out, name, length);
+    write_text(out, name);
 }
 
 static void write_callers(struct crash *crash, const struct crash_thread *thread, size_t first,

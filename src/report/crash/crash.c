@@ -68,8 +68,7 @@ const char *crash_build_id(struct crash *crash, const struct crash_module *modul
     if (module->build_id.size == 0)
         return NULL;
     struct writer hex = writer_growing();
-    for (size_t i = 0; i < module->build_id.size; i++)
-        write_hex(&hex, module->build_id.data[i], 2);
+    write_hex_bytes(&hex, module->build_id);
     return crash_keep_written(crash, &hex);
 }
 

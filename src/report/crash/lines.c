@@ -4,6 +4,7 @@
 #include <framewright/symbols.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/names.h"
 
 /* ---- Fields. One that is absent or null has its zero. ---- */
@@ -71,7 +72,7 @@ static struct address_range image_of(struct line_reader *reader)
 static const char *demangled(struct crash *crash, const char *name)
 {
     struct arena arena = {0};
-    const char *shown = name ? name_to_show(&arena, name, FW_SYMBOLS_PLAIN_NAMES) : NULL;
+    const char *shown = name ? name_of_published(&arena, name) : NULL;
     shown = crash_keep(crash, shown ?: name);
     arena_deinit(&arena);
     return shown;
@@ -118,8 +119,7 @@ static void take_exception(struct line_reader *reader)
     const char prefix[] = "typeinfo for ";
     const char *mangled = needed_text(reader, "mangled_type");
     const char *name = demangled(reader->crash, crash_format(reader->crash, "_ZTI%s", mangled));
-    reader->crash->exception =
-        strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : mangled;
+    reader->crash->exception = text_starts_with(name, prefix) ? name + strlen(prefix) : mangled;
 }
 
 static void take_module(struct line_reader *reader)

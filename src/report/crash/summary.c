@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/text.h"
 #include "report/crash/blame.h"
 #include "report/crash/explain.h"
 #include "report/crash/print.h"
@@ -35,9 +36,7 @@ const char *crash_headline(struct crash *crash)
 
 static void print_row(struct crash *crash, FILE *out, const char *label, const char *text)
 {
-    size_t length = text ? strnlen(text, MAX_ROW_SIZE) : 0;
-    while (length > 0 && (text[length] & 0xc0) == 0x80)
-        length--;
+    size_t length = text ? text_fitting_length(text, MAX_ROW_SIZE) : 0;
     if (length > 0)
         print_line(crash, out, "  %-12s %.*s%s", label, (int)length, text,
                    text[length] ? "..." : "");
@@ -90,8 +89,8 @@ static void print_first_thread(struct crash *crash, const struct blame *blame, F
     if (blame->fault && blame->fault != blame->frame)
         print_row(crash, out, "called from", describe_frame(crash, blame->frame));
     const char *target = signal->has_address ? explain_value(crash, signal->address, true) : "";
-    bool says_more = *target && strncmp(target, "nowhere", strlen("nowhere")) != 0 &&
-                     crash->knows_mappings && !signal->is_overflow;
+    bool says_more = *target && !text_starts_with(target, "nowhere") && crash->knows_mappings &&
+                     !signal->is_overflow;
     print_row(crash, out, "cause",
               crash_format(crash, "%s%s%s", describe_signal(crash, signal),
                            says_more ? ", in " : "", says_more ? target : ""));

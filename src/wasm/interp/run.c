@@ -5,6 +5,7 @@
 #include "wasm/interp/numeric.h"
 #include "wasm/module/instructions.h"
 #include "wasm/runtime/helpers.h"
+#include "wasm/runtime/host.h"
 
 static ALWAYS_INLINE uint32_t count_of(const wasm_counter *counter)
 {

@@ -44,8 +44,8 @@ static uint32_t here(const struct translation *t)
 
 static void emit_words(struct translation *t, const uint32_t *words, size_t count)
 {
-    struct wasm_place place = {here(t) * (uint32_t)sizeof *words, 0,
-                               t->instruction.position & 0x7fffff};
+    struct wasm_place place =
+        wasm_place_of(here(t) * (uint32_t)sizeof *words, 0, t->instruction.position);
     t->producer = NONE;
     t->has_failed = t->has_failed || !vector_reserve(&t->words, t->words.count + count) ||
                     !vector_push(&t->places, place);

@@ -145,3 +145,11 @@ bool ir_is_always_inside(const struct ir_graph *graph, ir_ref address, uint64_t 
     return ir_is_constant(graph, address) &&
            ir_at(graph, address)->immediate + end <= graph->memory_size;
 }
+
+bool ir_may_trap(const struct ir_graph *graph, const struct ir_node *node)
+{
+    if (node->op == IR_LOAD || node->op == IR_STORE)
+        return !ir_is_always_inside(graph, node->in[0],
+                                    node->immediate + ir_bytes_of(node->detail));
+    return ir_traits(node) & IR_MAY_TRAP;
+}

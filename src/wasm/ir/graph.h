@@ -210,5 +210,6 @@ uint64_t ir_upper_bound(const struct ir_graph *graph, ir_ref ref);
 
 /* Whether an access is at a constant address that every memory of the module has. */
 bool ir_is_always_inside(const struct ir_graph *graph, ir_ref address, uint64_t end);
+bool ir_may_trap(const struct ir_graph *graph, const struct ir_node *node);
 
 #endif

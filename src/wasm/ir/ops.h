@@ -16,7 +16,7 @@ enum ir_trait {
     IR_WRITES = 1 << 4,
     IR_MAY_TRAP = 1 << 5,
     IR_ENDS_BLOCK = 1 << 6,
-    IR_FLOATS = 1 << 7, /* it is in no block */
+    IR_NO_BLOCK = 1 << 7, /* it is in no block */
     IR_HAS_IMMEDIATE = 1 << 8,
 };
 
@@ -37,8 +37,8 @@ enum ir_detail {
 #define IR_OPS(X) \
     X(NOP,      '-', "",    NOTHING,   0) /* removed */ \
     X(COPY,     'a', "=",   NOTHING,   0) /* replaced by its operand */ \
-    X(CONST,    'a', "",    NOTHING,   IR_FLOATS) \
-    X(INSTANCE, 'I', "",    NOTHING,   IR_FLOATS) \
+    X(CONST,    'a', "",    NOTHING,   IR_NO_BLOCK) \
+    X(INSTANCE, 'I', "",    NOTHING,   IR_NO_BLOCK) \
     X(PARAM,    'a', "",    NOTHING,   IR_HAS_IMMEDIATE) /* the number among its kind */ \
     X(PHI,      'a', "*",   NOTHING,   0) /* the immediate names its variable, for the allocator */ \
     X(ADD,      'a', "==",  NOTHING,   IR_IS_PURE | IR_COMMUTES) \

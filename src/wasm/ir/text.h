@@ -16,8 +16,4 @@
 
 void ir_print(const struct ir_graph *graph, FILE *out);
 
-/* Fills an empty graph, and verifies it. Bad text fails the compilation, with its line. An exit
- * gets no state. */
-void ir_parse(struct ir_graph *graph, const char *text);
-
 #endif

@@ -66,7 +66,7 @@ static void verify_use(const struct verifier *verifier, ir_ref user, ir_ref inpu
 {
     const struct ir_graph *graph = verifier->graph;
     REQUIRE(input > 0 && input < graph->node_count, "v%u has an operand that does not exist", user);
-    if (ir_traits(ir_at(graph, input)) & IR_FLOATS)
+    if (ir_traits(ir_at(graph, input)) & IR_NO_BLOCK)
         return;
     REQUIRE(verifier->places[input], "v%u uses v%u, which is in no block", user, input);
     const struct ir_block *home = ir_block_of(graph, input);

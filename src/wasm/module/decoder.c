@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 static _Noreturn void fail_at(struct wasm_failure *failure, const uint8_t *at, fw_status status,
                               const char *cause)
@@ -129,31 +130,12 @@ char wasm_read_reference_type(struct wasm_decoder *decoder)
     return type;
 }
 
-/* The length of the character at the start, or 0. */
-static size_t character_length(const uint8_t *text, size_t size)
-{
-    if (*text < 0x80)
-        return 1;
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = (size_t)__builtin_clz(~((uint32_t)*text << 24));
-    if (length < 2 || length > MIN(size, 4))
-        return 0;
-    uint32_t code = *text & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (text[i] >> 6 != 2)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    bool is_surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
 struct bytes wasm_read_name(struct wasm_decoder *decoder)
 {
     uint32_t size = wasm_read_u32(decoder);
     const uint8_t *text = wasm_take(decoder, size);
     for (size_t i = 0, length; i < size; i += length) {
-        length = character_length(text + i, size - i);
+        length = text_character_length((struct bytes){text + i, size - i});
         if (length == 0)
             wasm_reject(decoder->failure, text + i, "malformed UTF-8 encoding");
     }

@@ -24,14 +24,6 @@ static void mark(struct marker *marker, ir_ref root)
     }
 }
 
-static bool must_stay(const struct ir_graph *graph, const struct ir_node *node)
-{
-    if (node->op == IR_LOAD)
-        return !ir_is_always_inside(graph, node->in[0],
-                                    node->immediate + ir_bytes_of(node->detail));
-    return ir_traits(node) & (IR_WRITES | IR_MAY_TRAP);
-}
-
 static void sweep(const struct marker *marker, ir_refs refs)
 {
     IR_EACH (ref, refs) {
@@ -51,7 +43,7 @@ void opt_dce(struct ir_graph *graph)
     IR_EACH (block, graph->order) {
         mark(&marker, block->end);
         IR_EACH (ref, block->nodes) {
-            if (must_stay(graph, ir_at(graph, ref)))
+            if ((ir_traits(ir_at(graph, ref)) & IR_WRITES) || ir_may_trap(graph, ir_at(graph, ref)))
                 mark(&marker, ref);
         }
     }

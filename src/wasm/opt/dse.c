@@ -11,18 +11,10 @@ struct pending {
     unsigned count;
 };
 
-static bool may_trap(const struct ir_graph *graph, const struct ir_node *node)
-{
-    if (node->op == IR_LOAD || node->op == IR_STORE)
-        return !ir_is_always_inside(graph, node->in[0],
-                                    node->immediate + ir_bytes_of(node->detail));
-    return ir_traits(node) & IR_MAY_TRAP;
-}
-
 static void go_back_over(const struct ir_graph *graph, struct pending *pending, ir_ref ref)
 {
     struct ir_node *node = ir_at(graph, ref);
-    bool traps = may_trap(graph, node);
+    bool traps = ir_may_trap(graph, node);
     if (node->op < IR_LOAD || node->op > IR_PUT) {
         pending->count = traps ? 0 : pending->count;
         return;

@@ -78,7 +78,7 @@ static bool can_merge_at(const struct pre *pre, const struct opt_expression *exp
         const struct ir_node *input = ir_at(pre->graph, expression->in[i]);
         uint32_t order = ir_block_of(pre->graph, expression->in[i])->order;
         bool is_own_phi = input->op == IR_PHI && order == merge->order && merge->loop != merge;
-        if (!(ir_traits(input) & IR_FLOATS) && order >= merge->order && !is_own_phi)
+        if (!(ir_traits(input) & IR_NO_BLOCK) && order >= merge->order && !is_own_phi)
             return false;
     }
     opt_version version = (opt_version)expression->version;

@@ -19,7 +19,7 @@ struct wasm_routine {
     int32_t fuel;                 /* the calls and iterations until `heat` is called */
     struct interp_code *code;     /* NULL until it is interpreted */
     struct interp_code *plain;    /* NULL until an exit resumes in it */
-    wasm_counter *_Atomic counts; /* likewise; see instructions.h */
+    wasm_counter *_Atomic counts; /* NULL until it is interpreted; see instructions.h */
     struct tier_history *history; /* NULL until it is hot */
 };
 

@@ -9,10 +9,4 @@ extern wasm_helper *const wasm_helpers[WASM_HELPER_COUNT];
 /* False past its maximum, or if the system refuses. */
 bool wasm_memory_grow(struct wasm_memory *memory, uint64_t pages);
 
-/* It may trap. */
-void wasm_call_host(const fw_wasm_function *function, uint64_t *values);
-
-/* Clears what the host may have left above values of 32 bits. */
-void wasm_narrow(uint64_t *values, const char *types, uint32_t count);
-
 #endif

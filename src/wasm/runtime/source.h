@@ -10,13 +10,19 @@ struct wasm_site {
     uint32_t parent, position; /* of the call */
 };
 
+enum { WASM_POSITION_BITS = 23, WASM_MAX_SITES = 1 << (32 - WASM_POSITION_BITS) };
+
 /* The code from `offset` on comes from this position in this site's function. */
 struct wasm_place {
     uint32_t offset;
-    uint32_t site : 9, position : 23;
+    uint32_t site : 32 - WASM_POSITION_BITS, position : WASM_POSITION_BITS;
 };
 
-enum { WASM_MAX_SITES = 1 << 9 };
+static inline struct wasm_place wasm_place_of(uint32_t offset, uint32_t site, uint32_t position)
+{
+    return (struct wasm_place){offset, site & (WASM_MAX_SITES - 1U),
+                               position & ((1U << WASM_POSITION_BITS) - 1)};
+}
 
 struct wasm_description {
     fw_function function; /* without its code or frame */

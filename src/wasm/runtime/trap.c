@@ -58,6 +58,7 @@ void wasm_exit(fw_wasm_instance *instance, uint32_t code)
     leave(instance->engine, (fw_wasm_trap){FW_WASM_EXITED, .exit_code = code});
 }
 
+/* False if some are left out. */
 static bool add_frames(struct wasm_trap_record *last, const void *address)
 {
     fw_jit_frame found[MAX_INLINED];
@@ -73,21 +74,21 @@ static bool add_frames(struct wasm_trap_record *last, const void *address)
                                found[i].line,
                                found[i].column,
                                found[i].flags & FW_FUNCTION_INTERPRETED,
-                               i + 1 < count,
+                               i + 1 < count || count == MAX_INLINED,
                                address};
         if (!vector_push(&last->frames, frame))
             return false;
     }
-    return true;
+    return count < MAX_INLINED;
 }
 
 static void name_frames(struct wasm_trap_record *last)
 {
-    bool has_memory = true;
+    bool is_whole = true;
     last->frames.count = 0;
-    for (int i = 0; has_memory && i < last->address_count; i++)
-        has_memory = add_frames(last, last->addresses[i]);
-    last->trap.is_cut |= !has_memory;
+    for (int i = 0; is_whole && i < last->address_count; i++)
+        is_whole = add_frames(last, last->addresses[i]);
+    last->trap.is_cut |= !is_whole;
     for (size_t i = last->frames.count; i-- > 0;) {
         last->frames.items[i].caller = last->trap.innermost;
         last->trap.innermost = &last->frames.items[i];

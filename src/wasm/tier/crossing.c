@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "wasm/interp/interp.h"
-#include "wasm/runtime/helpers.h"
+#include "wasm/runtime/host.h"
 #include "wasm/runtime/trap.h"
 #include "wasm/tier/tiering.h"
 

@@ -1,6 +1,5 @@
 #include "wasm/tier/options.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>

@@ -67,6 +67,12 @@ void tier_stop(struct tiering *tiering);
 
 /* ---- publish.c ---- */
 
+/* What the compiler has just made. */
+fw_status tier_publish(struct tiering *tiering, struct tier_unit *unit, const char *name,
+                       fw_error *error);
+
+/* ---- units.c ---- */
+
 /* Compiles and publishes. A failure is a warning. */
 void tier_make_code(struct tiering *tiering, struct tier_unit *unit);
 

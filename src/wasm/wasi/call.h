@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "base/kernel.h"
 #include "wasm/runtime/instance.h"
 
 enum { ENOTCAPABLE = 1000 };
@@ -137,11 +138,11 @@ uint16_t wasi_errno_of(int number);
 
 /* Between the host's forms and WASI's. */
 int wasi_host_flags(uint64_t flags);
+void wasi_put_status(uint8_t *to, const struct stat *status);
+int wasi_host_times(const union wasi_argument *given, struct timespec times[2]);
 
 /* Writes the vectors to a socket, with no SIGPIPE. */
 int wasi_send(const struct wasi_call *call, uint8_t *result);
-void wasi_put_status(uint8_t *to, const struct stat *status);
-int wasi_host_times(const union wasi_argument *given, struct timespec times[2]);
 
 static inline int wasi_outcome(long result)
 {
@@ -160,17 +161,9 @@ static inline uint64_t wasi_get(const uint8_t *from, size_t size)
     return value;
 }
 
-enum { WASI_NS_PER_SECOND = 1000000000 };
-
 static inline uint64_t wasi_time_of(struct timespec time)
 {
-    return (uint64_t)time.tv_sec * WASI_NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
-static inline struct timespec wasi_host_time(uint64_t time)
-{
-    return (struct timespec){(time_t)(time / WASI_NS_PER_SECOND),
-                             (long)(time % WASI_NS_PER_SECOND)};
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
 #endif

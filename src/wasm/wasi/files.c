@@ -41,7 +41,7 @@ int wasi_host_times(const union wasi_argument *given, struct timespec times[2])
         uint64_t flags = given[2].number >> 2 * i & (IS_GIVEN | IS_NOW);
         if (flags == (IS_GIVEN | IS_NOW))
             return EINVAL;
-        times[i] = flags == IS_GIVEN ? wasi_host_time(given[i].number)
+        times[i] = flags == IS_GIVEN ? timespec_of(given[i].number)
                                      : (struct timespec){0, flags ? UTIME_NOW : UTIME_OMIT};
     }
     return 0;

@@ -50,13 +50,6 @@ int wasi_clock_time_get(const struct wasi_call *call)
     return read_clock(clock_gettime, call->at[0].number, call->at[2].memory);
 }
 
-static uint64_t now(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return wasi_time_of(time);
-}
-
 static int subscribe(const struct wasi *wasi, const struct subscription *given, uint64_t start,
                      struct wait *wait, struct pollfd *file)
 {
@@ -65,9 +58,9 @@ static int subscribe(const struct wasi *wasi, const struct subscription *given, 
             return given->source < CLOCK_COUNT ? ENOTSUP : EINVAL;
         uint64_t span = given->timeout;
         if (given->flags & IS_ABSOLUTE) {
-            uint64_t time = now((clockid_t)given->source);
+            uint64_t time = clock_now((clockid_t)given->source);
             span -= MIN(span, time);
-            start = now(CLOCK_MONOTONIC);
+            start = clock_now(CLOCK_MONOTONIC);
         }
         wait->deadline = start + MIN(span, UINT64_MAX - start);
         return 0;
@@ -83,8 +76,8 @@ static int subscribe(const struct wasi *wasi, const struct subscription *given, 
 static int await(struct pollfd *files, size_t count, uint64_t deadline)
 {
     for (;;) {
-        uint64_t time = now(CLOCK_MONOTONIC);
-        struct timespec span = wasi_host_time(deadline - MIN(deadline, time));
+        uint64_t time = clock_now(CLOCK_MONOTONIC);
+        struct timespec span = timespec_of(deadline - MIN(deadline, time));
         if (ppoll(files, count, &span, NULL) >= 0)
             return 0;
         if (errno != EINTR)
@@ -95,7 +88,7 @@ static int await(struct pollfd *files, size_t count, uint64_t deadline)
 static uint32_t report(struct wait *waits, const struct pollfd *files, size_t count, uint8_t *out)
 {
     uint32_t reported = 0;
-    uint64_t time = now(CLOCK_MONOTONIC);
+    uint64_t time = clock_now(CLOCK_MONOTONIC);
     for (size_t i = 0; i < count; i++) {
         struct event *event = &waits[i].event;
         int size = 0;
@@ -115,7 +108,7 @@ static int poll_all(const struct wasi_call *call, size_t count, struct wait *wai
     uint8_t *out = wasi_memory(call, call->at[1].number, count * sizeof(struct event));
     if (!in || !out)
         return EFAULT;
-    uint64_t start = now(CLOCK_MONOTONIC);
+    uint64_t start = clock_now(CLOCK_MONOTONIC);
     uint64_t deadline = UINT64_MAX;
     for (size_t i = 0; i < count; i++) {
         struct subscription given;

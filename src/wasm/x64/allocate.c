@@ -29,18 +29,13 @@ uint32_t allocator_choose(const struct allocator *allocator, x64_value value, ui
     return best ? (uint32_t)__builtin_ctz(best) : X64_NONE;
 }
 
-static void add_move(const struct allocator *allocator, struct x64_move move)
-{
-    ir_push(allocator->work, &allocator->function->moves, move);
-}
-
 static void evict(struct allocator *allocator, uint32_t reg)
 {
     x64_value value = allocator->state.holders[reg];
     if (allocator->state.dirty & X64_BIT(reg)) {
         allocator_info(allocator, value)->spills += allocator->block->frequency;
-        add_move(allocator,
-                 (struct x64_move){allocator_slot_of(allocator, value), reg, .spilled = value});
+        allocator_add_move(allocator, (struct x64_move){allocator_slot_of(allocator, value), reg,
+                                                        .spilled = value});
     }
     allocator_release(allocator, reg);
 }
@@ -173,7 +168,7 @@ static void load_operands(struct allocator *allocator, struct x64_instruction *i
                          (info->next - time > X64_HALVING || !(free & ~X64_PRESERVED));
             if (!stays) {
                 allocator_assign(allocator, value, obtain(allocator, value, locked), false);
-                add_move(allocator, (struct x64_move){info->reg, .from = slot});
+                allocator_add_move(allocator, (struct x64_move){info->reg, .from = slot});
                 locked |= X64_BIT(info->reg);
             }
         }
@@ -209,7 +204,7 @@ static void allocate_plain(struct allocator *allocator, struct x64_instruction *
     X64_EACH (reg, locked & allocator->state.occupied) {
         uint32_t others = locked | registers_of(allocator, instruction->values, X64_INPUT_COUNT);
         uint32_t to = obtain(allocator, allocator->state.holders[reg], others);
-        add_move(allocator, (struct x64_move){to, .from = reg});
+        allocator_add_move(allocator, (struct x64_move){to, .from = reg});
         relocate(allocator, reg, to);
     }
     advance(allocator, inputs);

@@ -103,6 +103,11 @@ void allocator_assign_slots(const struct allocator *allocator);
 /* Sets the state at the start of a block with several predecessors. */
 void allocator_enter_merge(struct allocator *allocator, const struct ir_block *block);
 
+static inline void allocator_add_move(const struct allocator *allocator, struct x64_move move)
+{
+    ir_push(allocator->work, &allocator->function->moves, move);
+}
+
 /* ---- moves.c ---- */
 
 x64_location allocator_location_of(const struct allocator *allocator, x64_value value);

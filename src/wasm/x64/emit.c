@@ -55,9 +55,9 @@ static void set_source(struct writing *writing, ir_source source)
     if (source == writing->source && writing->code->places.count > 0)
         return;
     writing->source = source;
+    _Static_assert((int)IR_POSITION_BITS == WASM_POSITION_BITS, "a source is a place's two fields");
     ir_push(writing->function->work, &writing->code->places,
-            (struct wasm_place){mark(writing), (uint16_t)(source >> IR_POSITION_BITS) & 0x1ffU,
-                                source & ((1U << IR_POSITION_BITS) - 1)});
+            wasm_place_of(mark(writing), source >> IR_POSITION_BITS, source));
 }
 
 static void add_step(struct writing *writing, unsigned kind, int32_t argument)

@@ -212,4 +212,10 @@ static inline bool x64_is_phi_of(const struct ir_graph *graph, x64_value value,
 /* The index of a constant in the pool. */
 uint32_t x64_add_to_pool(struct x64_function *function, uint64_t bits);
 
+static inline struct x64_value_info x64_new_info(x64_value value, bool is_float)
+{
+    return (struct x64_value_info){is_float,     .reg = X64_NONE,  X64_NONE,
+                                   .web = value, .hint = X64_NONE, .first_time = UINT32_MAX};
+}
+
 #endif

@@ -31,11 +31,6 @@ static const struct x64_move *take_writer(const struct allocator *allocator, x64
     return number ? &allocator->parallel.items[number - 1] : NULL;
 }
 
-static void make(const struct allocator *allocator, struct x64_move move)
-{
-    ir_push(allocator->work, &allocator->function->moves, move);
-}
-
 static bool is_among_integers(const struct allocator *allocator, const struct x64_move *first)
 {
     for (const struct x64_move *move = first; move->from < X64_XMM0;
@@ -50,14 +45,15 @@ static void make_cycle(const struct allocator *allocator, const struct x64_move 
 {
     bool exchanges = is_among_integers(allocator, first);
     if (!exchanges)
-        make(allocator, (struct x64_move){X64_CYCLE_SCRATCH, .from = first->to});
+        allocator_add_move(allocator, (struct x64_move){X64_CYCLE_SCRATCH, .from = first->to});
     for (const struct x64_move *move = take_writer(allocator, first->to); move;
          move = take_writer(allocator, move->from)) {
         allocator->readers[index_of(move->from)]--;
         if (move->from != first->to)
-            make(allocator, (struct x64_move){move->to, move->from, .is_exchange = exchanges});
+            allocator_add_move(allocator,
+                               (struct x64_move){move->to, move->from, .is_exchange = exchanges});
         else if (!exchanges)
-            make(allocator, (struct x64_move){move->to, .from = X64_CYCLE_SCRATCH});
+            allocator_add_move(allocator, (struct x64_move){move->to, .from = X64_CYCLE_SCRATCH});
     }
 }
 
@@ -74,7 +70,7 @@ void allocator_flush_parallel(struct allocator *allocator)
         for (x64_location to = moves[i].to;
              allocator->readers[index_of(to)] == 0 && (move = take_writer(allocator, to));
              to = move->from) {
-            make(allocator, *move);
+            allocator_add_move(allocator, *move);
             allocator->readers[index_of(move->from)]--;
         }
     }

@@ -19,9 +19,7 @@ x64_value select_temporary(const struct selector *selector, bool is_float)
 {
     struct x64_function *function = selector->function;
     x64_value value = function->values.count;
-    ir_push(function->work, &function->values,
-            (struct x64_value_info){is_float, .reg = X64_NONE, X64_NONE, .web = value,
-                                    .hint = X64_NONE, .first_time = UINT32_MAX});
+    ir_push(function->work, &function->values, x64_new_info(value, is_float));
     return value;
 }
 
@@ -42,7 +40,7 @@ x64_value select_listed(const struct selector *selector, ir_ref ref)
 x64_value select_register(struct selector *selector, ir_ref ref)
 {
     const struct ir_node *node = node_of(selector, ref);
-    if (!(ir_traits(node) & IR_FLOATS))
+    if (!(ir_traits(node) & IR_NO_BLOCK))
         return select_listed(selector, ref);
     struct x64_instruction constant = INSTRUCTION(ZYDIS_MNEMONIC_MOV, X64_CONSTANT, 8);
     constant.node = ref;

@@ -409,9 +409,7 @@ static void note_node(const struct selector *selector, ir_ref ref, uint32_t *epo
         selector->nodes[used].uses++;
     selector->nodes[ref].epoch = *epoch;
     *epoch += (ir_traits(node) & (IR_WRITES | IR_MAY_TRAP)) != 0;
-    *x64_info(selector->function, ref) = (struct x64_value_info){
-        ir_is_float(node->type), .reg = X64_NONE,         X64_NONE, .web = ref,
-        .hint = X64_NONE,        .first_time = UINT32_MAX};
+    *x64_info(selector->function, ref) = x64_new_info(ref, ir_is_float(node->type));
 }
 
 static void note_block(const struct selector *selector, const struct ir_block *block)

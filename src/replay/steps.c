@@ -1,4 +1,4 @@
-/* The count of steps, and the two searches for what is at fault. */
+/* The count of steps, and the search for the one at fault. */
 #include <framewright/replay.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +13,7 @@
 struct fw_steps {
     _Atomic size_t count;
     size_t limit;
+    bool has_passed; /* the program may reap a child before we learn its status */
     char last[sizeof((fw_culprit *)0)->description]; /* the step at the limit */
 };
 
@@ -69,34 +70,35 @@ static fw_status try_limit(const struct bisection *bisection, size_t limit, bool
     bisection->steps->count = 0;
     bisection->steps->limit = limit;
     bisection->steps->last[0] = 0;
+    bisection->steps->has_passed = false;
     fflush(NULL);
     pid_t child = fork();
     if (child < 0)
         return FAIL_ERRNO(error, "cannot start a run");
-    if (child == 0)
-        _exit(!bisection->is_right(bisection->context));
-    int status;
-    *is_right = child_await(child, bisection->seconds, &status) && status == 0;
+    if (child == 0) {
+        bisection->steps->has_passed = bisection->is_right(bisection->context);
+        _exit(0);
+    }
+    *is_right = child_await(child, bisection->seconds, &(int){0}) && bisection->steps->has_passed;
     return FW_OK;
 }
 
-fw_status fw_steps_bisect(fw_steps *steps, bool (*is_right)(void *context), void *context,
-                          unsigned seconds, fw_culprit *culprit, fw_error *error)
+static fw_status bisect(const struct bisection *bisection, fw_culprit *culprit, fw_error *error)
 {
-    struct bisection bisection = {steps, is_right, context, seconds};
+    const fw_steps *steps = bisection->steps;
     bool has_passed;
-    TRY(try_limit(&bisection, SIZE_MAX, &has_passed, error));
+    TRY(try_limit(bisection, SIZE_MAX, &has_passed, error));
     *culprit = (fw_culprit){.total = steps->count};
     if (has_passed)
         return FW_OK;
-    TRY(try_limit(&bisection, 0, &has_passed, error));
+    TRY(try_limit(bisection, 0, &has_passed, error));
     if (!has_passed)
         return FAIL(error, FW_ERROR_MISMATCH, "the run is wrong even with no step");
     size_t right = 0;
     size_t wrong = (size_t)culprit->total + 1;
     while (wrong - right > 1) {
         size_t limit = right + (wrong - right) / 2;
-        TRY(try_limit(&bisection, limit, &has_passed, error));
+        TRY(try_limit(bisection, limit, &has_passed, error));
         *(has_passed ? &right : &wrong) = limit;
         if (!has_passed)
             memcpy(culprit->description, steps->last, sizeof steps->last);
@@ -107,27 +109,14 @@ fw_status fw_steps_bisect(fw_steps *steps, bool (*is_right)(void *context), void
     return FW_OK;
 }
 
-/* Clears the next `size` parts that are set, and puts them back unless it still fails. */
-static bool can_drop(bool *parts, size_t count, size_t *at, size_t size,
-                     bool (*still_fails)(void *), void *context)
+fw_status fw_steps_bisect(fw_steps *steps, bool (*is_right)(void *context), void *context,
+                          unsigned seconds, fw_culprit *culprit, fw_error *error)
 {
-    while (*at < count && !parts[*at])
-        ++*at;
-    size_t first = *at;
-    while (*at < count && parts[*at] && *at - first < size)
-        parts[(*at)++] = false;
-    if (*at > first && still_fails(context))
-        return true;
-    memset(parts + first, true, *at - first);
-    return false;
-}
-
-void fw_replay_reduce(bool *parts, size_t count, bool (*still_fails)(void *context), void *context)
-{
-    for (size_t size = count; size > 0;) {
-        bool has_dropped = false;
-        for (size_t at = 0; at < count;)
-            has_dropped |= can_drop(parts, count, &at, size, still_fails, context);
-        size = size == 1 ? has_dropped : size / 2;
-    }
+    size_t count = steps->count;
+    size_t limit = steps->limit;
+    fw_status status =
+        bisect(&(struct bisection){steps, is_right, context, seconds}, culprit, error);
+    steps->count = count;
+    steps->limit = limit;
+    return status;
 }

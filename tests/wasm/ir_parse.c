@@ -1,8 +1,9 @@
+#include "ir_parse.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "wasm/ir/text.h"
 #include "wasm/ir/verify.h"
 
 enum { MAX_NUMBER = 1 << 20 };
