@@ -130,7 +130,7 @@ bool definitions_add(struct definitions *definitions, struct profile *profile,
     case RECORD_CODE:
         return code_index_add(&definitions->code, &record->code);
     case RECORD_GENERATED:
-        return vector_push(&definitions->generated.pieces, record->generated);
+        return generated_index_add(&definitions->generated, profile, &record->generated);
     case RECORD_NOTE:
         return record->note.text.size == 0 ||
                profile_add_note(profile, "%.*s", (int)MIN(record->note.text.size, INT_MAX),

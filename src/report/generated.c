@@ -41,6 +41,8 @@ static bool add_code(struct generated_index *index, struct profile *profile,
 {
     const uint64_t id[] = {head->process, head->serial};
     uint32_t number = (uint32_t)profile->code.count;
+    if (interner_find(&index->ids, KEY_OF(id)) != NO_INDEX)
+        return true;
     if (head->image == 0 && head->start != 0) {
         uint32_t alike = interner_add(&index->descriptions, whole);
         if (alike == NO_INDEX ||
@@ -55,6 +57,15 @@ static bool add_code(struct generated_index *index, struct profile *profile,
     struct profile_code code = {
         head->start, {arena_copy(&profile->arena, whole), whole.size}, NO_INDEX};
     return code.bytes.data && vector_push(&profile->code, code);
+}
+
+/* Most come whole. Taking those at once spares reading their part of the file again. */
+bool generated_index_add(struct generated_index *index, struct profile *profile,
+                         const struct generated_record *record)
+{
+    return record->image == 0 && record->offset == 0 && record->piece.size == record->size
+               ? add_code(index, profile, record, record->piece)
+               : vector_push(&index->pieces, *record);
 }
 
 bool generated_index_finish(struct generated_index *index, struct profile *profile)

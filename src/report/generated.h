@@ -11,7 +11,10 @@ struct generated_index {
     VECTOR(uint32_t) numbers, firsts;  /* for each of those, its index in the profile's code */
 };
 
-/* Fills `profile->code`, after the last piece has been pushed. False if memory ran out. */
+/* These fill `profile->code`, and are false if memory ran out. The second follows the last record.
+ */
+bool generated_index_add(struct generated_index *index, struct profile *profile,
+                         const struct generated_record *record);
 bool generated_index_finish(struct generated_index *index, struct profile *profile);
 
 /* NO_INDEX if it is lost. */
