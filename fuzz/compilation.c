@@ -1,8 +1,4 @@
 /* The input as a compile dump, as the text form of the IR, and as the options of --jit. */
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "../tests/wasm/ir_parse.h"
 #include "fuzz.h"
 #include "wasm/tier/replay.h"
@@ -18,17 +14,11 @@ static void expect_no_fault(fw_status status, const fw_error *error)
 
 static void read_as_dump(const uint8_t *data, size_t size)
 {
-    char path[64];
-    int fd = memfd_create("dump", 0);
-    if (write(fd, data, size) != (ssize_t)size)
-        abort();
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     struct replayer replayer;
     fw_error error;
-    if (replayer_init(&replayer, path, NULL, NULL) == FW_OK)
+    if (replayer_init(&replayer, as_file(data, size), NULL, NULL) == FW_OK)
         expect_no_fault(replayer_run(&replayer, stderr, &error), &error);
     replayer_deinit(&replayer);
-    close(fd);
 }
 
 struct parsing {

@@ -26,6 +26,9 @@ SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 # Without padding, most mutations hit something.
 DENSE = ["-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro"]
 
+MANGLED = ["_ZZ4mainENKUliE0_clEi", "_ZN1aI1bIiEEUt_1fEDn", "_ZN4core3fmt5write17h0123456789abcdefE",
+           "_RNvCs1234_7mycrate3foo"]
+
 
 class Fuzzing:
     def fuzz_guided(self, target, files, settings):
@@ -68,12 +71,25 @@ class Fuzz(Fuzzing, FixtureCase):
         compiled = self.shapes("check.o", "-O2", "-c")
         run("ar", "rc", self.folder / "check.a", compiled)
         self.fuzz("check", 5000, self.shapes("check.so", *DENSE), compiled, self.folder / "check.a")
+        self.fuzz("check", 1000, self.shapes("debug.so", *DENSE, "-g1", "-fno-asynchronous-unwind-tables"))
 
     def test_symbols(self):
         source = SOURCE / "tests/symbols/small.c"
         library = self.build("symbols.so", *DENSE, "-g", source)
         self.fuzz("symbols", 2000, library, self.build("symbols.o", "-O2", "-gdwarf-4", "-c",
                                                        source))
+
+    def test_symbols_that_are_packed_shared_or_mangled(self):
+        def library(name, *flags):
+            return self.build(name, *DENSE, "-g", *flags, SOURCE / "tests/symbols/small.c")
+
+        mini, shared = library("mini.so", "-g0"), library("shared.so")
+        run("xz", "-k", mini)
+        run("objcopy", "-S", f"--add-section=.gnu_debugdata={mini}.xz", mini)
+        run("dwz", "-m", self.folder / "common", shared, library("other.so"))
+        (self.folder / "names.c").write_text("".join(f"void {name}(void) {{}}" for name in MANGLED))
+        self.fuzz("symbols", 400, library("packed.so", "-gz"), mini, shared,
+                  self.build("names.so", *DENSE, "-falign-functions=16", "-fno-ipa-icf", self.folder / "names.c"))
 
     def test_raw_profiles(self):
         self.fuzz("profile", 5000, self.raw)
@@ -91,11 +107,17 @@ class Fuzz(Fuzzing, FixtureCase):
 
     def test_loading_elf(self):
         self.fuzz("load", 5000, *self.objects(), *self.objects("-g", "-mcmodel=large"))
+        placed = self.objects("-g")[0]
+        run("objcopy", "--change-section-address=.text=0x10000000", placed)
+        with open(placed, "ab") as file:
+            file.write(struct.pack("<H7Q", 283, 0x1000, 4, 0x2000, 0, 0x3000, 0x4000, 0))  # R_AARCH64_CALL26
+        self.fuzz("load", 2000, placed)
 
     def test_loading_and_checking_macho(self):
         objects = self.objects(*for_macos("clang++-19"))
         self.fuzz("load", 5000, *objects)
-        self.fuzz("check", 3000, *objects)
+        run("llvm-ar-19", "--format=darwin", "rc", self.folder / "macos.a", objects[0])
+        self.fuzz("check", 2000, *objects, self.folder / "macos.a")
 
     def test_stack_maps(self):
         managed = (SOURCE / "tests/deopt/managed.ll").read_text()
@@ -144,11 +166,21 @@ class Fuzz(Fuzzing, FixtureCase):
         self.fuzz("profiled", 1000, self.folder / "package", FUZZ_CAPTURE=str(capture),
                   FUZZ_BINARY=str(program))
 
-    def test_lines_of_text(self):
-        (self.folder / "map").write_text("7f00 1c first name\n0x8000 0x20 second\r\n")
-        (self.folder / "question").write_text('CODE "a file" 0x1234\n')
-        (self.folder / "maps").write_text("1000-2000 r-xp 00001000 fe:01 77     /a file (deleted)\n" * 2)
-        self.fuzz("lines", 3000, *(self.folder / name for name in ("map", "question", "maps")))
+    def test_the_small_readers(self):
+        seeds = {
+            "map": b"7f00 1c first name\n0x8000 0x20 second\r\n",
+            "question": b'CODE "a file" 0x1234\n',
+            "maps": b"1000-2000 r-xp 00001000 fe:01 77     /a file (deleted)\n" * 2,
+            "name": b"Name:\ta\\nb",
+            "pids": b"NStgid:\t12\t1",
+            "stat": b"7 (a) b) S" + b" 12" * 22,
+            "script": b"#! /bin/sh -e\n",
+            "program": self.program.read_bytes()[:1024],
+            "lane": published_records(self.program)[:300],
+        }
+        for name, contents in seeds.items():
+            (self.folder / name).write_bytes(contents)
+        self.fuzz("lines", 1500, *(self.folder / name for name in seeds))
 
 
 class FuzzCrashes(Fuzzing, WaiterCase):
@@ -196,6 +228,23 @@ class FuzzWasm(Fuzzing, ModuleCase):
                             SOURCE / "examples/wasm/plugin.c", compiler="clang-19")
         texts = [self.assemble(SOURCE / f"tests/wasm/{name}.wat") for name in ("chain", "embedded")]
         self.fuzz("module", 700, plugin, *texts, self.generate(6)[1][0])
+
+    def test_wasi(self):
+        """A seed makes a folder, a file and a link that leads out, and then calls one function."""
+        table = re.findall(r'X\((\w+), "(\w*)"', (SOURCE / "src/wasm/wasi/call.h").read_text())
+        numbers = {name: number for number, (name, _) in enumerate(table)}
+        folder, file, link, up, vector, result = 128, 132, 136, 140, 144, 160
+        start = bytes([numbers["path_create_directory"], 3, folder, 1,
+                       numbers["path_symlink"], up, 2, 3, link, 1,
+                       numbers["path_open"], 3, 0, file, 3, 1, 255, *[255] * 8, 0, 0, result])
+        seeds = self.new_folder()
+        for name, letters in table:
+            usual = {"d": 3 if name.startswith("path") or "dir" in name else 0, "p": file, "v": vector, "n": 3,
+                     "i": 1, "I": 1}
+            call = bytes([numbers[name], *(usual.get(letter, result) for letter in letters)])
+            (seeds / name).write_bytes((start + call).ljust(folder, bytes([numbers["sched_yield"]])) +
+                                       b"a\0\0\0a/b\0l/x\0../x" + struct.pack("<4I", result, 8, 0, 4) + bytes(160))
+        self.fuzz("wasi", 60, *seeds.iterdir(), FUZZ_FOLDER=str(self.new_folder()))
 
     def test_dumps_and_texts(self):
         folder = self.new_folder()

@@ -1,18 +1,68 @@
-/* The readers of text: the input as a perf map, as a list of mappings, and as a question to
- * `symbolize`. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+/* The small readers: the input as a perf map, as files of /proc, as a command that is about to run,
+ * as a lane of the ring, and as a question to `symbolize`. */
+#include <fcntl.h>
 
 #include "base/proc.h"
+#include "capture/ring.h"
 #include "cli/query.h"
 #include "fuzz.h"
+#include "inspect/process.h"
 #include "launch/perf_map.h"
+#include "object/startup.h"
 
 static bool discard(void *context, const void *data, size_t size)
 {
     (void)context, (void)data, (void)size;
     return true;
+}
+
+static bool expect_records(void *context, const void *data, size_t size)
+{
+    (void)context;
+    struct reader reader = reader_of((struct bytes){data, size});
+    struct record record;
+    struct fault fault;
+    while (reader_left(&reader) > 0) {
+        if (!record_read(&reader, &record, &fault))
+            abort();
+    }
+    return true;
+}
+
+/* The lane wraps in the middle. Its head is right, or that of the first bytes. */
+static void read_as_lane(const uint8_t *data, size_t size)
+{
+    static struct ring ring;
+    static struct ring_reader reader = {.ring = &ring};
+    uint32_t count = (uint32_t)MIN(size, LANE_SIZE);
+    uint32_t tail = reader.tails[0] = -(count / 2);
+    for (uint32_t i = 0; i < count; i++)
+        ring.data[0][(tail + i) % LANE_SIZE] = data[i];
+    struct reader head = reader_of((struct bytes){data, size});
+    ring.lanes[0].head = size % 8 == 7 ? read_u32(&head) : tail + count;
+    ring_drain(&reader, (struct sink){expect_records, NULL});
+}
+
+static void read_as_command(const char *given)
+{
+    char path[PATH_MAX];
+    startup_obstacle(given, EM_X86_64);
+    snprintf(path, sizeof path, "%s", given);
+    startup_follow_script(path);
+}
+
+static void read_as_state(const char *path, struct bytes text)
+{
+    static struct process process = {.subject.arch = &arch_x86_64};
+    char *line = strndup((const char *)text.data, text.size);
+    int fd = open(path, O_RDONLY);
+    if (!line || fd < 0)
+        abort();
+    proc_take_status_line(text, &(struct proc_status){0});
+    proc_take_times(line, &(struct proc_times){0});
+    process_read_activity(&process, fd, &(fw_registers){0});
+    close(fd);
+    free(line);
 }
 
 static void read_as_mappings(const char *path, size_t size)
@@ -36,12 +86,15 @@ static void read_as_file(const uint8_t *data, size_t size)
         !perf_map_look(&map, true, (struct sink){discard, NULL}) || map.offset != size)
         abort();
     read_as_mappings(path, size);
+    read_as_state(path, (struct bytes){data, size});
+    read_as_command(path);
     unlink(path);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_as_file(data, size);
+    read_as_lane(data, size);
     for (int has_module = 0; has_module < 2; has_module++) {
         struct query query;
         char *line = strndup((const char *)data, size);

@@ -1,14 +1,34 @@
 /* Loads the input as an object, and takes it as a linked one. None of its code runs. */
+#include <elf.h>
 #include <framewright/loader.h>
 #include <stdlib.h>
 
 #include "fuzz.h"
+#include "loader/link_arch.h"
 
 enum { CAPACITY = 16 << 20 };
 
 static void *resolve(void *context, const char *symbol)
 {
     return symbol[0] == 'x' ? NULL : context;
+}
+
+/* An object for another architecture is refused before its relocations, so the last bytes stand for
+ * one. */
+static void relocate_for_aarch64(struct bytes input)
+{
+    struct relocation_values values;
+    uint16_t type;
+    if (input.size < sizeof values + sizeof type)
+        return;
+    memcpy(&values, input.data + input.size - sizeof values, sizeof values);
+    memcpy(&type, input.data + input.size - sizeof values - sizeof type, sizeof type);
+    type %= R_AARCH64_COPY;
+    const struct relocation_kind *kind = link_arch_aarch64.kind_of(type);
+    uint8_t *field = kind && !kind->unsupported && kind->size > 0 ? calloc(1, kind->size) : NULL;
+    if (field)
+        link_arch_aarch64.apply(type, field, &values);
+    free(field);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -30,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
         fw_object_destroy(object);
     }
+    relocate_for_aarch64((struct bytes){data, size});
     /* This succeeds only if nothing is left. */
     void *all;
     if (fw_jit_reserve(jit, CAPACITY, &all, NULL) || fw_jit_release(jit, all, NULL))

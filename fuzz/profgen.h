@@ -2,37 +2,12 @@
 #ifndef FUZZ_PROFGEN_H
 #define FUZZ_PROFGEN_H
 
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "fuzz.h"
 #include "profgen/profgen.h"
 
 static void ignore_warning(const char *message)
 {
     (void)message;
-}
-
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-    if (!value)
-        abort();
-    return value;
-}
-
-/* The path of a file with these contents, until the next call. */
-static const char *as_file(const uint8_t *data, size_t size)
-{
-    static char path[32];
-    static int fd = -1;
-    if (fd < 0)
-        fd = memfd_create("input", 0);
-    if (ftruncate(fd, 0) != 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
-        abort();
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return path;
 }
 
 /* The bits of `variety` choose among the flags. */

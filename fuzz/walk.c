@@ -74,8 +74,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     fw_target_add_module(target, NULL, BASE, NULL);
     const struct module *module = target_find_module(target, BASE);
-    if (module)
+    if (module) {
         visit_functions(target, &module->tables[TABLE_EH_FRAME].section, size);
+        elf_find_export(&module->image, "main");
+    }
     for (size_t i = 0;
          module && i < MIN(module_exidx(module).bytes.size / EXIDX_ENTRY_SIZE, MAX_FDES); i++)
         walk_from(target, exidx_entry_at(module_exidx(module), i).start + size % 64, size);

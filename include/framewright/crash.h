@@ -30,7 +30,8 @@ typedef struct fw_crash_options {
 } fw_crash_options;
 
 /* Installs the handlers for good, and attaches the calling thread. `options` may be NULL. Another
- * call replaces the options, and goes in front of handlers that have been installed since. */
+ * call replaces the options, gives back an earlier `report_signal`, and goes in front of handlers
+ * that have been installed since. */
 FW_API fw_status fw_crash_install(const fw_crash_options *options, fw_error *error);
 
 /* Gives the calling thread an alternate stack until it ends, and unblocks the fatal signals. A

@@ -117,7 +117,7 @@ static void read_name(struct reader *text, char *name, size_t size)
     }
 }
 
-static void take_status_line(struct bytes line, struct proc_status *status)
+void proc_take_status_line(struct bytes line, struct proc_status *status)
 {
     struct reader value;
     if (is_field(line, "Name:\t", &value))
@@ -146,7 +146,7 @@ bool proc_read_status(uint32_t pid, uint32_t tid, struct proc_status *status)
     *status = (struct proc_status){0};
     proc_open(&file, proc_path(path, pid, tid, "status"));
     for (struct bytes line; proc_next(&file, '\n', &line);)
-        take_status_line(line, status);
+        proc_take_status_line(line, status);
     proc_close(&file);
     return status->state != 0;
 }
@@ -171,12 +171,9 @@ bool proc_next_mapping(struct proc_file *file, struct proc_mapping *mapping)
     return true;
 }
 
-void proc_read_times(uint32_t pid, struct proc_times *times)
+void proc_take_times(const char *line, struct proc_times *times)
 {
     enum { STATE = 3, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22 };
-    char path[PROC_PATH_SIZE];
-    char line[1024] = "";
-    kernel_read_file(proc_path(path, pid, 0, "stat"), line, sizeof line - 1);
     uint64_t tick = NS_PER_SECOND / MAX(auxiliary_value(AT_CLKTCK), 1);
     uint64_t boot = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
     const char *at = strrchr(line, ')');
@@ -187,4 +184,12 @@ void proc_read_times(uint32_t pid, struct proc_times *times)
         times->system = field == SYSTEM_TIME ? value : times->system;
         times->start = field == START_TIME ? boot + value : times->start;
     }
+}
+
+void proc_read_times(uint32_t pid, struct proc_times *times)
+{
+    char path[PROC_PATH_SIZE];
+    char line[1024] = "";
+    kernel_read_file(proc_path(path, pid, 0, "stat"), line, sizeof line - 1);
+    proc_take_times(line, times);
 }

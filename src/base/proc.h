@@ -37,6 +37,8 @@ struct proc_status {
     uint64_t pending, blocked;
 };
 
+void proc_take_status_line(struct bytes line, struct proc_status *status);
+
 /* False if the thread is gone. */
 bool proc_read_status(uint32_t pid, uint32_t tid, struct proc_status *status);
 
@@ -49,6 +51,8 @@ static inline bool proc_has_ended(const struct proc_status *status)
 struct proc_times {
     uint64_t user, system, start;
 };
+
+void proc_take_times(const char *line, struct proc_times *times);
 
 /* Leaves `times` alone if the process is gone. */
 void proc_read_times(uint32_t pid, struct proc_times *times);

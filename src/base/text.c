@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 
 /* mbrtowc would depend on the process's locale, which a library must leave alone. */
 size_t text_character_length(struct bytes bytes)

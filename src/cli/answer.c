@@ -52,39 +52,42 @@ static void print_text(const struct answer *answer, const struct answer_style *s
         putchar('\n');
 }
 
-static json_t *text_or_empty(const char *text)
+/* It may go to a terminal, and unlike a crash report it is not all escaped as ASCII. */
+static json_t *clean_text(const char *text)
 {
-    return json_of_text(text ?: "");
+    char *clean = text_clean(text ?: "");
+    json_t *value = json_string(clean);
+    free(clean);
+    return value;
 }
 
 static json_t *json_of_frame(const fw_source_frame *frame, const struct answer_style *style)
 {
     return json_pack(
         "{sI sI so so sI so so sI}", "Column", (json_int_t)frame->column, "Discriminator",
-        (json_int_t)frame->discriminator, "FileName", text_or_empty(shown_path(frame->file, style)),
-        "FunctionName", text_or_empty(style->with_functions ? frame->function : NULL), "Line",
+        (json_int_t)frame->discriminator, "FileName", clean_text(shown_path(frame->file, style)),
+        "FunctionName", clean_text(style->with_functions ? frame->function : NULL), "Line",
         (json_int_t)frame->line, "StartAddress",
         frame->function_address ? json_of_address(frame->function_address) : json_string(""),
-        "StartFileName", text_or_empty(shown_path(frame->function_file, style)), "StartLine",
+        "StartFileName", clean_text(shown_path(frame->function_file, style)), "StartLine",
         (json_int_t)frame->function_line);
 }
 
 static bool print_json(const struct answer *answer, const struct answer_style *style)
 {
     const fw_source_frame *frame = answer->frames;
-    json_t *root = json_pack("{so}", "ModuleName", text_or_empty(answer->query->module));
+    json_t *root = json_pack("{so}", "ModuleName", clean_text(answer->query->module));
     int failed = 0;
     if (answer->query->has_address)
         failed |= json_object_set_new(root, "Address", json_of_address(answer->query->address));
     if (answer->failure) {
         failed |= json_object_set_new(root, "Error",
-                                      json_pack("{so}", "Message", text_or_empty(answer->failure)));
+                                      json_pack("{so}", "Message", clean_text(answer->failure)));
     } else if (answer->query->is_data) {
-        failed |=
-            json_object_set_new(root, "Data",
-                                json_pack("{so so so}", "Name", text_or_empty(frame->function),
-                                          "Size", json_of_address(answer->data_size), "Start",
-                                          json_of_address(frame->function_address)));
+        failed |= json_object_set_new(root, "Data",
+                                      json_pack("{so so so}", "Name", clean_text(frame->function),
+                                                "Size", json_of_address(answer->data_size), "Start",
+                                                json_of_address(frame->function_address)));
     } else {
         failed |= json_object_set_new(root, "Symbol", json_array());
         for (; frame; frame = frame->inlined_into)

@@ -23,8 +23,10 @@ struct comparison {
     struct guest *guest;
     int input;
     struct behaviour right;
-    int messages;     /* the real standard error */
-    bool *has_warned; /* shared by all runs */
+    int messages; /* the real standard error */
+    struct news {
+        bool has_warned, has_lacked_memory;
+    } *news; /* shared by all runs */
 };
 
 /* The streams stay mapped. False if the system refused. */
@@ -41,6 +43,7 @@ static bool observe(const struct comparison *comparison, struct behaviour *seen)
         close(file);
     }
     *seen = (struct behaviour){.status = is_ready ? guest_run(comparison->guest) : 0};
+    comparison->news->has_lacked_memory |= comparison->guest->has_lacked_memory;
     for (int i = 0; i < 2; i++) {
         is_ready = is_ready && file_map_descriptor(STDOUT_FILENO + i, &seen->streams[i]);
         dup2(own[i], STDOUT_FILENO + i);
@@ -53,7 +56,7 @@ static void warn(void *context, const char *message)
 {
     const struct comparison *comparison = context;
     int captured = dup(STDERR_FILENO);
-    *comparison->has_warned = true;
+    comparison->news->has_warned = true;
     if (captured < 0)
         return;
     dup2(comparison->messages, STDERR_FILENO);
@@ -65,7 +68,7 @@ static void warn(void *context, const char *message)
 static bool is_right(void *context)
 {
     const struct comparison *comparison = context;
-    comparison->guest->options.warn = *comparison->has_warned ? NULL : warn;
+    comparison->guest->options.warn = comparison->news->has_warned ? NULL : warn;
     comparison->guest->options.context = context;
     struct behaviour seen;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -82,6 +85,8 @@ static int search(struct comparison *comparison, unsigned seconds)
     fw_status status = fw_steps_create(UINT64_MAX, steps, &error);
     status = status ?: fw_steps_bisect(*steps, is_right, comparison, seconds, &culprit, &error);
     fw_steps_destroy(*steps);
+    if (comparison->news->has_lacked_memory)
+        return cli_out_of_memory();
     if (status == FW_ERROR_MISMATCH) {
         cli_message("%s: the program does not do the same each time. It may use a clock, random "
                     "numbers, or files that it changes",
@@ -111,9 +116,9 @@ static int search(struct comparison *comparison, unsigned seconds)
 static int compare(struct guest *guest)
 {
     struct comparison comparison = {guest, .messages = dup(STDERR_FILENO),
-                                    .has_warned = mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE,
-                                                       MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
-    if (comparison.has_warned == MAP_FAILED)
+                                    .news = mmap(NULL, sizeof(struct news), PROT_READ | PROT_WRITE,
+                                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (comparison.news == MAP_FAILED)
         return cli_out_of_memory();
     if (isatty(STDIN_FILENO))
         comparison.input = open("/dev/null", O_RDONLY | O_CLOEXEC);

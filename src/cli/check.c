@@ -1,13 +1,11 @@
 #include "check/check.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "base/vector.h"
 #include "cli/cli.h"
 #include "cli/input.h"
 

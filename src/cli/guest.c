@@ -48,9 +48,12 @@ static void print_stack(const fw_wasm_trap *trap, const char *module)
         fputs("      the stack goes on\n", stderr);
 }
 
-static int status_of_failure(const struct guest *guest, const fw_wasm *engine, fw_status status,
+static int status_of_failure(struct guest *guest, const fw_wasm *engine, fw_status status,
                              const fw_error *error)
 {
+    guest->has_lacked_memory =
+        status == FW_ERROR_MEMORY ||
+        (status == FW_ERROR_TRAP && fw_wasm_last_trap(engine)->cause == FW_WASM_OUT_OF_MEMORY);
     if (status != FW_ERROR_TRAP)
         return status == FW_ERROR_ARGUMENT ? cli_bad_usage(guest->command, "%s", error->message)
                                            : cli_fail(error);

@@ -17,8 +17,9 @@ struct guest {
     const char *invoked;
     char **arguments; /* the module's path is the first */
     struct writer module;
-    bool is_quiet; /* of a trap, only the cause is printed, and on standard output */
-    bool has_run;  /* it has not been refused at the start */
+    bool is_quiet;          /* of a trap, only the cause is printed, and on standard output */
+    bool has_lacked_memory; /* the engine has, so the run shows nothing of the module */
+    bool has_run;           /* it has not been refused at the start */
 };
 
 /* Reads the options and the module. It gives an exit status unless the guest can run. */

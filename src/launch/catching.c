@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/shm.h>
-#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/kernel.h"

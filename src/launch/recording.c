@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/shm.h>
 #include <sys/sysinfo.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"

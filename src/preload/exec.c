@@ -4,6 +4,7 @@
 #include <alloca.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +44,8 @@ static NOINLINE bool can_enter(const char *file, enum lookup lookup)
 static size_t edit_size(const char *file, char *const *environment, bool with_agent)
 {
     size_t size = agent_is_wanted() ? environment_edit_size(environment, with_agent) : 0;
-    if (size > MAX_EDIT_SIZE && with_agent && file)
+    if (size > MAX_EDIT_SIZE && with_agent && file &&
+        (!strchr(file, '/') || access(file, F_OK) == 0))
         agent_note(file, " runs unwatched: its own environment has over 4,000 variables");
     return size <= MAX_EDIT_SIZE ? size : 0;
 }
@@ -109,9 +111,12 @@ INTERPOSER int posix_spawnp(pid_t *pid, const char *file,
 /* These two start their shell from within libc, with `environ` as it is. */
 static NOINLINE void note_shell(const char *command)
 {
-    if (command && agent_is_wanted() && environment_edit_size(environ, true) > 0)
-        agent_note(command, " runs unwatched: system or popen starts it, from a program whose "
-                            "environment lacks the agent");
+    static atomic_flag is_noted = ATOMIC_FLAG_INIT;
+    if (command && agent_is_wanted() && environment_edit_size(environ, true) > 0 &&
+        !atomic_flag_test_and_set(&is_noted))
+        agent_note(command,
+                   " runs unwatched, as does all that system and popen start from a program whose "
+                   "environment lacks the agent");
 }
 
 INTERPOSER int system(const char *command)

@@ -1,9 +1,6 @@
 #include "report/json.h"
 
-#include <errno.h>
 #include <inttypes.h>
-
-#include "base/text.h"
 
 json_t *table_create(const char *const *columns)
 {
@@ -30,16 +27,6 @@ uint32_t table_append(json_t *table, json_t *const *values, size_t count)
     json_t *length = json_object_iter_value(column);
     json_int_t row = json_integer_value(length);
     return failed | json_integer_set(length, row + 1) ? NO_INDEX : (uint32_t)row;
-}
-
-json_t *json_of_text(const char *string)
-{
-    errno = 0;
-    json_t *value = string ? json_string(string) : json_null();
-    char *clean = value || errno == ENOMEM ? NULL : text_clean(string);
-    value = value ?: json_string(clean);
-    free(clean);
-    return value;
 }
 
 json_t *json_of_address(uint64_t value)

@@ -19,8 +19,6 @@ uint32_t table_append(json_t *table, json_t *const *values, size_t count);
     table_append(table, (json_t *const[]){__VA_ARGS__},                                            \
                  sizeof((json_t *const[]){__VA_ARGS__}) / sizeof(json_t *))
 
-/* A symbol or a path need not be UTF-8. NULL gives null. */
-json_t *json_of_text(const char *string);
 json_t *json_of_address(uint64_t value);
 
 static inline json_t *json_count(uint64_t count)

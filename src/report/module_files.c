@@ -27,11 +27,16 @@ bool module_files_open(const struct module_files *files, const struct module_rec
         files->held_file ? files->held_file(files->context, path, module->build_id) : NULL;
     *symbols = NULL;
     fw_error error;
+    if (files->held_file && !held && module->build_id.size == 0 && module->image.size == 0) {
+        error_set(&error, FW_NO_OFFSET,
+                  "%s: the file that was loaded is gone, and it has no build ID; its frames have "
+                  "no names",
+                  path);
+        note(context, error.message);
+        return true;
+    }
     fw_status status =
-        files->held_file && !held && module->build_id.size == 0 && module->image.size == 0
-            ? FAIL(&error, FW_ERROR_MISMATCH,
-                   "%s: the file that was loaded is gone, and it has no build ID", path)
-        : module->image.size > 0
+        module->image.size > 0
             ? fw_symbols_create_from_image(path, module->image.data, module->image.size, &options,
                                            symbols, &error)
             : symbols_create_as(path, held ?: path, &options, symbols, &error);

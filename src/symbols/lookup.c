@@ -1,5 +1,4 @@
 /* Joins what DWARF, symbol tables and unwind entries say of an address. */
-#include <stdio.h>
 
 #include "arch/arm/rewind.h"
 #include "base/error.h"

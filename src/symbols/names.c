@@ -136,9 +136,9 @@ static bool is_suffix(const char *text)
 }
 
 /* The length without a symbol version or a suffix. */
-static size_t plain_length(const char *name)
+static size_t plain_length(const char *name, bool may_have_version)
 {
-    size_t length = strcspn(name, "@");
+    size_t length = may_have_version ? strcspn(name, "@") : strlen(name);
     for (size_t at = 1; at < length; at++) {
         if (name[at] == '.' && is_suffix(name + at))
             return at;
@@ -154,7 +154,7 @@ static bool is_mangled(const char *name)
 const char *name_to_show(struct arena *arena, const char *name, unsigned flags)
 {
     bool is_plain = flags & FW_SYMBOLS_PLAIN_NAMES;
-    size_t length = is_plain ? plain_length(name) : strlen(name);
+    size_t length = is_plain ? plain_length(name, true) : strlen(name);
     if (name[length] != '\0')
         name = arena_copy(arena, (struct bytes){(const uint8_t *)name, length});
     if (!name || (flags & FW_SYMBOLS_MANGLED) || length > MAX_MANGLED_SIZE || !is_mangled(name))
@@ -172,7 +172,9 @@ const char *name_to_show(struct arena *arena, const char *name, unsigned flags)
 
 const char *name_of_published(struct arena *arena, const char *name)
 {
-    return is_mangled(name) ? name_to_show(arena, name, FW_SYMBOLS_PLAIN_NAMES) : name;
+    return is_mangled(name) ? name_to_show(arena, name, FW_SYMBOLS_PLAIN_NAMES)
+                            : arena_copy(arena, (struct bytes){(const uint8_t *)name,
+                                                               plain_length(name, false)});
 }
 
 unsigned name_obscurity(const char *name)

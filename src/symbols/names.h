@@ -11,7 +11,8 @@ enum { MAX_MANGLED_SIZE = 4096, MAX_DEMANGLED_SIZE = 1 << 18 };
  * memory ran out. */
 const char *name_to_show(struct arena *arena, const char *name, unsigned flags);
 
-/* The same for a name that a JIT has given, in which "@" and "." mean what it likes. */
+/* The plain form of a name that a JIT or a loaded object has given, in which "@" starts no version.
+ */
 const char *name_of_published(struct arena *arena, const char *name);
 
 /* Of several names for one address, a person knows the one with the lowest result best. */

@@ -1,7 +1,6 @@
 #include "symbols/source_paths.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 
 /* libdw has put the folder there already if the file lies directly in it. */
 static bool lies_in(const char *name, const char *folder)

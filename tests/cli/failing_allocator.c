@@ -1,5 +1,7 @@
-/* Preloaded, this fails the allocation whose number is in FAIL_AT, and says so. */
+/* Preloaded, this fails the allocation whose number is in FAIL_AT, and says so on the standard
+ * error that the program has started with. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,13 +10,20 @@ void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
 
+static int messages = STDERR_FILENO;
+
+static __attribute__((constructor)) void keep_messages(void)
+{
+    messages = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 100);
+}
+
 static bool fails(void)
 {
     static long count;
     if (++count != strtol(getenv("FAIL_AT") ?: "0", NULL, 10))
         return false;
     static const char note[] = "[an allocation failed]\n";
-    bool is_told = write(STDERR_FILENO, note, sizeof note - 1) > 0;
+    bool is_told = write(messages, note, sizeof note - 1) > 0;
     errno = ENOMEM;
     return is_told;
 }

@@ -91,7 +91,7 @@ class Record(ProfileCase):
 
     def test_a_child_that_the_agent_cannot_follow_is_named(self):
         for code, note in [
-            ("import os; os.system('echo 1')", "echo 1 runs unwatched: system or popen"),
+            ("import os; os.system('echo 1')", "echo 1 runs unwatched, as does all that system"),
             ("import os; os.execve('/bin/echo', ['echo', '1'], {f'V{i}': '' for i in range(5000)})",
              "/bin/echo runs unwatched: its own environment"),
         ]:

@@ -27,8 +27,8 @@ class Raw(FixtureCase):
         self.assertEqual(profile.stacks, STACKS | {stack: 5})
         self.assertIn("Note: some generated code lacks lines", profile.summary)
 
-    def test_a_published_name_loses_nothing_to_the_rules_of_linkers(self):
-        names = {"render@app.js": "render@app.js", "step.cold": "step.cold", "_ZN1a1fEi.cold": "a::f(int)",
+    def test_a_published_name_loses_only_a_compilers_suffix(self):
+        names = {"render@app.js": "render@app.js", "step.isra.0": "step", "_ZN1a1fEi.cold": "a::f(int)",
                  "generated_code": "generated_code"}
         more = b"".join(described(i + 1, 0x1000 * (i + 8), name.encode()) + sample_in(i + 1)
                         for i, name in enumerate(names))

@@ -91,7 +91,8 @@ static inline place code_next(const struct code *code, place at)
                : code_round_up(code, at + 1);
 }
 
-/* The instruction that starts last before `at`, if that is near enough to reach it; or OUTSIDE. */
+/* The instruction that starts last before `at`, if that is near enough to reach it, and for the
+ * second if it is a call; or OUTSIDE. */
 place code_previous(const struct code *code, place at);
 place code_call_before(const struct code *code, place at);
 

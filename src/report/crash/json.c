@@ -1,6 +1,5 @@
 /* The report as one JSON object, which docs/formats.md defines. */
 #include <errno.h>
-#include <inttypes.h>
 #include <jansson.h>
 
 #include "base/text.h"
@@ -10,6 +9,17 @@
 #include "report/json.h"
 
 enum { JSON_REPORT_VERSION = 1 };
+
+/* A symbol or a path need not be UTF-8. */
+static json_t *text(const char *string)
+{
+    errno = 0;
+    json_t *value = string ? json_string(string) : json_null();
+    char *clean = value || errno == ENOMEM ? NULL : text_clean(string);
+    value = value ?: json_string(clean);
+    free(clean);
+    return value;
+}
 
 static json_t *number_if(bool is_known, int64_t value)
 {
@@ -32,7 +42,7 @@ static void append(struct crash *crash, json_t *array, json_t *value)
 static json_t *of_text(struct crash *crash, const char *const *string)
 {
     (void)crash;
-    return json_of_text(*string);
+    return text(*string);
 }
 
 static json_t *of_source(const struct crash *crash, const struct crash_frame *frame, size_t index)
@@ -43,14 +53,13 @@ static json_t *of_source(const struct crash *crash, const struct crash_frame *fr
     const struct crash_source *source =
         place->sources.count ? crash_source(crash, place, index) : &(struct crash_source){0};
     return json_pack("{sI so so so so so sb ss so so so}", "number", (json_int_t)frame->number,
-                     "pc", json_of_address(frame->pc), "function", json_of_text(source->function),
-                     "file", json_of_text(source->file), "line",
-                     number_if(source->line, (int64_t)source->line), "column",
-                     number_if(source->column, (int64_t)source->column), "inlined",
+                     "pc", json_of_address(frame->pc), "function", text(source->function), "file",
+                     text(source->file), "line", number_if(source->line, (int64_t)source->line),
+                     "column", number_if(source->column, (int64_t)source->column), "inlined",
                      index + 1 < place->sources.count, "kind", kinds[frame->kind], "module",
-                     json_of_text(module ? module->path : NULL), "offset",
+                     text(module ? module->path : NULL), "offset",
                      module ? json_of_address(frame->pc - module->bias) : json_null(), "found_by",
-                     json_of_text(frame->found_by ?: "table"));
+                     text(frame->found_by ?: "table"));
 }
 
 static json_t *of_signal(const struct crash_signal *signal)
@@ -58,10 +67,10 @@ static json_t *of_signal(const struct crash_signal *signal)
     if (signal->number == 0)
         return json_null();
     return json_pack("{sI so so so so so sb so}", "number", (json_int_t)signal->number, "name",
-                     json_of_text(signal->name), "code", number_if(signal->has_code, signal->code),
-                     "cause", json_of_text(signal->cause), "address",
+                     text(signal->name), "code", number_if(signal->has_code, signal->code), "cause",
+                     text(signal->cause), "address",
                      signal->has_address ? json_of_address(signal->address) : json_null(), "access",
-                     json_of_text(signal->access), "overflow", signal->is_overflow, "sender",
+                     text(signal->access), "overflow", signal->is_overflow, "sender",
                      number_if(signal->has_sender, signal->sender));
 }
 
@@ -71,8 +80,7 @@ static json_t *of_thread(struct crash *crash, const struct crash_thread *thread)
     for (size_t i = thread->phases.count; i-- > 0;) {
         const struct crash_pair *phase = &crash->phases.items[thread->phases.first + i];
         append(crash, phases,
-               json_pack("{so so}", "what", json_of_text(phase->key), "subject",
-                         json_of_text(phase->value)));
+               json_pack("{so so}", "what", text(phase->key), "subject", text(phase->value)));
     }
     json_t *frames = json_array();
     for (size_t i = 0; i < thread->frames.count; i++) {
@@ -81,31 +89,31 @@ static json_t *of_thread(struct crash *crash, const struct crash_thread *thread)
             append(crash, frames, of_source(crash, frame, at));
     }
     return json_pack("{sI so so sb so sb so sb so}", "tid", (json_int_t)thread->tid, "name",
-                     json_of_text(thread->name), "signal", of_signal(&thread->signal), "in_handler",
+                     text(thread->name), "signal", of_signal(&thread->signal), "in_handler",
                      thread->is_aftermath, "phases", phases, "phases_lost", thread->has_lost_phases,
                      "frames", frames, "complete", thread->is_complete, "end",
-                     json_of_text(thread->no_stack ?: thread->end));
+                     text(thread->no_stack ?: thread->end));
 }
 
 static json_t *of_register(struct crash *crash, const struct crash_register *which)
 {
-    return json_pack("{so so so}", "name", json_of_text(which->name), "value",
+    return json_pack("{so so so}", "name", text(which->name), "value",
                      json_of_address(which->value), "points_at",
-                     json_of_text(explain_register(crash, which)));
+                     text(explain_register(crash, which)));
 }
 
 static json_t *of_module(struct crash *crash, const struct crash_module *module)
 {
-    return json_pack("{so so so so}", "path", json_of_text(module->path), "build_id",
-                     json_of_text(crash_build_id(crash, module)), "start",
-                     json_of_address(module->start), "end", json_of_address(module->end));
+    return json_pack("{so so so so}", "path", text(module->path), "build_id",
+                     text(crash_build_id(crash, module)), "start", json_of_address(module->start),
+                     "end", json_of_address(module->end));
 }
 
 static json_t *of_event(struct crash *crash, const struct crash_event *event)
 {
     (void)crash;
     return json_pack("{sI so so so sI}", "ms_ago", (json_int_t)event->ms_ago, "kind",
-                     json_of_text(event->kind), "text", json_of_text(event->text), "address",
+                     text(event->kind), "text", text(event->text), "address",
                      event->address ? json_of_address(event->address) : json_null(), "count",
                      (json_int_t)MAX(event->count, 1));
 }
@@ -113,15 +121,13 @@ static json_t *of_event(struct crash *crash, const struct crash_event *event)
 static json_t *of_section(struct crash *crash, const struct crash_pair *section)
 {
     (void)crash;
-    return json_pack("{so so}", "name", json_of_text(section->key), "text",
-                     json_of_text(section->value));
+    return json_pack("{so so}", "name", text(section->key), "text", text(section->value));
 }
 
 static json_t *of_agent(struct crash *crash, const struct crash_pair *agent)
 {
     (void)crash;
-    return json_pack("{so so}", "name", json_of_text(agent->key), "failure",
-                     json_of_text(agent->value));
+    return json_pack("{so so}", "name", text(agent->key), "failure", text(agent->value));
 }
 
 static json_t *of_annotations(struct crash *crash)
@@ -129,8 +135,7 @@ static json_t *of_annotations(struct crash *crash)
     json_t *object = json_object();
     for (size_t i = 0; i < crash->annotations.count; i++) {
         const struct crash_pair *pair = &crash->annotations.items[i];
-        crash->is_out_of_memory |=
-            json_object_set_new(object, pair->key, json_of_text(pair->value)) != 0;
+        crash->is_out_of_memory |= json_object_set_new(object, pair->key, text(pair->value)) != 0;
     }
     return object;
 }
@@ -144,28 +149,28 @@ static json_t *of_crash(struct crash *crash)
         json_t *value;
     } fields[] = {
         {"version", json_integer(JSON_REPORT_VERSION)},
-        {"kind", json_of_text(crash->kind)},
-        {"headline", json_of_text(crash_headline(crash))},
-        {"signature", json_of_text(blame.signature)},
+        {"kind", text(crash->kind)},
+        {"headline", text(crash_headline(crash))},
+        {"signature", text(blame.signature)},
         {"signal", blame.signature ? of_signal(&crash->threads.items[0].signal) : json_null()},
         {"frame", blame.frame ? of_source(crash, blame.frame, 0) : json_null()},
-        {"reason", json_of_text(crash->reason)},
-        {"exception", json_of_text(crash->exception)},
-        {"message", json_of_text(crash->message)},
+        {"reason", text(crash->reason)},
+        {"exception", text(crash->exception)},
+        {"message", text(crash->message)},
         {"whole", json_boolean(crash->is_whole)},
         {"notes", ARRAY_OF(crash, notes, of_text)},
-        {"program", json_of_text(crash->program)},
+        {"program", text(crash->program)},
         {"command", ARRAY_OF(crash, arguments, of_text)},
         {"pid", json_integer(crash->pid)},
         {"time", number_if(crash->time, crash->time)},
-        {"arch", json_of_text(crash->arch_name)},
-        {"kernel", json_of_text(crash->kernel)},
-        {"glibc", json_of_text(crash->glibc)},
-        {"framewright", json_of_text(crash->writer_version)},
+        {"arch", text(crash->arch_name)},
+        {"kernel", text(crash->kernel)},
+        {"glibc", text(crash->glibc)},
+        {"framewright", text(crash->writer_version)},
         {"annotations", of_annotations(crash)},
         {"threads", ARRAY_OF(crash, threads, of_thread)},
-        {"instruction", json_of_text(instruction.text)},
-        {"instruction_bytes", json_of_text(instruction.bytes)},
+        {"instruction", text(instruction.text)},
+        {"instruction_bytes", text(instruction.bytes)},
         {"registers", ARRAY_OF(crash, registers, of_register)},
         {"events", ARRAY_OF(crash, events, of_event)},
         {"sections", ARRAY_OF(crash, sections, of_section)},

@@ -1,7 +1,6 @@
 #include "report/crash/lines.h"
 
 #include <ctype.h>
-#include <framewright/symbols.h>
 
 #include "base/file.h"
 #include "base/text.h"
