@@ -4,7 +4,8 @@ import re
 import struct
 import unittest
 
-from check_test import HERE, section_offset
+from binaries import section_of
+from check_test import HERE
 from cross import AARCH64, THUMB
 from harness import Case, framewright, run, tool
 
@@ -33,7 +34,7 @@ class Arm(Case):
         ]
         for section, offset, replacement, reported, cause in cases:
             with self.subTest(cause):
-                start = section_offset(self.library, section) + offset
+                start = section_of(self.library, section).offset + offset
                 contents = bytearray(self.library.read_bytes())
                 replacement = replacement or bytes([contents[start] - 8])
                 contents[start : start + len(replacement)] = replacement

@@ -5,14 +5,10 @@ import struct
 import unittest
 from pathlib import Path
 
+from binaries import section_of
 from harness import SOURCE, Case, framewright, run, system_file, tool
 
 HERE = Path(__file__).parent
-
-
-def section_offset(path, name):
-    headers = run(tool("readelf"), "-SW", path).stdout
-    return int(re.search(rf" {re.escape(name)} +\w+ +\w+ (\w+)", headers)[1], 16)
 
 
 class Check(Case):
@@ -47,7 +43,7 @@ class Check(Case):
         ]
         for section, offset, replacement, reported, cause in cases:
             with self.subTest(cause):
-                start = section_offset(self.library, section)
+                start = section_of(self.library, section).offset
                 contents = bytearray(self.library.read_bytes())
                 contents[start + offset : start + offset + len(replacement)] = replacement
                 broken = self.folder / "broken.so"
@@ -69,7 +65,7 @@ class Check(Case):
                 self.assertIn(": ok, 2 entries, 3 of 11 bytes of code have none", totals)
 
     def with_sizes(self, library, changes):
-        contents, start = bytearray(library.read_bytes()), section_offset(library, ".eh_frame")
+        contents, start = bytearray(library.read_bytes()), section_of(library, ".eh_frame").offset
         for offset, value in changes.items():
             struct.pack_into("<I", contents, start + offset, value)
         (self.folder / "changed.so").write_bytes(contents)

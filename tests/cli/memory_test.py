@@ -80,7 +80,8 @@ class Memory(FixtureCase):
         return self.folder / "waits.c"
 
     def test_record(self):
-        self.fail_each("record", "-o", self.folder / "true.folded", "--", "true")
+        output = self.folder / "true.folded"
+        self.fail_each("record", "-F1", "-o", output, "--", "true", output=output)
 
     def test_replay(self):
         self.fail_each("replay", "--jit", "budget=999999", STORED / "compile.fwdump")

@@ -7,7 +7,7 @@ from pathlib import Path
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP
 
 from cross import AARCH64, ARM, THUMB
-from harness import LIBDIR, PROGRAM, SOURCE, WITH_CORE, framewright, tool
+from harness import PROGRAM, WITH_CORE, WITH_SHARED_CORE, framewright, tool
 from reports import WITH_SCENARIOS, ReportCase, line_of, names, thread_named
 
 HERE = Path(__file__).parent
@@ -169,8 +169,7 @@ class WithLibrary(Native, ReportCase):
 
 class WithSharedLibraryByClang(Native, ReportCase):
     compiler = "clang-19"
-    flags = ["-DWITH_LIBRARY", f"-I{SOURCE}/include", f"-L{LIBDIR}", f"-Wl,-rpath,{LIBDIR}",
-             "-lframewright"]
+    flags = ["-DWITH_LIBRARY", *WITH_SHARED_CORE]
 
 
 class UnderCatch(Native, ReportCase):

@@ -1,13 +1,11 @@
 """All of it on AArch64 under qemu."""
 
-import os
-import subprocess
-import time
 import unittest
 from pathlib import Path
 
 from cross import AARCH64, SIGNING
-from harness import WITH_SUPPORT, Case, run, tool
+from debuggers import gdb_on_qemu
+from harness import WITH_SUPPORT, Case, run
 from llvm_test import Bundles
 
 HERE = Path(__file__).parent
@@ -40,18 +38,8 @@ class AArch64(Bundles, Case):
         self.assertGreater(int(run(*SIGNING.emulator(), program).stdout), 100)
 
     def test_gdbs_are_right_at_each_instruction(self):
-        program, socket = self.program(AARCH64, "stepped.c"), self.folder / "gdb"
-        command = [*AARCH64.emulator("-cpu", "cortex-a72", "-g", socket), program, "once"]
-        with subprocess.Popen(command, env=os.environ | {"FRAMEWRIGHT_JIT": "gdb"},
-                              stdout=subprocess.DEVNULL) as emulator:
-            try:
-                while not socket.exists() and emulator.poll() is None:
-                    time.sleep(0.01)
-                result = run(tool("gdb-multiarch"), "-nx", "-batch", "-ex",
-                             f"set sysroot {AARCH64.root}",
-                             "-ex", f"target remote {socket}", "-x", HERE / "gdb_steps.py", program)
-            finally:
-                emulator.kill()
+        result = gdb_on_qemu(AARCH64, self.folder, ["-x", HERE / "gdb_steps.py"],
+                             self.program(AARCH64, "stepped.c"), "once", flags=["-cpu", "cortex-a72"])
         self.assertRegex(result.stdout, r"STEPS \d{3,} \d{3,}", result.stderr)
 
 

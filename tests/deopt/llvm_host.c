@@ -97,10 +97,7 @@ static void run_lines(void)
 int main(int count, char **arguments)
 {
     static uint8_t bytes[16 << 20];
-    FILE *file = count > 1 ? fopen(arguments[1], "rb") : NULL;
-    EXPECT(file);
-    size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
+    size_t size = read_file(arguments[1], bytes, sizeof bytes);
     start_runtime((fw_deopt_options){
         .resume = count > 2 ? interpret_managed : interpret, .allocate = allocate, .fill = fill});
     fw_object_options options = {sizeof options, arguments[1], .resolve = resolve};

@@ -1,12 +1,12 @@
 """Deoptimization through llc's stack maps."""
 
-import re
 import struct
 import unittest
 from pathlib import Path
 
+from binaries import section_of
 from bundles import ONE_VALUE, compile_ir, exiting_module, module
-from harness import BUILD, Case, run, tool
+from harness import BUILD, Case, run
 
 HERE = Path(__file__).parent
 IN_REGISTERS = ["-use-registers-for-deopt-values", "-max-registers-for-gc-values=4",
@@ -65,8 +65,7 @@ class Native(Bundles, Case):
 
     def test_a_corrupt_stack_map_is_an_error_with_its_offset(self):
         compiled = self.exiting(ONE_VALUE)
-        sections = run(tool("readelf"), "-SW", compiled).stdout
-        start = int(re.search(r" \.llvm_stackmaps +\w+ +\w+ (\w+)", sections)[1], 16)
+        start = section_of(compiled, ".llvm_stackmaps").offset
         contents, record = compiled.read_bytes(), 40
         value = record + 16 + 7 * 12
         for at, form, number, blamed, cause in [

@@ -86,10 +86,7 @@ static fw_status prepare_kernel(void)
 int main(int count, char **arguments)
 {
     static uint8_t bytes[1 << 16];
-    FILE *file = fopen(arguments[count - 1], "rb");
-    EXPECT(file);
-    size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
+    size_t size = read_file(arguments[count - 1], bytes, sizeof bytes);
     fw_deopt_options options = {sizeof options, interpret, note_failure};
     fw_deopt_thread_options thread_options = {sizeof thread_options, .poll = &poll_word};
     for (long number = 1;; number++) {

@@ -1,14 +1,11 @@
 """Built frames on AArch64 under qemu, with our walks, libgcc and gdb."""
 
-import os
-import subprocess
-import time
 import unittest
 from pathlib import Path
 
 from cross import AARCH64, SIGNING, THUMB
-from debuggers import backtrace
-from harness import SOURCE, WITH_SUPPORT, Case, run, tool
+from debuggers import backtrace, gdb_on_qemu
+from harness import SOURCE, WITH_SUPPORT, Case, run
 
 HERE = Path(__file__).parent
 
@@ -28,18 +25,8 @@ class Aarch64(Case):
                     self.assertEqual(run(*target.emulator(), program, placement).stdout, "done\n")
 
     def test_gdb_names_a_generated_frame_and_goes_past_it(self):
-        program, socket = self.program(AARCH64), self.folder / "gdb"
-        command = [*AARCH64.emulator("-g", socket), program, "debugged"]
-        with subprocess.Popen(command, env=os.environ | {"FRAMEWRIGHT_JIT": "gdb"}) as emulator:
-            try:
-                while not socket.exists() and emulator.poll() is None:
-                    time.sleep(0.01)
-                lines = [f"set sysroot {AARCH64.root}", f"target remote {socket}"]
-                lines += ["break stop_here", "continue", "bt"]
-                script = [f"--eval-command={line}" for line in lines]
-                output = run(tool("gdb-multiarch"), "-nx", "-batch", *script, program).stdout
-            finally:
-                emulator.kill()
+        script = [f"--eval-command={line}" for line in ("break stop_here", "continue", "bt")]
+        output = gdb_on_qemu(AARCH64, self.folder, script, self.program(AARCH64), "debugged").stdout
         self.assertRegex(" ".join(backtrace(output)), r"^stop_here generated .*main$")
 
     def test_32_bit_arm_is_refused_by_name(self):

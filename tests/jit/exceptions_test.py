@@ -5,7 +5,7 @@ import re
 import unittest
 from pathlib import Path
 
-from harness import LIBDIR, WITH_CORE, WITH_LLVM_UNWINDER, WITH_SUPPORT, Case, run
+from harness import WITH_CORE, WITH_LLVM_UNWINDER, WITH_SHARED_CORE, WITH_SUPPORT, Case, run
 
 HERE = Path(__file__).parent
 PLACEMENTS = ["allocated", "reserved", "elsewhere"]
@@ -32,7 +32,7 @@ class Exceptions(Case):
 
     def test_libgcc_throws_lands_and_exits_threads(self):
         self.assertEqual(self.unwinder_of(self.expect_caught(WITH_CORE, "exit")), "libgcc_s.so.1")
-        self.expect_caught([f"-L{LIBDIR}", "-lframewright", f"-Wl,-rpath,{LIBDIR}"], "exit")
+        self.expect_caught(WITH_SHARED_CORE, "exit")
 
     def test_a_private_libgcc_does_too(self):
         self.expect_caught([*WITH_CORE, "-static-libgcc", "-static-libstdc++"])

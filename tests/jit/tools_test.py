@@ -6,12 +6,11 @@ import unittest
 from pathlib import Path
 
 from debuggers import backtrace, gdb, perf_stacks
-from harness import BUILD, LIBDIR, SOURCE, WITH_CORE, run
+from harness import BUILD, SOURCE, WITH_CORE, WITH_SHARED_CORE, run
 from profiles import WITH_SPIN, ProfileCase
 
 HERE = Path(__file__).parent
 PLACEMENTS = ["allocated", "reserved", "elsewhere"]
-WITH_SHARED_CORE = [WITH_CORE[0], f"-L{LIBDIR}", "-lframewright", f"-Wl,-rpath,{LIBDIR}"]
 NESTED = ["inlined lib.js:31", "inner main.js:12", "inlined lib.js:31", "outer main.js:12"]
 
 

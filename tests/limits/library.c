@@ -262,10 +262,7 @@ static void a_save_area(void)
 static fw_status load(const char *path, fw_object **object, fw_error *error)
 {
     static char bytes[3 * MEGABYTE];
-    FILE *file = fopen(path, "re");
-    EXPECT(file);
-    size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
+    size_t size = read_file(path, bytes, sizeof bytes);
     return fw_object_create(jit, bytes, size, NULL, object, error);
 }
 

@@ -4,7 +4,7 @@ import re
 import unittest
 
 from harness import SOURCE, WITH_CORE, WITH_LLVM_UNWINDER, framewright, run, system_file, tool
-from objects import HERE, ObjectCase
+from objects import ObjectCase
 
 MODELS = [
     "-O0 -fPIC", "-O2 -fPIC", "-O2 -fPIE", "-Os -fno-pic", "-O2 -fPIC -fno-plt",

@@ -38,10 +38,7 @@ static void *resolve_all(void *context, const char *symbol)
 static fw_status load(fw_jit *jit, const char *path, fw_error *error)
 {
     static char bytes[1 << 16];
-    FILE *file = fopen(path, "re");
-    EXPECT(file);
-    size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
+    size_t size = read_file(path, bytes, sizeof bytes);
     fw_object_options options = {sizeof options, path, resolve_all, bytes,
                                  .flags = FW_OBJECT_NO_CONSTRUCTORS};
     fw_object *object;

@@ -30,10 +30,7 @@ __attribute__((no_sanitize("undefined"))) static void *keep_loading(void *unused
 
 int main(int count, char **arguments)
 {
-    FILE *file = fopen(arguments[1], "re");
-    EXPECT(file);
-    size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
+    size = read_file(arguments[1], bytes, sizeof bytes);
     rounds = strtol(arguments[count - 1], NULL, 10);
     MUST(fw_jit_create(NULL, &jit, &error));
     pthread_t thread;

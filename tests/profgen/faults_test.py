@@ -7,6 +7,7 @@ import re
 import subprocess
 import unittest
 
+from binaries import build_id_of
 from comparing import ProfgenCase, split_capture, totals
 from harness import PROGRAM, framewright, run
 from subjects import HERE, compile_subject, record
@@ -166,7 +167,7 @@ class Faults(ProfgenCase):
                               self.attempt(self.binary, None, "--up", path, status=1).stderr)
 
     def test_build_ids_in_events(self):
-        own = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.binary).stdout)[1]
+        own = build_id_of(self.binary)
 
         def with_id(build_id, name):
             return re.sub(rf"fe:00 1234 0(\]: r-xp ){self.binary}", rf"<{build_id}>\1{name}",

@@ -2,7 +2,7 @@
  * AArch64. It samples a program of one thread, and writes what
  * `perf script --show-mmap-events -F ip,brstack` would.
  *
- *     qemu-x86_64 -plugin recorder.so,out=FILE,period=INSTRUCTIONS,stacks=1,pid=N,seed=N PROGRAM */
+ *     qemu-x86_64 -plugin recorder.so,out=FILE,period=INSTRUCTIONS,stacks=1 PROGRAM */
 #include <elf.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -45,7 +45,8 @@ static struct {
 
 static FILE *out;
 static bool is_x86;
-static uint64_t period = 1000, has_stacks, pid = 4242, seed = 1;
+static uint64_t period = 1000, has_stacks, seed = 1;
+static const uint64_t pid = 4242;
 static uint64_t frames[MAX_FRAMES], countdown;
 static size_t branch_count, mapping_count, depth;
 static const struct block *previous;
@@ -214,8 +215,6 @@ int qemu_plugin_install(uint64_t id, const char *const *target, int argc, char *
             out = fopen(argv[i] + strlen("out="), "w");
         read_number(argv[i], "period=", &period);
         read_number(argv[i], "stacks=", &has_stacks);
-        read_number(argv[i], "pid=", &pid);
-        read_number(argv[i], "seed=", &seed);
     }
     qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
     qemu_plugin_register_atexit_cb(id, finish, NULL);

@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import time
 from collections import Counter
 
 from harness import run, tool
@@ -17,6 +19,20 @@ def gdb(commands, *program, **variables):
     ]
     assert not complaints, result.stderr
     return result.stdout
+
+
+def gdb_on_qemu(target, folder, options, *program, flags=()):
+    """`options` are gdb's, and `flags` the emulator's."""
+    socket = folder / "gdb"
+    with subprocess.Popen([*target.emulator(*flags, "-g", socket), *program], stdout=subprocess.DEVNULL,
+                          env=os.environ | {"FRAMEWRIGHT_JIT": "gdb"}) as emulator:
+        try:
+            while not socket.exists() and emulator.poll() is None:
+                time.sleep(0.01)
+            return run(tool("gdb-multiarch"), "-nx", "-batch", "-ex", f"set sysroot {target.root}",
+                       "-ex", f"target remote {socket}", *options, program[0])
+        finally:
+            emulator.kill()
 
 
 def backtrace(output):

@@ -24,4 +24,14 @@
         }                                                                                          \
     } while (0)
 
+/* Returns the size of the file, which must fit. */
+static inline size_t read_file(const char *path, void *bytes, size_t capacity)
+{
+    FILE *file = fopen(path, "re");
+    EXPECT(file);
+    size_t size = fread(bytes, 1, capacity, file);
+    EXPECT(size < capacity && fclose(file) == 0);
+    return size;
+}
+
 #endif

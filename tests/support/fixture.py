@@ -3,6 +3,7 @@
 import re
 import struct
 
+from binaries import build_id_of
 from harness import SOURCE, run, tool
 from profiles import ProfileCase
 
@@ -69,7 +70,7 @@ def raw_profile(program):
     listing = run(tool("objdump"), "-d", program).stdout
     in_hidden = int(re.search(r"(\w+):.*call.*<printf@plt>", listing)[1], 16)
     in_main = int(re.search(r"call.*<hidden>\n *(\w+):", listing)[1], 16)
-    build_id = re.search(r"Build ID: (\w+)", run(tool("readelf"), "-n", program).stdout)[1]
+    build_id = build_id_of(program)
     samples = [(2, OUTERMOST, frame(4, in_hidden, EXACT) + frame(4, in_main))] * 60
     samples += [(2, OUTERMOST, frame(0, 0x5000, EXACT) + frame(4, in_main))] * 30
     samples += [(3, NO_TABLE, frame(0, 0x5000, EXACT))] * 10

@@ -11,7 +11,7 @@ from subjects import call, sqlite_source
 
 GUESTS = Path(__file__).resolve().parents[1] / "wasm/guests"
 FETCH = GUESTS.parents[2] / "scripts/fetch-source"
-ESBUILD = "@esbuild/wasi-preview1"
+ESBUILD = "@esbuild/wasi-preview1@0.27.2"
 WASI = ["--target=wasm32-wasi", "-D_WASI_EMULATED_PROCESS_CLOCKS", "-D_WASI_EMULATED_SIGNAL"]
 WASI_LIBRARIES = ["-lwasi-emulated-process-clocks", "-lwasi-emulated-signal"]
 

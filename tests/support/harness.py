@@ -16,6 +16,7 @@ SANITIZE = [f"-fsanitize={os.environ['FW_SANITIZE']}"] if os.environ["FW_SANITIZ
 
 # Compiler arguments that link a program with the core, as a user would.
 WITH_CORE = [f"-I{SOURCE}/include", str(LIBDIR / "libframewright.a"), "-pthread", *SANITIZE]
+WITH_SHARED_CORE = [WITH_CORE[0], f"-L{LIBDIR}", "-lframewright", f"-Wl,-rpath,{LIBDIR}"]
 WITH_FAILING_ALLOCATIONS = "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free"
 WITH_SUPPORT = f"-I{SOURCE}/tests/support"
 WITH_LLVM_UNWINDER = ["-Wl,--no-as-needed", "/usr/lib/llvm-19/lib/libunwind.so.1"]

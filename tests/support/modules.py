@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
-from guests import compile_c
-from harness import SOURCE, framewright, run, tool
+from guests import GUESTS, compile_c
+from harness import framewright, run, tool
 from profiles import ProfileCase
 from reports import ReportCase
 
-GUESTS = SOURCE / "tests/wasm/guests"
 TRAPPED = 134
 TIERS = {
     "interp": ["--tier", "interp"],

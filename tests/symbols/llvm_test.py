@@ -2,10 +2,10 @@
 
 import json
 import random
-import re
 import unittest
 from pathlib import Path
 
+from binaries import section_of
 from cross import TARGETS
 from harness import PROGRAM, Case, run, system_file, tool
 
@@ -13,9 +13,7 @@ HERE = Path(__file__).parent
 
 
 def code_addresses(path, count):
-    headers = run(tool("readelf"), "-SW", path).stdout
-    start, size = (int(n, 16)
-                   for n in re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", headers).groups())
+    start, _, size = section_of(path, ".text")
     chosen = random.Random(1).sample(range(start, start + size), min(count, size))
     return "".join(f"{address:#x}\n" for address in chosen)
 

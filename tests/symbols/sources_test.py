@@ -11,6 +11,7 @@ import threading
 import unittest
 from pathlib import Path
 
+from binaries import build_id_of
 from harness import PROGRAM, Case, framewright, run, tool
 
 HERE = Path(__file__).parent
@@ -19,10 +20,6 @@ CHAIN = ["innermost small.c:12", "middle small.c:17", "hidden small.c:27"]
 
 def objcopy(*arguments):
     run(tool("objcopy"), *arguments)
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run(tool("readelf"), "-n", path).stdout)[1]
 
 
 class Sources(Case):
@@ -66,7 +63,7 @@ class Sources(Case):
 
     def test_a_debug_file_by_build_id(self):
         program = self.compile()
-        digits = build_id(program)
+        digits = build_id_of(program)
         self.split(program, self.store / ".build-id" / digits[:2] / f"{digits[2:]}.debug")
         self.expect_chain(program, "--debug-dir", self.store)
 
@@ -131,7 +128,7 @@ class Sources(Case):
 
     def test_debuginfod_is_asked_only_when_the_user_names_a_server(self):
         program = self.compile()
-        self.split(program, self.store / "buildid" / build_id(program) / "debuginfo")
+        self.split(program, self.store / "buildid" / build_id_of(program) / "debuginfo")
         handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=self.store)
         with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()

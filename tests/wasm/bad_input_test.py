@@ -49,6 +49,7 @@ class BadInput(ModuleCase):
                 self.assertIn(f"needs {feature},", self.refusal(contents))
 
     def test_limits_hold_and_are_stated(self):
+        """tests/limits has them all, but cannot run under the sanitizers."""
         for within, beyond, cause in [
             (module(b"", 49_999), module(b"", 50_000), "locals: the limit is 50000"),
             (module(BLOCK * 100_000 + END * 100_000), module(BLOCK * 100_001), "nested blocks"),

@@ -1,4 +1,4 @@
-"""Compile dumps, replay and bisection. The planted program has two faults: see CMakeLists.txt."""
+"""Compile dumps, replay and bisection. The planted program has four faults: see CMakeLists.txt."""
 
 import os
 import re
@@ -86,6 +86,7 @@ class Replay(ModuleCase):
     def test_a_crash_on_the_background_thread_is_survived(self):
         result = planted("crash", "run", "--jit", "threshold=5,inline=put+rehash", self.module, cwd=self.new_folder())
         self.assertEqual(result.stdout, self.right)
+        self.assertIn("SIGSEGV", result.stderr)
 
     def test_the_verifier_and_the_budget_end_a_compilation_too(self):
         for fault, options, cause in [("type", "verify", "> pre: verifier: "), ("", "budget=900", "past its budget")]:

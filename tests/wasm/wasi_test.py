@@ -78,7 +78,7 @@ class Wasi(ModuleCase):
         types = dict(re.findall(r"\(type \(;(\d+);\) \(func(.*)\)\)", text))
         return {name: types[index] for name, index in re.findall(r'"(\w+)" \(func \S+ \(type (\d+)', text)}
 
-    def test_every_function_links_and_refuses_wild_arguments(self):
+    def test_every_function_links_and_survives_wild_arguments(self):
         imports = self.imports()
         self.assertGreaterEqual(len(imports), 45)
         del imports["proc_exit"]

@@ -47,6 +47,13 @@ static void install_finished(struct tiering *tiering)
     }
 }
 
+static void note_lack_of_memory(struct tiering *tiering)
+{
+    if (!tiering->has_lacked_memory)
+        wasm_warn(tiering->engine, "out of memory, so a function is interpreted for now");
+    tiering->has_lacked_memory = true;
+}
+
 /* NULL if memory ran out. */
 static struct tier_history *history_of(fw_wasm_module *module, uint32_t function)
 {
@@ -55,6 +62,8 @@ static struct tier_history *history_of(fw_wasm_module *module, uint32_t function
     if (!routine->history &&
         (routine->history = arena_allocate(&module->engine->arena, sizeof *routine->history)))
         routine->history->is_refused = only && !build_is_listed(only, &module->decoded, function);
+    if (!routine->history)
+        note_lack_of_memory(module->engine->tiering);
     return routine->history;
 }
 
@@ -64,7 +73,7 @@ static void request(fw_wasm_module *module, uint32_t function, uint32_t loop)
     struct tier_history *history = module->routines[function].history;
     struct tier_unit *unit = malloc(sizeof *unit);
     if (!unit)
-        return;
+        return note_lack_of_memory(tiering);
     *unit = (struct tier_unit){
         .module = module, function, loop, .may_exit = history->speculations < MAX_SPECULATIONS};
     history->is_waiting = true;

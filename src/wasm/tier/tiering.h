@@ -40,6 +40,7 @@ struct tiering {
     fw_frame *frame, *exit_frame;
     fw_states *states;
     struct tier_statistics statistics;
+    bool has_lacked_memory; /* for a request */
 
     pthread_mutex_t lock; /* guards the two lists */
     pthread_cond_t has_work;

@@ -32,7 +32,8 @@ static fw_status compile(struct tiering *tiering, struct tier_unit *unit, fw_rep
     if (!compiler->templates && !compiler_init(compiler)) {
         compiler_deinit(compiler);
         *compiler = (struct compiler){0};
-        return FAIL(error, FW_ERROR_MEMORY, "the compiler needs 2.5 GB of addresses");
+        return FAIL(error, FW_ERROR_MEMORY,
+                    "out of memory: the compiler needs 2.5 GB of addresses");
     }
     compiler->is_cancelled = &tiering->is_ending;
     fw_status status = compiler_run(compiler, &request, &tiering->options.compiler, tiering->steps,
