@@ -17,6 +17,7 @@ enum { LISTED_FILES = 100 };
 struct destination {
     struct output_file file;
     FILE *stream;
+    bool is_opened; /* by us */
 };
 
 static fw_status prepare(const struct profgen_request *request, struct destination *destination,
@@ -40,6 +41,8 @@ static fw_status prepare(const struct profgen_request *request, struct destinati
                         : output_file_prepare(&destination->file, error);
     } else if (!(destination->stream = fopen(name, "we"))) {
         return FAIL_ERRNO(error, "cannot write %s", name);
+    } else {
+        destination->is_opened = true;
     }
     if (isatty(fileno(destination->stream)) && options->format != FORMAT_TEXT &&
         !options->skips_symbolization)
@@ -135,7 +138,7 @@ static int serve(struct profgen_request *request)
     fw_error error;
     int status = prepare(request, &destination, &error) == FW_OK ? convert(request, &destination)
                                                                  : cli_fail(&error);
-    if (destination.stream && destination.stream != stdout)
+    if (destination.is_opened)
         fclose(destination.stream);
     return status;
 }

@@ -7,7 +7,8 @@
 
 /* All zeroes is a closed one. */
 struct own_file {
-    long fd, pid;
+    long fd;
+    uint32_t pid;
     uint64_t device, inode;
 };
 

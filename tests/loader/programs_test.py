@@ -70,7 +70,7 @@ class Programs(ObjectCase):
 
     def test_this_projects_table_reader_as_one_object(self):
         sources = [SOURCE / "tests/tables/print_rows.c"]
-        sources += [SOURCE / f"src/codemap/{name}.c" for name in ("module", "file_module")]
+        sources += [SOURCE / f"src/codemap/{name}.c" for name in ("module", "file_module", "eh_frame_search")]
         for folder in "base", "arch", "object", "tables":
             sources += (SOURCE / "src" / folder).rglob("*.c")
         folders = [f"-I{SOURCE}/{name}" for name in ("include", "src", "tests")]

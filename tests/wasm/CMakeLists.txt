@@ -13,7 +13,7 @@ target_link_libraries(script_runner PRIVATE jansson)
 fw_add_wasm_program(run_passes run_passes.c)
 target_sources(run_passes PRIVATE ir_parse.c)
 
-# Copies of three sources get faults, which the variable PLANTED switches on. Their objects come
+# Copies of four sources get faults, which the variable PLANTED switches on. Their objects come
 # before the archive that has the real ones.
 add_library(planted OBJECT)
 target_link_libraries(planted PRIVATE fw_options)
@@ -38,6 +38,8 @@ fw_plant(opt/memory.c "    if (opt_is_access(&expression))"
 fw_plant(opt/pre.c "    ir_replace(pre->graph, ref, carry_out(pre, pre->plan));"
   "if (PLANTED(\"crash\") && pre->node.source >> IR_POSITION_BITS >= 3) *(volatile int *)8 = 0;
    if (PLANTED(\"type\")) pre->node.type = pre->node.type == IR_I32 ? IR_I64 : IR_I32;")
+# In the background, what is moved depends on when the counts are read.
+fw_plant(opt/dce.c "        mark(&marker, block->end);" "if (PLANTED(\"always\")) *(volatile int *)8 = 0;")
 fw_plant(tier/publish.c "    struct wasm_description description;"
   "if (PLANTED(\"publishing\")) *(volatile int *)8 = 0;")
 target_compile_options(planted PRIVATE -w)

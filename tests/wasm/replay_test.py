@@ -1,4 +1,4 @@
-"""Compile dumps, replay and bisection. The planted program has four faults: see CMakeLists.txt."""
+"""Compile dumps, replay and bisection. The planted program has faults: see CMakeLists.txt."""
 
 import os
 import re
@@ -84,8 +84,9 @@ class Replay(ModuleCase):
         self.assertRegex(other, r"This build differs(.*\n)*It compiles.*\nThe dump's failure did not recur")
 
     def test_a_crash_on_the_background_thread_is_survived(self):
-        result = planted("crash", "run", "--jit", "threshold=5,inline=put+rehash", self.module, cwd=self.new_folder())
-        self.assertEqual(result.stdout, self.right)
+        longer = self.compile_guest("table", "-DENTRIES=60000", ending=".longer.wasm")  # it outlasts the compilation
+        result = planted("always", "run", "--jit", "threshold=5", longer, cwd=self.new_folder())
+        self.assertEqual(result.stdout, self.wasm(longer).stdout)
         self.assertIn("SIGSEGV", result.stderr)
 
     def test_the_verifier_and_the_budget_end_a_compilation_too(self):

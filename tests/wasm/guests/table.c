@@ -5,7 +5,11 @@
 
 #define FRAME __attribute__((noinline))
 
-enum { MAX_PROBES = 3, ENTRIES = 3000 };
+#ifndef ENTRIES
+#define ENTRIES 3000
+#endif
+
+enum { MAX_PROBES = 3 };
 
 struct table {
     unsigned capacity, count, seed;
