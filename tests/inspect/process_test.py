@@ -14,8 +14,9 @@ from waiters import WaiterCase
 
 
 def states(pid):
-    return {path.read_text().rpartition(") ")[2][0]
-            for path in Path(f"/proc/{pid}/task").glob("*/stat")}
+    """A thread may end while they are read."""
+    stats = run("cat", *Path(f"/proc/{pid}/task").glob("*/stat"), status=None).stdout
+    return {line.rpartition(") ")[2][0] for line in stats.splitlines() if ") " in line}
 
 
 def wait_for(condition):
