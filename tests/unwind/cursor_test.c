@@ -8,6 +8,7 @@
 #include <ucontext.h>
 
 #include "support/test.h"
+#include "unwind/progress.h"
 
 typedef void caller(void (*callee)(void));
 
@@ -68,6 +69,17 @@ static void a_table_that_never_reads_the_stack_cannot_go_on_for_ever(void **stat
     assert_int_equal(seen.end, FW_END_NO_PROGRESS);
     assert_int_equal(seen.frames, 18);
     assert_int_equal(seen.fast_frames, 18);
+}
+
+static void a_walk_changes_stacks_16_times(void **state)
+{
+    (void)state;
+    const uint64_t distance = 1 << 20;
+    struct progress progress = progress_start(20 * distance);
+    for (uint64_t i = 20; i > 3; i--)
+        assert_int_equal(
+            progress_allows(&progress, i * distance, (i - 1) * distance, STEP_MAY_SWITCH, false),
+            i > 4);
 }
 
 static void each_frame_says_how_it_was_found(void **state)
@@ -164,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_broken_frame_is_the_last_and_gives_the_reason),
         cmocka_unit_test(a_table_that_never_reads_the_stack_cannot_go_on_for_ever),
+        cmocka_unit_test(a_walk_changes_stacks_16_times),
         cmocka_unit_test(each_frame_says_how_it_was_found),
         cmocka_unit_test(pushed_return_addresses_count_only_if_their_records_lead_to_a_call),
         cmocka_unit_test(a_call_through_a_null_pointer_has_its_whole_stack),
