@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/threads.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -123,12 +123,9 @@ fw_status output_file_write(const struct output_file *output, output_filler *fil
                             const void *context, fw_error *error)
 {
     /* A Ctrl-C waits, so that it leaves no temporary file behind. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    sigset_t before = thread_block_signals();
     fw_status status = write_and_rename(output, fill, context, error);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
 }
 

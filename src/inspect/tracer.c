@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/kernel.h"
+#include "base/threads.h"
 
 struct job {
     fw_status (*work)(void *context, fw_error *error);
@@ -60,11 +61,8 @@ fw_status tracer_run(fw_status (*work)(void *context, fw_error *error), void *co
                      fw_error *error)
 {
     struct job job = {work, context, error, FW_OK};
-    sigset_t all;
-    sigset_t before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = thread_block_signals();
     sighandler_t on_child = signal(SIGCHLD, collect_early);
     int result = pthread_create(&thread, NULL, run_job, &job);
     if (result == 0)
