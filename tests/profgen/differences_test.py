@@ -7,8 +7,10 @@ import unittest
 
 from comparing import MODES, STEPS_OFF, ProfgenCase, moved, split_capture, totals
 from cross import AARCH64
-from harness import run
+from harness import caps, run
 from subjects import compile_subject, record
+
+ENOUGH = caps(megabytes=2048, seconds=3)  # for llvm-profgen, on these captures
 
 
 def sum_of_totals(profile):
@@ -16,6 +18,11 @@ def sum_of_totals(profile):
 
 
 class Differences(ProfgenCase):
+    def astray(self, *arguments):
+        """What llvm-profgen makes of input on which its behaviour is undefined. From run to run it
+        may crash, go round for ever or print a profile, so no test expects one of these."""
+        return self.llvm(*arguments, status=None, preexec_fn=ENOUGH).stdout
+
     def test_a_pipe_is_read_whole(self):
         program, capture = self.recorded(stacks=False)
         events, samples = split_capture(capture)
@@ -49,15 +56,15 @@ class Differences(ProfgenCase):
     def test_unsymbolized_contexts_of_probes_are_read(self):
         program, capture = self.recorded("probes")
         raw = self.save("raw", self.llvm(program, capture, "--skip-symbolization").stdout)
-        self.assertLess(self.llvm(program, None, "--up", raw, status=None).returncode, 0)
-        self.assert_same_text(self.ours(program, None, "--up", raw),
-                              self.llvm(program, capture).stdout)
+        expected = self.llvm(program, capture).stdout
+        self.assertNotEqual(self.astray(program, None, "--up", raw), expected)
+        self.assert_same_text(self.ours(program, None, "--up", raw), expected)
 
     def test_the_preinliner_keeps_recursion_that_is_not_folded(self):
         recording = self.recorded("probes")
         flags = ["--compress-recursion=0", "--gen-cs-nested-profile=0", "--infer-missing-frames=0"]
-        whole = sum_of_totals(self.llvm(*recording, *STEPS_OFF).stdout)
-        self.assertNotEqual(sum_of_totals(self.llvm(*recording, *flags, status=None).stdout), whole)
+        whole = sum_of_totals(self.llvm(*recording, *STEPS_OFF, preexec_fn=ENOUGH).stdout)
+        self.assertNotEqual(sum_of_totals(self.astray(*recording, *flags)), whole)
         self.assertEqual(sum_of_totals(self.ours(*recording, *flags)), whole)
 
     def test_a_context_is_marked_as_inlined_if_it_mostly_was(self):
@@ -68,7 +75,9 @@ class Differences(ProfgenCase):
         flags = [*STEPS_OFF, "--csprof-max-context-depth=0"]
         mark = " !Attributes: 1\n"
         ours, theirs = set(), set()
-        for seed in range(24):
+        for seed in range(300):
+            if seed >= 24 and len(theirs) == 2:
+                break
             part = self.save("part", events + "".join(random.Random(seed).sample(samples, 900)))
             profiles = self.ours(program, part, *flags), self.llvm(program, part, *flags).stdout
             self.assert_same_text(*(each.replace(mark, "") for each in profiles))
@@ -89,6 +98,14 @@ class Differences(ProfgenCase):
         self.assertEqual(found(self.ours(program, capture, *flags)), [True, False])
         self.assertIn(found(self.llvm(program, capture, *flags).stdout),
                       ([True, True], [False, False]))
+
+    def test_of_two_ways_the_limit_may_leave_one(self):
+        program = compile_subject("hops.c", "probes", self.folder / "hops")
+        capture = record([program, "fork"], self.folder / "fork.txt", stacks=1, period=300)
+        for limit, expected in (2, set()), (3, {"second third"}), (4, set()):
+            profile = self.ours(program, capture, *STEPS_OFF[:3], f"--max-search-depth={limit}")
+            ways = re.findall(r"main:\d+ @ fork_of_ways:\d+ @ (.*):\d+ @ goal\]", profile)
+            self.assertEqual({re.sub(r":\d+ @", "", way) for way in ways}, expected, limit)
 
     def twins(self, *flags):
         program = compile_subject("twins.c", "lines", self.folder / "twins", "-ffunction-sections",
@@ -125,7 +142,7 @@ class Differences(ProfgenCase):
         program, flat = self.recorded(stacks=False)
         with_stacks, flag = self.recorded()[1], "--leading-ip-only"
         expected = self.llvm(program, flat, flag).stdout
-        self.assertNotEqual(self.llvm(program, with_stacks, flag, status=None).stdout, expected)
+        self.assertNotEqual(self.astray(program, with_stacks, flag), expected)
         self.assert_same_text(self.ours(program, with_stacks, flag), expected)
 
     def test_a_stripped_binary_takes_its_symbols_from_the_debug_file(self):

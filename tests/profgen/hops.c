@@ -1,4 +1,5 @@
-/* A chain of three tail calls, which main enters at its first and at its second function. */
+/* A chain of three tail calls, which main enters at its first and at its second function. With an
+ * argument, it enters at a fork instead, whose ways meet at the second. */
 #define APART __attribute__((noinline))
 
 static volatile unsigned sink;
@@ -24,9 +25,20 @@ APART void first(unsigned x)
     second(x - sink);
 }
 
-int main(void)
+APART void fork_of_ways(unsigned x)
 {
-    for (unsigned i = 0; i < 3000; i++) {
+    if (x & 1)
+        first(x);
+    else
+        second(x);
+}
+
+int main(int count, char **arguments)
+{
+    (void)arguments;
+    for (unsigned i = 0; count > 1 && i < 6000; i++)
+        fork_of_ways(i);
+    for (unsigned i = 0; count == 1 && i < 3000; i++) {
         first(i);
         second(i);
     }

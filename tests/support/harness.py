@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -46,6 +47,18 @@ def run(*command, status=0, timeout=120, **options):
             f"{result.stdout[-3000:]}{result.stderr[-3000:]}"
         )
     return result
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"the condition is still false after {seconds} s")
+        time.sleep(0.01)
+
+
+def wait_until_asleep(pid):
+    wait_until(lambda: Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "S")
 
 
 def caps(megabytes, seconds):

@@ -1,6 +1,14 @@
 #include "profgen/generate/tail_calls.h"
 
-enum { MAX_TAIL_CALLS = 1024 };
+enum { MAX_TAIL_CALLS = 1024, NO_WAY = 1 << 30 };
+
+/* A function's ways are found whatever their length, because it may be met again by a shorter way.
+ */
+struct search {
+    struct tail_calls *tail_calls;
+    name_id goal;
+    uint32_t max_edges; /* with the call */
+};
 
 static int compare_edges(const void *left, const void *right)
 {
@@ -63,35 +71,41 @@ static edge_list edges_of(const edge_list *all, uint32_t owner)
     return start < end ? (edge_list){all->items + start, end - start, 0} : (edge_list){0};
 }
 
-static uint32_t ways_from(struct tail_calls *tail_calls, name_id function, name_id goal,
-                          uint64_t jumps_left);
+static struct visit ways_from(const struct search *search, name_id function, uint32_t depth);
 
-static struct visit ways_along(struct tail_calls *tail_calls, edge_list edges, name_id goal,
-                               uint64_t jumps_left)
+/* Two ways that are short enough end the whole search. */
+static struct visit ways_along(const struct search *search, edge_list edges, uint32_t depth)
 {
-    struct visit visit = {.search = tail_calls->search};
-    for (size_t i = 0; i < edges.count && visit.ways < 2; i++) {
-        uint32_t ways = ways_from(tail_calls, edges.items[i].target, goal, jumps_left);
-        visit.ways = MIN(visit.ways + ways, 2);
-        visit.way = ways > 0 ? &edges.items[i] : visit.way;
+    struct visit visit = {search->tail_calls->search, NO_WAY, NO_WAY, NULL};
+    for (size_t i = 0; i < edges.count && depth + visit.second > search->max_edges; i++) {
+        struct visit onward = ways_from(search, edges.items[i].target, depth + 1);
+        uint32_t length = onward.shortest + 1;
+        visit.second = MIN(visit.second, onward.second + 1);
+        if (length < visit.shortest) {
+            visit.second = MIN(visit.second, visit.shortest);
+            visit.shortest = length;
+            visit.way = &edges.items[i];
+        } else {
+            visit.second = MIN(visit.second, length);
+        }
     }
     return visit;
 }
 
-static uint32_t ways_from(struct tail_calls *tail_calls, name_id function, name_id goal,
-                          uint64_t jumps_left)
+static struct visit ways_from(const struct search *search, name_id function, uint32_t depth)
 {
-    if (function == goal)
-        return 1;
+    struct tail_calls *tail_calls = search->tail_calls;
+    struct visit none = {tail_calls->search, NO_WAY, NO_WAY, NULL};
+    if (function == search->goal)
+        return (struct visit){.shortest = 0, .second = NO_WAY};
     struct visit *visit = &tail_calls->visits[function];
     if (visit->search != tail_calls->search) {
-        if (jumps_left == 0)
-            return 0;
-        *visit = (struct visit){.search = tail_calls->search};
-        *visit =
-            ways_along(tail_calls, edges_of(&tail_calls->jumps, function), goal, jumps_left - 1);
+        if (depth > MAX_TAIL_CALLS)
+            return none;
+        *visit = none;
+        *visit = ways_along(search, edges_of(&tail_calls->jumps, function), depth);
     }
-    return visit->ways;
+    return *visit;
 }
 
 void tail_calls_between(struct tail_calls *tail_calls, place call, place next, id_list *places)
@@ -107,11 +121,13 @@ void tail_calls_between(struct tail_calls *tail_calls, place call, place next, i
             return;
     }
     tail_calls->search++;
-    struct visit start =
-        ways_along(tail_calls, targets, goal,
-                   MIN((uint64_t)tail_calls->binary->options->max_tail_calls, MAX_TAIL_CALLS));
+    uint64_t max_jumps = MIN((uint64_t)tail_calls->binary->options->max_tail_calls, MAX_TAIL_CALLS);
+    struct search search = {tail_calls, goal, (uint32_t)max_jumps + 1};
+    struct visit start = ways_along(&search, targets, 0);
+    if (start.shortest > search.max_edges || start.second <= search.max_edges)
+        return;
     size_t first = places->count;
-    for (const struct edge *edge = start.way; start.ways == 1 && edge->target != goal;) {
+    for (const struct edge *edge = start.way; edge->target != goal;) {
         edge = tail_calls->visits[edge->target].way;
         PUSH(places, edge->from);
     }

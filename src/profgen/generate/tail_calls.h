@@ -13,10 +13,11 @@ struct edge {
 
 typedef VECTOR(struct edge) edge_list;
 
+/* The ways from a function to the goal. It has none while it is under way. */
 struct visit {
     uint32_t search;
-    uint32_t ways; /* 0 while it is under way; 2 stands for more */
-    const struct edge *way;
+    uint32_t shortest, second; /* the edges of the two shortest */
+    const struct edge *way;    /* how the shortest starts */
 };
 
 /* All zeroes finds nothing. */
