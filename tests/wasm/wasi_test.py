@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import socket
 import subprocess
 import unittest
@@ -126,6 +127,33 @@ class Wasi(ModuleCase):
             with socket.socket(socket.AF_UNIX) as peer:
                 peer.connect(path)
             self.assertEqual(self.wasm("--invoke", "answer", module, stdin=listener).stdout, "0\n64\n")  # EPIPE
+
+    def test_more_wait_for_one_file_than_may_be_open(self):
+        """Of 3,000 subscriptions, every other one reads a socket, and the rest are of the given kind."""
+        module = self.assemble("""(module
+          (import "wasi_snapshot_preview1" "poll_oneoff" (func $poll (param i32 i32 i32 i32) (result i32)))
+          (memory 4)
+          (func (export "wait") (param $kind i32) (result i32 i32 i32 i64) (local $at i32)
+            (loop $next
+              (i32.store offset=8 (local.get $at) (i32.const 1))
+              (i32.store offset=56 (local.get $at) (local.get $kind))
+              (br_if $next (i32.ne (local.tee $at (i32.add (local.get $at) (i32.const 96))) (i32.const 144000))))
+            (call $poll (i32.const 0) (i32.const 150000) (i32.const 3000) (i32.const 144000))
+            (i32.load (i32.const 144000)) (i32.load8_u (i32.const 150010)) (i64.load (i32.const 150016))))""")
+
+        def wait(kind):
+            """The error, the number of events, and the kind and size of the first."""
+            result = self.wasm("--invoke", "wait", module, kind, stdin=theirs,
+                               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+            return [int(word) for word in result.stdout.split()]
+
+        clock, read, write = range(3)
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self.assertEqual(wait(clock), [0, 1500, clock, 0])
+            self.assertEqual(wait(write), [0, 1500, write, 0])
+            ours.send(b"ping")
+            self.assertEqual(wait(write), [0, 3000, read, 4])
 
     def test_an_exit_status_that_does_not_fit_is_still_a_failure(self):
         module = self.assemble("""(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))

@@ -29,7 +29,20 @@ struct event {
 struct wait {
     struct event event;
     uint64_t deadline; /* on the monotonic clock */
+    const struct pollfd *file;
 };
+
+/* A file stands here once, however many wait for it: ppoll takes no more than `ulimit -n`. */
+struct polled {
+    struct pollfd *files;
+    size_t count;
+    struct pollfd **by_number; /* of the guest */
+};
+
+static short poll_event_of(uint8_t kind)
+{
+    return kind == ON_READ ? POLLIN : POLLOUT;
+}
 
 static int read_clock(int (*read)(clockid_t, struct timespec *), uint64_t clock, uint8_t *result)
 {
@@ -51,7 +64,7 @@ int wasi_clock_time_get(const struct wasi_call *call)
 }
 
 static int subscribe(const struct wasi *wasi, const struct subscription *given, uint64_t start,
-                     struct wait *wait, struct pollfd *file)
+                     struct wait *wait, struct polled *polled)
 {
     if (given->kind == ON_CLOCK) {
         if (given->source > CLOCK_MONOTONIC)
@@ -68,7 +81,10 @@ static int subscribe(const struct wasi *wasi, const struct subscription *given, 
     const struct wasi_file *source = wasi_file_at(wasi, given->source);
     if (given->kind > ON_WRITE || !source)
         return given->kind > ON_WRITE ? EINVAL : EBADF;
-    *file = (struct pollfd){source->fd, given->kind == ON_READ ? POLLIN : POLLOUT, 0};
+    struct pollfd **file = &polled->by_number[given->source];
+    *file = *file ?: &polled->files[polled->count++];
+    **file = (struct pollfd){source->fd, (short)((*file)->events | poll_event_of(given->kind)), 0};
+    wait->file = *file;
     return 0;
 }
 
@@ -85,24 +101,26 @@ static int await(struct pollfd *files, size_t count, uint64_t deadline)
     }
 }
 
-static uint32_t report(struct wait *waits, const struct pollfd *files, size_t count, uint8_t *out)
+static uint32_t report(struct wait *waits, size_t count, uint8_t *out)
 {
     uint32_t reported = 0;
     uint64_t time = clock_now(CLOCK_MONOTONIC);
     for (size_t i = 0; i < count; i++) {
         struct event *event = &waits[i].event;
+        const struct pollfd *file = waits[i].file;
+        int met = file ? file->revents & (poll_event_of(event->kind) | ~(POLLIN | POLLOUT)) : 0;
         int size = 0;
-        if (files[i].revents & POLLIN && ioctl(files[i].fd, FIONREAD, &size) == 0)
+        if (met & POLLIN && ioctl(file->fd, FIONREAD, &size) == 0)
             event->size = (uint64_t)MAX(size, 0);
-        event->flags = files[i].revents & (POLLHUP | POLLERR) ? HAS_HUNG_UP : 0;
-        if (files[i].revents || waits[i].deadline <= time)
+        event->flags = met & (POLLHUP | POLLERR) ? HAS_HUNG_UP : 0;
+        if (met || waits[i].deadline <= time)
             memcpy(out + reported++ * sizeof *event, event, sizeof *event);
     }
     return reported;
 }
 
 static int poll_all(const struct wasi_call *call, size_t count, struct wait *waits,
-                    struct pollfd *files)
+                    struct polled *polled)
 {
     const uint8_t *in = wasi_memory(call, call->at[0].number, count * sizeof(struct subscription));
     uint8_t *out = wasi_memory(call, call->at[1].number, count * sizeof(struct event));
@@ -113,17 +131,16 @@ static int poll_all(const struct wasi_call *call, size_t count, struct wait *wai
     for (size_t i = 0; i < count; i++) {
         struct subscription given;
         memcpy(&given, in + i * sizeof given, sizeof given);
-        waits[i] = (struct wait){{given.userdata, .kind = given.kind}, UINT64_MAX};
-        files[i].fd = -1;
+        waits[i] = (struct wait){{given.userdata, .kind = given.kind}, UINT64_MAX, NULL};
         waits[i].event.error =
-            wasi_errno_of(subscribe(call->wasi, &given, start, &waits[i], &files[i]));
+            wasi_errno_of(subscribe(call->wasi, &given, start, &waits[i], polled));
         if (waits[i].event.error)
             waits[i].deadline = 0;
         deadline = MIN(deadline, waits[i].deadline);
     }
-    int result = await(files, count, deadline);
+    int result = await(polled->files, polled->count, deadline);
     if (result == 0)
-        wasi_put(call->at[3].memory, report(waits, files, count, out), 4);
+        wasi_put(call->at[3].memory, report(waits, count, out), 4);
     return result;
 }
 
@@ -133,9 +150,12 @@ int wasi_poll_oneoff(const struct wasi_call *call)
     if (count == 0 || count > MAX_SUBSCRIPTIONS)
         return EINVAL;
     struct wait *waits = calloc(count, sizeof *waits);
-    struct pollfd *files = calloc(count, sizeof *files);
-    int result = waits && files ? poll_all(call, count, waits, files) : ENOMEM;
+    struct polled polled = {.files = calloc(count, sizeof *polled.files),
+                            .by_number = calloc(call->wasi->files.count + 1, sizeof(void *))};
+    int result =
+        waits && polled.files && polled.by_number ? poll_all(call, count, waits, &polled) : ENOMEM;
     free(waits);
-    free(files);
+    free(polled.files);
+    free(polled.by_number);
     return result;
 }
