@@ -7,8 +7,9 @@ if(NOT FRAMEWRIGHT_ARCH STREQUAL arm)
 endif()
 fw_add_objects(fw_core_objects ${FRAMEWRIGHT_CORE_FOLDERS})
 fw_add_library(framewright OBJECTS fw_core_objects LINKS pthread)
-# A signal handler may be running in it at any time.
+# A signal, or the end of a thread, may call it at any time. That holds for a library with a copy too.
 target_link_options(framewright PRIVATE -Wl,-z,nodelete)
+target_link_options(framewright-static INTERFACE -Wl,-z,nodelete)
 set_target_properties(framewright PROPERTIES
   FRAMEWRIGHT_DESCRIPTION "Stack walks and sampling that are safe in a signal handler")
 

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from debuggers import backtrace, gdb, perf_stacks
-from harness import BUILD, LIBDIR, SOURCE, run, tool
+from harness import BUILD, LIBDIR, SOURCE, WITH_SUPPORT, run, tool
 from profiles import Profile, ProfileCase
 
 HERE = Path(__file__).parent
@@ -118,6 +118,11 @@ class Installed(ProfileCase):
         self.expect_sorting(self.profile_itself(static))
         self.build("heap.so", "-shared", "-fPIC", "-Wl,-z,defs", source.with_name("heap_profile.c"),
                    *self.archives("framewright-symbols", "framewright"))
+
+    def test_a_thread_ends_after_a_library_with_the_archive_is_closed(self):
+        plugin = self.build("plugin.so", "-shared", "-fPIC", WITH_SUPPORT, HERE / "plugin.c",
+                            *self.archives("framewright"))
+        run(self.build("unloading", WITH_SUPPORT, f"-I{self.prefix}/include", HERE / "unloading.c"), plugin)
 
     def test_each_header_stands_alone_in_c_and_cxx(self):
         for header in (self.prefix / "include/framewright").glob("*.h"):
