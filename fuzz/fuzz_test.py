@@ -156,6 +156,16 @@ class Fuzz(Fuzzing, FixtureCase):
             framewright("profgen", "--binary", program, "--ps", seeds[0], "--skip-symbolization",
                         *flags, "-o", seed)
         self.fuzz("capture", 700, *seeds, FUZZ_BINARY=str(program))
+        build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+        (self.folder / "listed").write_text(f"{build_id} {program}\n")
+        self.fuzz("capture", 100, self.folder / "listed", FUZZ_BINARY=str(program))
+
+    def test_flags_and_variables(self):
+        flags = ("--binary a -ps b c --perf-events=d,e -o - --format=text --use-md5=1 --max-search-depth 0x10 "
+                 "--profile-density-threshold=1.5 --csspgo-preinliner=false")
+        (self.folder / "flags").write_text(flags.replace(" ", "\n"))
+        (self.folder / "tools").write_text("gdb, perf-map;JITDUMP:perf")
+        self.fuzz("words", 3000, self.folder / "flags", self.folder / "tools")
 
     def test_profiled_programs(self):
         for flags in [], ["-gdwarf-4"]:

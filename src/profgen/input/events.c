@@ -46,7 +46,7 @@ static uint32_t add_file(struct events *events, struct bytes file)
     return index;
 }
 
-void events_identify(struct events *events, struct bytes file, struct bytes id)
+static void identify(struct events *events, struct bytes file, struct bytes id)
 {
     uint32_t index = add_file(events, file);
     enum identity identity = identity_of(events->binary, id);
@@ -54,6 +54,13 @@ void events_identify(struct events *events, struct bytes file, struct bytes id)
         events->identities.items[index] = (uint8_t)identity;
     if (identity == IDENTITY_DIFFERS && binary_has_name(events->binary, file))
         events->changed_file = index;
+}
+
+void events_read_build_id(struct events *events, const char *line)
+{
+    const char *end = skip_word(line);
+    const char *file = skip_blanks(end);
+    identify(events, text_between(file, strchrnul(file, '\n')), text_between(line, end));
 }
 
 static const char *scan_pid(const char *at, uint64_t *pid)

@@ -33,8 +33,8 @@ struct events {
 void events_init(struct events *events, const struct binary *binary);
 void events_deinit(struct events *events);
 
-/* Notes a file's build ID, in hexadecimal, for events that have none. */
-void events_identify(struct events *events, struct bytes file, struct bytes id);
+/* A line of `perf buildid-list`. It gives a file's build ID to the events that have none. */
+void events_read_build_id(struct events *events, const char *line);
 
 /* `at` is after "PERF_RECORD_", and `end` at the line's end. False if it is an unreadable mmap. */
 bool events_read(struct events *events, const char *at, const char *end, uint64_t position);

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "profgen/input/scan.h"
 
 /* Its messages go to our standard error. */
 struct perf {
@@ -78,9 +77,7 @@ static void take_event(void *context, const char *line)
 
 static void take_build_id(void *events, const char *line)
 {
-    const char *end = skip_word(line);
-    const char *file = skip_blanks(end);
-    events_identify(events, text_between(file, strchrnul(file, '\n')), text_between(line, end));
+    events_read_build_id(events, line);
 }
 
 fw_status perf_data_read(const char *path, struct events *events, struct counters *counters,
