@@ -102,12 +102,13 @@ static bool use_copy(struct subject *subject, struct subject_module *module)
     return is_used;
 }
 
-/* Of several failures, a file that is the wrong one says most. */
+/* Of several failures, a file that is the wrong one says most. The ways to a process's deleted file
+ * lie in /proc, and their names say nothing. */
 bool module_find_file(struct subject *subject, uint64_t dynamic, struct subject_module *module,
                       fw_error *failure)
 {
     char way[PATH_MAX];
-    bool is_wrong = false;
+    bool is_explained = subject->files.may_vanish && module->first.is_deleted;
     error_set(failure, FW_NO_OFFSET, "%s: it has been deleted", module->first.path);
     for (unsigned i = 0; subject->files.find(subject->files.context, &module->first, i, way); i++) {
         fw_error error;
@@ -117,8 +118,8 @@ bool module_find_file(struct subject *subject, uint64_t dynamic, struct subject_
         subject->is_out_of_memory |= status == FW_ERROR_MEMORY;
         if (status == FW_OK)
             return true;
-        *failure = is_wrong ? *failure : error;
-        is_wrong |= status == FW_ERROR_MISMATCH;
+        *failure = is_explained ? *failure : error;
+        is_explained |= status == FW_ERROR_MISMATCH;
     }
     return use_copy(subject, module);
 }

@@ -251,11 +251,12 @@ FRAME void work_a_while(void)
         heavy();
 }
 
-/* It works, then in a library that it loads, and then as another program. */
+/* After a line of input it works, then in a library that it loads, and then as another program. */
 FRAME void changing(void)
 {
     puts("");
     fflush(stdout);
+    getchar();
     work_a_while();
     void (*call)(void (*)(void)) = (__typeof__(call))dlsym(dlopen(argument, RTLD_NOW), "call_back");
     need(call != NULL);

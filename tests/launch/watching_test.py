@@ -12,6 +12,8 @@ from profiles import Profile
 from waiters import WaiterCase
 
 SCRIPT = ";interpret;script;helper;compiled;inlined;"
+# Only with one of these capabilities does /proc give a file that is mapped and deleted.
+WITHOUT_DELETED_FILES = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"] if os.geteuid() == 0 else []
 
 
 class Watching(WaiterCase):
@@ -19,6 +21,12 @@ class Watching(WaiterCase):
         output = self.new_folder() / "out.folded"
         return Profile(output, framewright("record", "-p", process.pid, "--duration", seconds, "-F",
                                            500, "-o", output, *options))
+
+    def begin_watching(self, process, *options):
+        us = subprocess.Popen([PROGRAM, "record", "-p", str(process.pid), *options], text=True,
+                              stderr=subprocess.PIPE)
+        self.assertIn("Ctrl-C", us.stderr.readline())
+        return us
 
     def test_time_is_shared_as_it_is_spent_and_waiting_threads_are_left_alone(self):
         for program in self.program, self.build_waiter("static", "-static"):
@@ -55,11 +63,26 @@ class Watching(WaiterCase):
         copy = shutil.copy(self.program, self.new_folder())
         process = self.start(copy, "changing", self.library)
         os.unlink(copy)
-        profile = self.watch(process, seconds=60)
+        output = self.folder / "changing.folded"
+        with self.begin_watching(process, "-F", "500", "-o", output) as us:
+            print(file=process.stdin, flush=True)
+            summary = us.communicate(timeout=60)[1]
+        self.assertEqual(us.returncode, 0, summary)
+        profile = Profile(output, subprocess.CompletedProcess([], 0, stderr=summary))
         for stack in ";changing;work_a_while;", ";call_back;work_a_while;", ";main;work_a_while;":
             self.assertAlmostEqual(profile.time_in(stack), 200, delta=110, msg=profile.stacks)
         self.assertIn(f"process {process.pid} ended after", profile.summary)
         self.assertEqual(process.wait(), 0)
+
+    def test_a_deleted_library_that_cannot_be_read_gets_notes(self):
+        library = self.build_library("bare.so", "-Wl,--build-id=none")
+        process = self.start(self.program, "in_library", library)
+        os.truncate(library, 4096)  # so that its code is gone from memory too
+        library.unlink()
+        summary = run(*WITHOUT_DELETED_FILES, PROGRAM, "record", "-p", process.pid, "--wall", "--duration=0.1",
+                      "-o", self.folder / "bare.folded").stderr
+        self.assertRegex(summary, "bare.so: it has been deleted; stacks may end in it")
+        self.assertRegex(summary, "bare.so: the file that was loaded is gone")
 
     def test_a_restless_process_loses_no_signal(self):
         process = self.start(self.program, "restless")
@@ -89,9 +112,7 @@ class Watching(WaiterCase):
 
     def test_ctrl_c_ends_the_recording_and_keeps_it(self):
         process, raw = self.start(self.program, "busy"), self.folder / "kept.fwp"
-        with subprocess.Popen([PROGRAM, "record", "-p", str(process.pid), "-o", raw], text=True,
-                              stderr=subprocess.PIPE) as us:
-            self.assertIn("Ctrl-C", us.stderr.readline())
+        with self.begin_watching(process, "-o", raw) as us:
             time.sleep(0.5)
             us.send_signal(signal.SIGINT)
             us.communicate()

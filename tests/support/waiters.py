@@ -1,6 +1,7 @@
 """Builds the program that the tests inspect from outside."""
 
 import fcntl
+import os
 from resource import RLIM_INFINITY
 from signal import SIGSEGV
 
@@ -11,9 +12,12 @@ WAITER = SOURCE / "tests/inspect/waiter.c"
 
 
 def plain_core():
-    """The core file of a sanitized program would take terabytes."""
+    """The core file of a sanitized program would take terabytes. PLAIN_CORE names an archive
+    without sanitizers, which is otherwise built here."""
     if not SANITIZE:
         return LIBDIR / "libframewright.a"
+    if "PLAIN_CORE" in os.environ:
+        return os.environ["PLAIN_CORE"]
     build = BUILD / "plain"
     build.mkdir(exist_ok=True)
     with open(build / "lock", "w") as lock:
@@ -29,8 +33,11 @@ class WaiterCase(ReportCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.program = cls.build_waiter("waiter")
-        cls.library = cls.build("library.so", *WITH_SCENARIOS, "-shared", "-fPIC",
-                                WAITER.with_name("library.c"))
+        cls.library = cls.build_library("library.so")
+
+    @classmethod
+    def build_library(cls, name, *flags):
+        return cls.build(name, *WITH_SCENARIOS, "-shared", "-fPIC", WAITER.with_name("library.c"), *flags)
 
     @classmethod
     def build_waiter(cls, name, *flags):
