@@ -23,24 +23,26 @@ fw_status file_open(const char *path, int *fd, size_t *size, fw_error *error)
     return FW_OK;
 }
 
+static bool map_start(int fd, size_t size, struct bytes *contents)
+{
+    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+    *contents = data != MAP_FAILED ? (struct bytes){data, size} : (struct bytes){0};
+    return data != MAP_FAILED;
+}
+
 bool file_map_descriptor(int fd, struct bytes *contents)
 {
     struct stat status;
     *contents = (struct bytes){0};
-    if (fstat(fd, &status) != 0)
-        return false;
-    size_t size = (size_t)status.st_size;
-    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-    if (data != MAP_FAILED)
-        *contents = (struct bytes){data, size};
-    return data != MAP_FAILED;
+    return fstat(fd, &status) == 0 && map_start(fd, (size_t)status.st_size, contents);
 }
 
 fw_status file_map(const char *path, struct bytes *contents, fw_error *error)
 {
     int fd;
-    TRY(file_open(path, &fd, &(size_t){0}, error));
-    fw_status status = file_map_descriptor(fd, contents) ? FW_OK : FAIL_ERRNO(error, "%s", path);
+    size_t size;
+    TRY(file_open(path, &fd, &size, error));
+    fw_status status = map_start(fd, size, contents) ? FW_OK : FAIL_ERRNO(error, "%s", path);
     close(fd);
     return status;
 }

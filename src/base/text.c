@@ -51,16 +51,22 @@ void text_write(struct writer *out, struct bytes text)
     }
 }
 
-void text_print(FILE *out, const char *text)
+void text_print_bytes(FILE *out, struct bytes text)
 {
-    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+    for (const uint8_t *at = text.data, *end = at + text.size; at < end;) {
         const uint8_t *start = at;
-        for (size_t length; (length = text_printable_length((struct bytes){at, SIZE_MAX})) > 0;)
+        for (size_t length; at < end && (length = text_printable_length(
+                                             (struct bytes){at, (size_t)(end - at)})) > 0;)
             at += length;
         fwrite(start, 1, (size_t)(at - start), out);
-        if (*at)
+        if (at < end)
             fprintf(out, "\\x%02x", *at++);
     }
+}
+
+void text_print(FILE *out, const char *text)
+{
+    text_print_bytes(out, bytes_of_string(text));
 }
 
 char *text_clean(const char *text)

@@ -31,6 +31,7 @@ void text_write(struct writer *out, struct bytes text);
 
 /* Writes valid UTF-8 without control characters: each other byte becomes \xNN. */
 void text_print(FILE *out, const char *text);
+void text_print_bytes(FILE *out, struct bytes text);
 
 /* The same as a string to free, or NULL if memory ran out. */
 char *text_clean(const char *text);

@@ -53,13 +53,13 @@ static fw_status prepare(const struct profgen_request *request, struct destinati
 
 static void print_lines(FILE *terminal, struct bytes text)
 {
-    for (size_t at = 0, length; at < text.size; at += length ?: 1) {
-        length = text.data[at] == '\n'
-                     ? 1
-                     : text_printable_length((struct bytes){text.data + at, text.size - at});
-        fwrite(text.data + at, 1, length, terminal);
-        if (length == 0)
-            fprintf(terminal, "\\x%02x", text.data[at]);
+    for (const uint8_t *line = text.data, *end = line + text.size; line < end;) {
+        const uint8_t *line_end = memchr(line, '\n', (size_t)(end - line)) ?: end;
+        text_print_bytes(terminal, (struct bytes){line, (size_t)(line_end - line)});
+        if (line_end == end)
+            return;
+        fputc('\n', terminal);
+        line = line_end + 1;
     }
 }
 

@@ -125,12 +125,9 @@ static int report_spool(struct reporting *reporting, const struct spool *spool)
     if (input_map_descriptor(fileno(spool->file), raw.name, &raw.contents) != EXIT_SUCCESS)
         return EXIT_BAD_INPUT;
     rescue_arm(raw.contents);
-    int saving = reporting_save_raw(reporting, raw.contents);
-    if (reporting->has_saved_raw)
+    if (reporting_save_raw(reporting, raw.contents))
         rescue_disarm();
-    else
-        saving = EXIT_SUCCESS; /* it is tried again below */
-    int status = reporting_run(reporting, &raw) ?: saving;
+    int status = reporting_run(reporting, &raw);
     if (status != EXIT_SUCCESS)
         rescue_now();
     rescue_disarm();

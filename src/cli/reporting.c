@@ -29,29 +29,33 @@ int reporting_prepare(struct reporting *reporting, const struct command *command
     return EXIT_SUCCESS;
 }
 
-/* The raw outputs if `profile` is NULL, else the others. One that fails does not stop the rest. */
+/* Those that are not yet written: the raw ones if `profile` is NULL, else the others. One that
+ * fails does not stop the rest. */
 static int write_outputs(struct reporting *reporting, const struct profile *profile,
                          struct bytes raw)
 {
     int status = EXIT_SUCCESS;
     for (size_t i = 0; i < reporting->outputs.count; i++) {
-        const struct output *output = &reporting->outputs.items[i];
+        struct output *output = &reporting->outputs.items[i];
         fw_error error;
-        if ((output->format->write == NULL) != (profile == NULL))
+        if (output->is_written || (output->format->write == NULL) != (profile == NULL))
             continue;
-        if (output_write(output, profile, raw, &error) != FW_OK) {
+        output->is_written = output_write(output, profile, raw, &error) == FW_OK;
+        if (output->is_written)
+            cli_message("wrote %s", output->file.name);
+        else
             status = cli_fail(&error);
-            continue;
-        }
-        cli_message("wrote %s", output->file.name);
-        reporting->has_saved_raw |= profile == NULL;
     }
     return status;
 }
 
-int reporting_save_raw(struct reporting *reporting, struct bytes raw)
+bool reporting_save_raw(struct reporting *reporting, struct bytes raw)
 {
-    return write_outputs(reporting, NULL, raw);
+    write_outputs(reporting, NULL, raw);
+    bool is_saved = false;
+    for (size_t i = 0; i < reporting->outputs.count; i++)
+        is_saved |= reporting->outputs.items[i].is_written;
+    return is_saved;
 }
 
 static fw_status build_profile(const struct reporting *reporting, const struct raw_profile *raw,
@@ -79,8 +83,7 @@ static int summarize_and_write(struct reporting *reporting, const struct raw_pro
     if (!summary_print_hottest(profile, stderr))
         return cli_out_of_memory();
     summary_print_notes(profile, stderr);
-    int status =
-        reporting->has_saved_raw ? EXIT_SUCCESS : reporting_save_raw(reporting, raw->contents);
+    int status = write_outputs(reporting, NULL, raw->contents);
     return write_outputs(reporting, profile, raw->contents) ?: status;
 }
 

@@ -19,7 +19,6 @@ struct reporting {
     VECTOR(struct output) outputs;
     folder_list debug_dirs;
     struct module_files files; /* without debug folders, those above count */
-    bool has_saved_raw;        /* a .fwp file has been written */
 };
 
 /* Those that return int print their failure, and return an exit status. */
@@ -29,8 +28,9 @@ int reporting_add_output(struct reporting *reporting, const struct command *comm
 /* After the last option: adds the default output, and makes sure that each can be written. */
 int reporting_prepare(struct reporting *reporting, const struct command *command);
 
-/* Writes the .fwp outputs, which need nothing of the raw profile but its bytes. */
-int reporting_save_raw(struct reporting *reporting, struct bytes raw);
+/* Writes the .fwp outputs, which need nothing of the raw profile but its bytes. True if one is
+ * written. */
+bool reporting_save_raw(struct reporting *reporting, struct bytes raw);
 
 /* Prints the summary, and writes every output that is not yet written. */
 int reporting_run(struct reporting *reporting, const struct raw_profile *raw);

@@ -16,6 +16,7 @@ struct format {
 struct output {
     struct output_file file;
     const struct format *format;
+    bool is_written;
 };
 
 /* NULL if the ending is none of OUTPUT_ENDINGS, in any letter case. */

@@ -6,6 +6,7 @@ import pty
 import re
 import subprocess
 import unittest
+from contextlib import suppress
 
 from binaries import build_id_of
 from comparing import ProfgenCase, split_capture, totals
@@ -253,13 +254,31 @@ class Faults(ProfgenCase):
         self.assertIn("/a\\x1b[2Jb",
                       self.attempt(self.binary, self.save("hostile", hostile), status=1).stderr)
 
-    def test_a_terminal_gets_a_progress_bar(self):
+    def on_terminal(self, stream, capture, *flags, binary=None):
         ours, terminal = pty.openpty()
-        subprocess.run(
-            [PROGRAM, "profgen", "--binary", self.binary, "--ps", self.capture, "-o", "/dev/null"],
-            stderr=terminal, check=True)
-        self.assertRegex(
-            os.read(ours, 1 << 16).decode(), r"\[#+ *\] \d+% \d+ MB\r\x1b\[Kframewright: \d+ of")
+        self.addCleanup(os.close, ours)
+        command = [PROGRAM, "profgen", "--binary", binary or self.binary, "--ps", capture, *flags]
+        shown = b""
+        with subprocess.Popen(command, **{stream: terminal}) as process:
+            os.close(terminal)
+            with suppress(OSError):  # a terminal's end is EIO
+                while True:
+                    shown += os.read(ours, 1 << 16)
+        self.assertEqual(process.returncode, 0)
+        return shown.decode()
+
+    def test_a_profile_on_a_terminal_keeps_its_lines_and_stays_text(self):
+        (self.folder / "escaping").mkdir()
+        binary = self.save(f"escaping/{self.binary.name}",
+                           self.binary.read_bytes().replace(b"count_visit", b"count\x1bvisit"))
+        plain = self.ours(binary, self.capture)
+        self.assertIn("count\x1bvisit:", plain)
+        shown = self.on_terminal("stdout", self.capture, "--format=text", "-o", "-", binary=binary)
+        self.assert_same_text(shown, plain.replace("\x1b", "\\x1b").replace("\n", "\r\n"))
+
+    def test_a_terminal_gets_a_progress_bar(self):
+        self.assertRegex(self.on_terminal("stderr", self.capture, "-o", "/dev/null"),
+                         r"\[#+ *\] \d+% \d+ MB\r\x1b\[Kframewright: \d+ of")
         self.assertNotIn(
             "\r",
             self.attempt(self.binary, self.capture, text=False, errors=None).stderr.decode())
