@@ -1,5 +1,6 @@
 """Compares walks with a shadow stack at every instruction of real programs."""
 
+import os
 import unittest
 
 from harness import WITH_CORE
@@ -13,10 +14,11 @@ class Stepping(SteppingCase):
         cls.library = cls.build("library.so", "-O2", "-shared", "-fPIC", HERE / "library.c")
         cls.tracer = cls.build("tracer", "-O2", HERE / "from_outside.c", cls.inside[1], *WITH_CORE)
 
-    def step_from_inside(self, compiler, source, flags):
+    def step_from_inside(self, compiler, source, flags, **variables):
         program = self.build_stepped(*flags, HERE / source, compiler=compiler)
         is_static = any("-static" in flag for flag in flags)
-        return self.expect_right(program, *([] if is_static else [self.library]))
+        return self.expect_right(program, *([] if is_static else [self.library]),
+                                 env=os.environ | variables)
 
     def test_a_handlers_walks_are_right_at_a_million_instructions(self):
         programs = [("gcc", "shapes.c"), ("clang-19", "shapes.c")]
@@ -25,8 +27,11 @@ class Stepping(SteppingCase):
         for compiler, source in programs:
             for level in "-O0", "-O2":
                 for pointer in "-fomit-frame-pointer", "-fno-omit-frame-pointer":
+                    # Half the steps of C++ would be the dynamic linker's, and the same in each build.
+                    is_lazy = source == "shapes.c" or (level, pointer) == ("-O2", "-fomit-frame-pointer")
+                    binding = {} if is_lazy else {"LD_BIND_NOW": "1"}
                     with self.subTest(compiler=compiler, level=level, pointer=pointer):
-                        steps += self.step_from_inside(compiler, source, [level, pointer])
+                        steps += self.step_from_inside(compiler, source, [level, pointer], **binding)
         print(f"{steps} instructions, {self.excused} of them in known places")
         self.assertGreater(steps, 1_000_000)
 

@@ -69,5 +69,6 @@ fw_register_test(short_of_memory COMMAND wasm_short_of_memory ${embedded})
 foreach(name conformance programs wasi bad_input stacks passes optimizer replay)
   fw_add_python_test(${name})
 endforeach()
+set_tests_properties(wasm/programs wasm/replay wasm/conformance PROPERTIES COST 100)
 # A sanitizer's runtime would be stepped too.
 fw_add_python_test(stepping LABELS unsanitized)

@@ -172,10 +172,13 @@ void guest_registers(struct guest *guest, fw_registers *registers)
     int count = guest->is_arm ? FW_ARM_CPSR + 1 : FW_REGISTER_COUNT;
     int first_named = guest->is_arm ? (int)FW_ARM_SP : FW_AARCH64_FP;
     *registers = (fw_registers){.known = ((uint64_t)1 << count) - 1};
+    int names[FW_REGISTER_COUNT];
+    void *values[FW_REGISTER_COUNT];
     for (int i = 0; i < count; i++) {
-        int name = i < first_named
+        names[i] = i < first_named
                        ? (guest->is_arm ? (int)UC_ARM_REG_R0 : UC_ARM64_REG_X0) + i
                        : (guest->is_arm ? last_of_arm : last_of_aarch64)[i - first_named];
-        uc_reg_read(guest->engine, name, &registers->value[i]);
+        values[i] = &registers->value[i];
     }
+    uc_reg_read_batch(guest->engine, names, values, count);
 }

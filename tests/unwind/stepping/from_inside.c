@@ -38,14 +38,17 @@ static bool lists_the_cursors_frames(void *const *pcs, int count, fw_cursor curs
 static void check_fast_walks(const ucontext_t *context, const fw_cursor *cursor)
 {
     void *pcs[SHADOW_DEPTH];
-    if (!lists_the_cursors_frames(pcs, fw_backtrace_context(context, pcs, SHADOW_DEPTH), *cursor))
+    int count = fw_backtrace_context(context, pcs, SHADOW_DEPTH);
+    if (!lists_the_cursors_frames(pcs, count, *cursor))
         shadow_complain(fw_cursor_pc(cursor), "fast-differs");
     /* From here, the handler and the signal's return code come first. */
-    int count = fw_backtrace(pcs, SHADOW_DEPTH);
+    void *from_here[SHADOW_DEPTH];
+    int total = fw_backtrace(from_here, SHADOW_DEPTH);
     int skipped = 0;
-    while (skipped < count && (uintptr_t)pcs[skipped] != fw_cursor_pc(cursor))
+    while (skipped < total && from_here[skipped] != pcs[0])
         skipped++;
-    if (!lists_the_cursors_frames(pcs + skipped, count - skipped, *cursor))
+    if (total - skipped != count ||
+        memcmp((void *)(from_here + skipped), (void *)pcs, count * sizeof *pcs) != 0)
         shadow_complain(fw_cursor_pc(cursor), "handler-differs");
 }
 
