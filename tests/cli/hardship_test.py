@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from fixture import HEADER, FixtureCase
-from harness import PROGRAM, SOURCE, caps, run, tool
+from harness import PROGRAM, SOURCE, caps, run, tool, wait_until
 from modules import ModuleCase
 from subjects import compile_subject, record
 
@@ -89,7 +89,8 @@ class Hardship(FixtureCase, ModuleCase):
                 os.killpg(process.pid, signal.SIGINT)
                 ended = process.wait(10)
                 self.assertEqual(128 - ended if ended < 0 else ended, status)
-                self.assertEqual(([path.name for path in folder.iterdir()], members_of(process.pid)), (kept, []))
+                wait_until(lambda: not members_of(process.pid))
+                self.assertEqual([path.name for path in folder.iterdir()], kept)
         self.assertIn("State:\tS", Path(f"/proc/{sleeper}/status").read_text())
 
     def test_huge_and_endless_input_is_refused_within_caps(self):

@@ -1,16 +1,18 @@
-"""Fails each allocation of a command in turn. It must give the same result, or say why not."""
+"""Fails each allocation of a command in turn. It must give the same result, or say why not.
+
+Where there are thousands, `step` passes over some, unless FAIL_ALL is set.
+"""
 
 import itertools
 import json
 import os
 import re
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
 from fixture import FixtureCase
-from harness import SOURCE, framewright
+from harness import SOURCE, framewright, wait_until_asleep
 from subjects import compile_subject, record
 
 STORED = SOURCE / "tests/interface/stored/1"
@@ -69,7 +71,7 @@ class Memory(FixtureCase):
     def test_stack(self):
         with subprocess.Popen([self.build("waits", "-static", "-Wl,-S", self.waits())], stdout=subprocess.PIPE) as process:
             process.stdout.read()
-            time.sleep(0.2)
+            wait_until_asleep(process.pid)
             try:
                 self.fail_each("stack", process.pid, part=lambda result: re.findall("#.*", result.stdout))
             finally:
@@ -86,6 +88,9 @@ class Memory(FixtureCase):
     def test_replay(self):
         self.fail_each("replay", "--jit", "budget=999999", STORED / "compile.fwdump")
 
+    def test_the_report_in_a_dump(self):
+        self.fail_each("replay", "--report", STORED / "compile.fwdump", step=41)
+
     def module(self):
         (self.folder / "abs.c").write_text("int abs(int n) { return n < 0 ? -n : n; }")
         return self.build("abs.wasm", "--target=wasm32", "-O1", "-nostdlib", "-Wl,--no-entry,--export=abs",
@@ -98,7 +103,6 @@ class Memory(FixtureCase):
         self.fail_each("bisect", "--tier=jit", "--invoke=abs", self.module(), -5)
 
     def test_catch(self):
-        """It makes thousands, so only FAIL_ALL=1 tries each."""
         (self.folder / "traps.c").write_text("int getpid(void); void _start(void) { getpid(); __builtin_trap(); }")
         program = self.build("traps", self.folder / "traps.c", "-nostartfiles")
         self.fail_each("catch", "-o", self.folder, "--", program, status=132, step=13,

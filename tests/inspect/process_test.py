@@ -4,11 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
-from harness import PROGRAM, framewright, run, tool
+from harness import PROGRAM, framewright, run, tool, wait_until
 from reports import MIXED_STACK, names, read_stacks, thread_named
 from waiters import WaiterCase
 
@@ -19,18 +18,11 @@ def states(pid):
     return {line.rpartition(") ")[2][0] for line in stats.splitlines() if ") " in line}
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 class Process(WaiterCase):
     def test_frames_agree_with_gdb(self):
         for program in self.program, self.build_waiter("waiter-static", "-static"):
             process = self.start(program, "plain")
-            wait_for(lambda: states(process.pid) == {"S"})  # both must see the same stacks
+            wait_until(lambda: states(process.pid) == {"S"})  # both must see the same stacks
             self.expect_same_as_gdb(read_stacks(process.pid), "-p", process.pid)
 
     def test_text_has_names_lines_and_marks(self):
@@ -53,7 +45,7 @@ class Process(WaiterCase):
             report = read_stacks(process.pid)
             self.assertIn(" signal_itself ", names(thread_named(report, "signaller")))
         before = self.answer(process)[1]
-        wait_for(lambda: self.answer(process)[1] > before)
+        wait_until(lambda: self.answer(process)[1] > before)
 
     def test_a_process_that_keeps_executing_neither_hangs_nor_mixes_its_programs(self):
         process = self.start(self.program, "executing")
@@ -72,7 +64,7 @@ class Process(WaiterCase):
         process = self.start(self.program, "unstoppable")
         with subprocess.Popen([PROGRAM, "stack", str(process.pid)],
                               stdout=subprocess.DEVNULL) as us:
-            wait_for(lambda: "t" in states(process.pid) or us.poll() is not None)
+            wait_until(lambda: "t" in states(process.pid) or us.poll() is not None)
             us.kill()
         self.assertEqual(self.answer(process), [0, 0])
 
@@ -86,9 +78,9 @@ class Process(WaiterCase):
     def test_a_stopped_process_stays_stopped(self):
         process = self.start(self.program, "plain")
         process.send_signal(signal.SIGSTOP)
-        wait_for(lambda: states(process.pid) == {"T"})
+        wait_until(lambda: states(process.pid) == {"T"})
         self.assertIn(" serve ", names(read_stacks(process.pid)["threads"][0]))
-        wait_for(lambda: states(process.pid) == {"T"})
+        wait_until(lambda: states(process.pid) == {"T"})
         process.send_signal(signal.SIGCONT)
         self.assertEqual(self.answer(process), [0, 0])
 
@@ -137,7 +129,7 @@ class Process(WaiterCase):
                      f"shell {PROGRAM} stack {process.pid}").stderr
         self.assertRegex(traced, r"is being traced by process \d+: detach")
         process.kill()
-        wait_for(lambda: states(process.pid) == {"Z"})
+        wait_until(lambda: states(process.pid) == {"Z"})
         for words, status, cause in [([process.pid], 1, "has ended"),
                                      ([2**22 + 1], 1, "no process"),
                                      (["firefox"], 2, "'firefox'"), ([], 2, "one process"),

@@ -22,7 +22,8 @@ class Languages(ProfileCase):
         self.assertGreater(profile.complete, 99)
 
     def test_cxx(self):
-        profile = self.record(self.build("busy", *WITH_SPIN, HERE / "busy.cc", compiler="g++"))
+        profile = self.record(self.build("busy", *WITH_SPIN, HERE / "busy.cc", compiler="g++"),
+                              options=["-F", 4000])
         self.expect_share(profile, r";main;void busy::fail<int>\(int\);__cxa_throw", 0.5)
         self.assertGreater(profile.complete, 97)
 

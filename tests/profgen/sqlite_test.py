@@ -1,5 +1,6 @@
 """A large program: SQLite, running its own speed test."""
 
+import shutil
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,9 @@ class Sqlite(ProfgenCase):
     def setUpClass(cls):
         super().setUpClass()
         with ThreadPoolExecutor() as pool:
-            cls.programs = dict(zip(KINDS, pool.map(lambda kind: sqlite(BUILD, kind), KINDS)))
+            built = pool.map(lambda kind: sqlite(BUILD, kind), KINDS)
+        # The length of a program's path would decide where the samples fall.
+        cls.programs = {kind: shutil.copy(path, cls.folder) for kind, path in zip(KINDS, built)}
 
     def capture(self, kind, stacks):
         command = [self.programs[kind], "--memdb", "--size", "2"]

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 
 from harness import tool
 
@@ -15,8 +16,10 @@ FLAGS = [
 
 
 class Browser:
-    def __init__(self, home):
-        command = [tool("chromium"), *FLAGS, f"--user-data-dir={home}"]
+    def __init__(self):
+        # Its helpers may write there after it has ended.
+        self.home = tempfile.TemporaryDirectory(prefix="framewright-test-", ignore_cleanup_errors=True)
+        command = [tool("chromium"), *FLAGS, f"--user-data-dir={self.home.name}"]
         # It takes commands on descriptor 3 and answers on 4.
         shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command]
         self.process = subprocess.Popen(shell, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -29,6 +32,7 @@ class Browser:
 
     def close(self):
         self.process.communicate(b'{"id": 1, "method": "Browser.close"}\0', timeout=60)
+        self.home.cleanup()
 
     def receive(self):
         text = bytearray()

@@ -51,11 +51,12 @@ def sqlite_source(build: Path) -> Path:
 
 
 def sqlite(build: Path, kind: str) -> Path:
-    """SQLite with its own speed test. It is kept in `build`."""
+    """SQLite with its own speed test, which has neither a clock nor chance. It is kept in `build`."""
     folder = sqlite_source(build)
     source, program = folder / "source", folder / f"sqlite-{kind}"
     if not program.exists():
         call("clang-19", *OPTIMIZED, KINDS[kind], "-w", "-DSQLITE_THREADSAFE=0", "-I.", "sqlite3.c",
-             source / "test/speedtest1.c", "-o", f"{program}.new", folder=folder)
+             source / "test/speedtest1.c", "-DSQLITE_OMIT_RANDOMNESS", HERE / "still_clock.c",
+             "-Wl,--wrap=gettimeofday", "-o", f"{program}.new", folder=folder)
         Path(f"{program}.new").rename(program)
     return program

@@ -1,5 +1,6 @@
 /* The interface that a host uses. */
 #include <framewright/crash.h>
+#include <framewright/jit.h>
 #include <framewright/wasm.h>
 #include <pthread.h>
 #include <sanitizer/asan_interface.h>
@@ -249,6 +250,64 @@ static void eight_engines_call_each_other_and_a_trap_keeps_its_innermost_frames(
         fw_wasm_destroy(hosts[i].engine);
 }
 
+static void read_outside(struct host *host)
+{
+    trap_of(host, "peek", -1);
+}
+
+/* The host has a JIT of its own, whose code calls the guest from `depth` inlined calls. */
+static const fw_wasm_trap *trap_under_inlined_calls(struct host *host, fw_jit *jit, uint32_t depth)
+{
+    static const uint8_t calls_rsi[] = {0x53, 0xff, 0xd6, 0x5b, 0xc3};
+    enum { RBX = 3 };
+    fw_inline_site sites[64];
+    for (uint32_t i = 0; i < depth; i++)
+        sites[i] = (fw_inline_site){"inlined", .parent = i};
+    void *code;
+    fw_frame *frame;
+    assert_int_equal(fw_frame_create(&frame, NULL), FW_OK);
+    fw_frame_push(frame, 1, RBX);
+    fw_frame_pop(frame, 4, RBX);
+    assert_int_equal(fw_jit_allocate(jit, sizeof calls_rsi, &code, NULL), FW_OK);
+    assert_int_equal(fw_jit_write(jit, code, calls_rsi, sizeof calls_rsi, NULL), FW_OK);
+    fw_function function = {sizeof function,
+                            "outer",
+                            code,
+                            sizeof calls_rsi,
+                            frame,
+                            .positions = &(fw_position){.site = depth},
+                            1,
+                            sites,
+                            depth};
+    assert_int_equal(fw_jit_publish(jit, &function, 1, NULL, NULL), FW_OK);
+    fw_frame_destroy(frame);
+    ((void (*)(struct host *, void (*)(struct host *)))code)(host, read_outside);
+    return fw_wasm_last_trap(host->engine);
+}
+
+static void a_trap_says_if_it_leaves_out_inlined_calls(void **state)
+{
+    (void)state;
+    struct host host;
+    fw_jit *jit;
+    start(&host, FW_WASM_TIER_JIT);
+    assert_int_equal(fw_jit_create(NULL, &jit, NULL), FW_OK);
+    for (uint32_t depth = 62; depth <= 64; depth += 2) {
+        const fw_wasm_trap *trap = trap_under_inlined_calls(&host, jit, depth);
+        size_t inlined = 0;
+        bool has_outer = false;
+        for (const fw_wasm_frame *frame = trap->innermost; frame; frame = frame->caller) {
+            inlined += frame->is_inlined;
+            has_outer |= frame->function && strcmp(frame->function, "outer") == 0;
+        }
+        assert_int_equal(inlined, depth);
+        assert_int_equal(trap->is_cut, depth == 64);
+        assert_int_equal(has_outer, depth < 64);
+    }
+    fw_jit_destroy(jit);
+    fw_wasm_destroy(host.engine);
+}
+
 static void a_failed_compilation_leaves_no_dump_that_nobody_hears_of(void **state)
 {
     (void)state;
@@ -317,6 +376,7 @@ int main(void)
         cmocka_unit_test(engines_run_side_by_side_and_move_between_threads),
         cmocka_unit_test(a_call_on_a_stack_that_is_not_checked_is_refused),
         cmocka_unit_test(eight_engines_call_each_other_and_a_trap_keeps_its_innermost_frames),
+        cmocka_unit_test(a_trap_says_if_it_leaves_out_inlined_calls),
         cmocka_unit_test(a_failed_compilation_leaves_no_dump_that_nobody_hears_of),
         cmocka_unit_test(a_child_that_is_forked_during_a_compilation_compiles_too),
     };

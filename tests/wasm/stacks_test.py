@@ -4,13 +4,12 @@ import os
 import re
 import signal
 import subprocess
-import time
 import unittest
 from pathlib import Path
 from resource import RLIM_INFINITY
 
 from debuggers import backtrace, gdb, perf_stacks
-from harness import PROGRAM, SANITIZE, framewright, run, tool
+from harness import PROGRAM, SANITIZE, framewright, run, tool, wait_until_asleep
 from modules import GUESTS, TIERS, TRAPPED, ModuleCase
 from reports import core_limit, line_of, names, read_report, read_stacks
 
@@ -89,8 +88,7 @@ class Stacks(ModuleCase):
         if before:
             [pid] = [child for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
                      if "\0run\0" in (line := Path(f"/proc/{child}/cmdline").read_text()) and "catch\0" not in line]
-        while Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "S":
-            time.sleep(0.01)
+        wait_until_asleep(pid)
         return process, pid
 
     @from_outside
