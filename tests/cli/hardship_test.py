@@ -82,8 +82,7 @@ class Hardship(FixtureCase, ModuleCase):
             with self.subTest(arguments[:2]), subprocess.Popen(
                     [PROGRAM, *map(str, arguments)], cwd=folder, env=os.environ | {"TMPDIR": folder},
                     stdin=subprocess.DEVNULL if "bisect" in arguments else subprocess.PIPE, stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL, start_new_session=True, pipesize=4096,
-                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+                    stderr=subprocess.DEVNULL, start_new_session=True, pipesize=4096) as process:
                 self.addCleanup(process.kill)
                 time.sleep(1 if kept else 0.3)
                 os.killpg(process.pid, signal.SIGINT)

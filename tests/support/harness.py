@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -14,6 +15,10 @@ BUILD = Path(os.environ["FW_BUILD"])
 LIBDIR = Path(os.environ["FW_LIBDIR"])
 PROGRAM = os.environ["FW_PROGRAM"]
 SANITIZE = [f"-fsanitize={os.environ['FW_SANITIZE']}"] if os.environ["FW_SANITIZE"] else []
+
+# A shell ignores these for a job in the background, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 # Compiler arguments that link a program with the core, as a user would.
 WITH_CORE = [f"-I{SOURCE}/include", str(LIBDIR / "libframewright.a"), "-pthread", *SANITIZE]
