@@ -222,6 +222,8 @@ void fw_deopt_detach(fw_deopt_thread *thread)
     while (*own != thread)
         own = &(*own)->next_own;
     *own = thread->next_own;
+    if (!own_threads) /* or its end would call this code, which may be unloaded by then */
+        pthread_setspecific(end_key, NULL);
     pthread_mutex_lock(&deopt->lock);
     list_remove(&thread->link);
     reclaim_replace_holds(thread, (hold_vector){0});

@@ -120,9 +120,12 @@ class Installed(ProfileCase):
                    *self.archives("framewright-symbols", "framewright"))
 
     def test_a_thread_ends_after_a_library_with_the_archive_is_closed(self):
-        plugin = self.build("plugin.so", "-shared", "-fPIC", WITH_SUPPORT, HERE / "plugin.c",
-                            *self.archives("framewright"))
-        run(self.build("unloading", WITH_SUPPORT, f"-I{self.prefix}/include", HERE / "unloading.c"), plugin)
+        include = f"-I{self.prefix}/include"
+        host = self.build("unloading", WITH_SUPPORT, include, HERE / "unloading.c")
+        for flags, fate in [(["-DWITH_CRASH_STACK", *self.archives("framewright")], "stays\n"),
+                            ([include, self.libdir / "libframewright.a"], "gone\n")]:
+            plugin = self.build("plugin.so", "-shared", "-fPIC", WITH_SUPPORT, HERE / "plugin.c", *flags)
+            self.assertEqual(run(host, plugin).stdout, fate)
 
     def test_each_header_stands_alone_in_c_and_cxx(self):
         for header in (self.prefix / "include/framewright").glob("*.h"):

@@ -1,4 +1,5 @@
-/* A library with a copy of the core. It attaches the calling thread in each way there is. */
+/* A library with a copy of the core. It attaches the calling thread, and then destroys its handles.
+ */
 #include <framewright/crash.h>
 #include <framewright/deopt.h>
 
@@ -24,7 +25,9 @@ void attach_and_detach(void)
     fw_jit *jit;
     fw_deopt *deopt;
     fw_deopt_thread *thread;
+#ifdef WITH_CRASH_STACK
     MUST(fw_crash_attach(&error));
+#endif
     MUST(fw_jit_create(NULL, &jit, &error));
     MUST(fw_jit_attach(jit, &layout, &error));
     MUST(fw_deopt_create(jit, &options, &deopt, &error));

@@ -1,4 +1,4 @@
-/* A thread uses plugin.c, closes it, and then ends. */
+/* A thread uses plugin.c, closes it, says whether it stays loaded, and then ends. */
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -10,6 +10,7 @@ static void *use(void *path)
     EXPECT(library);
     ((void (*)(void))dlsym(library, "attach_and_detach"))();
     EXPECT(dlclose(library) == 0);
+    puts(dlopen(path, RTLD_NOW | RTLD_NOLOAD) ? "stays" : "gone");
     return NULL;
 }
 
