@@ -29,33 +29,37 @@ int reporting_prepare(struct reporting *reporting, const struct command *command
     return EXIT_SUCCESS;
 }
 
-/* Those that are not yet written: the raw ones if `profile` is NULL, else the others. One that
- * fails does not stop the rest. */
-static int write_outputs(struct reporting *reporting, const struct profile *profile,
-                         struct bytes raw)
+/* The pending raw outputs if `profile` is NULL, else the others. One that fails does not stop the
+ * rest. */
+static void write_outputs(struct reporting *reporting, const struct profile *profile,
+                          struct bytes raw)
 {
-    int status = EXIT_SUCCESS;
     for (size_t i = 0; i < reporting->outputs.count; i++) {
         struct output *output = &reporting->outputs.items[i];
         fw_error error;
-        if (output->is_written || (output->format->write == NULL) != (profile == NULL))
+        if (output->state != OUTPUT_PENDING || (output->format->write == NULL) != (profile == NULL))
             continue;
-        output->is_written = output_write(output, profile, raw, &error) == FW_OK;
-        if (output->is_written)
+        output->state =
+            output_write(output, profile, raw, &error) == FW_OK ? OUTPUT_WRITTEN : OUTPUT_FAILED;
+        if (output->state == OUTPUT_WRITTEN)
             cli_message("wrote %s", output->file.name);
         else
-            status = cli_fail(&error);
+            cli_fail(&error);
     }
-    return status;
+}
+
+static size_t count_written(const struct reporting *reporting)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reporting->outputs.count; i++)
+        count += reporting->outputs.items[i].state == OUTPUT_WRITTEN;
+    return count;
 }
 
 bool reporting_save_raw(struct reporting *reporting, struct bytes raw)
 {
     write_outputs(reporting, NULL, raw);
-    bool is_saved = false;
-    for (size_t i = 0; i < reporting->outputs.count; i++)
-        is_saved |= reporting->outputs.items[i].is_written;
-    return is_saved;
+    return count_written(reporting) > 0;
 }
 
 static fw_status build_profile(const struct reporting *reporting, const struct raw_profile *raw,
@@ -83,8 +87,9 @@ static int summarize_and_write(struct reporting *reporting, const struct raw_pro
     if (!summary_print_hottest(profile, stderr))
         return cli_out_of_memory();
     summary_print_notes(profile, stderr);
-    int status = write_outputs(reporting, NULL, raw->contents);
-    return write_outputs(reporting, profile, raw->contents) ?: status;
+    write_outputs(reporting, NULL, raw->contents);
+    write_outputs(reporting, profile, raw->contents);
+    return count_written(reporting) == reporting->outputs.count ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
 int reporting_run(struct reporting *reporting, const struct raw_profile *raw)

@@ -32,7 +32,7 @@ int reporting_prepare(struct reporting *reporting, const struct command *command
  * written. */
 bool reporting_save_raw(struct reporting *reporting, struct bytes raw);
 
-/* Prints the summary, and writes every output that is not yet written. */
+/* Prints the summary, and writes the other outputs. It fails if any has failed, here or above. */
 int reporting_run(struct reporting *reporting, const struct raw_profile *raw);
 
 void reporting_deinit(struct reporting *reporting);

@@ -16,7 +16,7 @@ struct format {
 struct output {
     struct output_file file;
     const struct format *format;
-    bool is_written;
+    enum { OUTPUT_PENDING, OUTPUT_WRITTEN, OUTPUT_FAILED } state;
 };
 
 /* NULL if the ending is none of OUTPUT_ENDINGS, in any letter case. */

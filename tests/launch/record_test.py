@@ -105,6 +105,7 @@ class Record(ProfileCase):
         result = framewright("record", "-o", "kept.fwp", "-o", "gone/lost.fwp", "rmdir", "gone", status=1,
                              cwd=self.folder)
         self.assertRegex(result.stderr, "wrote kept.fwp\n.*cannot write gone/lost.fwp")
+        self.assertEqual(result.stderr.count("cannot write"), 1)
 
     def test_a_run_without_samples_says_so(self):
         self.assertIn("No samples", self.record("true", options=["-F", "1"]).summary)
