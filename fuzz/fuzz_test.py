@@ -46,6 +46,7 @@ class Fuzzing:
         if "fuzzer" in "".join(SANITIZE):
             return self.fuzz_guided(target, files, settings)
         seed = os.environ.get("FUZZ_SEED", "1")
+        rounds //= 1 if SANITIZE else 4  # these inputs run under the sanitizers too, which find more
         run(BUILD / f"fuzz/{target}_fuzzer", seed, rounds * SCALE, *files, timeout=120 * SCALE,
             env=os.environ | settings)
 
