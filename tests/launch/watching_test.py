@@ -25,6 +25,8 @@ class Watching(WaiterCase):
     def begin_watching(self, process, *options):
         us = subprocess.Popen([PROGRAM, "record", "-p", str(process.pid), *options], text=True,
                               stderr=subprocess.PIPE)
+        self.addCleanup(us.__exit__, None, None, None)
+        self.addCleanup(us.kill)
         self.assertIn("Ctrl-C", us.stderr.readline())
         return us
 
@@ -64,9 +66,9 @@ class Watching(WaiterCase):
         process = self.start(copy, "changing", self.library)
         os.unlink(copy)
         output = self.folder / "changing.folded"
-        with self.begin_watching(process, "-F", "500", "-o", output) as us:
-            print(file=process.stdin, flush=True)
-            summary = us.communicate(timeout=60)[1]
+        us = self.begin_watching(process, "-F", "500", "-o", output)
+        print(file=process.stdin, flush=True)
+        summary = us.communicate(timeout=60)[1]
         self.assertEqual(us.returncode, 0, summary)
         profile = Profile(output, subprocess.CompletedProcess([], 0, stderr=summary))
         for stack in ";changing;work_a_while;", ";call_back;work_a_while;", ";main;work_a_while;":
@@ -112,10 +114,10 @@ class Watching(WaiterCase):
 
     def test_ctrl_c_ends_the_recording_and_keeps_it(self):
         process, raw = self.start(self.program, "busy"), self.folder / "kept.fwp"
-        with self.begin_watching(process, "-o", raw) as us:
-            time.sleep(0.5)
-            us.send_signal(signal.SIGINT)
-            us.communicate()
+        us = self.begin_watching(process, "-o", raw)
+        time.sleep(0.5)
+        us.send_signal(signal.SIGINT)
+        us.communicate(timeout=60)
         self.assertEqual(us.returncode, 0)
         summary = framewright("report", raw, "-o", self.folder / "kept.json").stderr
         self.assertIn("work  (waiter)", summary)

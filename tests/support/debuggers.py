@@ -3,10 +3,9 @@
 import os
 import re
 import subprocess
-import time
 from collections import Counter
 
-from harness import run, tool
+from harness import run, tool, wait_until
 
 
 def gdb(commands, *program, **variables):
@@ -27,8 +26,7 @@ def gdb_on_qemu(target, folder, options, *program, flags=()):
     with subprocess.Popen([*target.emulator(*flags, "-g", socket), *program], stdout=subprocess.DEVNULL,
                           env=os.environ | {"FRAMEWRIGHT_JIT": "gdb"}) as emulator:
         try:
-            while not socket.exists() and emulator.poll() is None:
-                time.sleep(0.01)
+            wait_until(lambda: socket.exists() or emulator.poll() is not None)
             return run(tool("gdb-multiarch"), "-nx", "-batch", "-ex", f"set sysroot {target.root}",
                        "-ex", f"target remote {socket}", *options, program[0])
         finally:
