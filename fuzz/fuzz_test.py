@@ -40,7 +40,7 @@ class Fuzzing:
         seconds = int(os.environ.get("FUZZ_SECONDS", "1200"))
         run(BUILD / f"fuzz/{target}_fuzzer", f"-max_total_time={seconds}", "-timeout=20", "-verbosity=0",
             f"-max_len={2 * max(file.stat().st_size for file in files)}", f"-artifact_prefix={corpus}-",
-            "-rss_limit_mb=4096", corpus, timeout=seconds + 600, env=os.environ | settings, errors="replace")
+            "-rss_limit_mb=4096", "-close_fd_mask=2", corpus, timeout=seconds + 600, env=os.environ | settings, errors="replace")
 
     def fuzz(self, target, rounds, *files, **settings):
         if "fuzzer" in "".join(SANITIZE):

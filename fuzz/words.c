@@ -24,14 +24,15 @@ static void read_as_flags(char *text)
     vector_deinit(&words);
 }
 
-/* The last word is wrong, so that no tool writes its files. */
+/* The last word is wrong, so that no tool writes its files. setenv would keep each value. */
 static void read_as_tools(const char *text)
 {
     char *value;
     fw_jit *jit;
-    if (asprintf(&value, "%s,none", text) < 0 || setenv("FRAMEWRIGHT_JIT", value, true) != 0 ||
+    if (asprintf(&value, "FRAMEWRIGHT_JIT=%s,none", text) < 0 || putenv(value) != 0 ||
         fw_jit_create(NULL, &jit, NULL) != FW_ERROR_ARGUMENT)
         abort();
+    unsetenv("FRAMEWRIGHT_JIT");
     free(value);
 }
 
