@@ -11,6 +11,7 @@ import shutil
 import struct
 import unittest
 
+from binaries import build_id_of
 from bundles import compile_ir, module
 from cross import TARGETS, THUMB
 from fixture import FixtureCase, published_records
@@ -157,8 +158,7 @@ class Fuzz(Fuzzing, FixtureCase):
             framewright("profgen", "--binary", program, "--ps", seeds[0], "--skip-symbolization",
                         *flags, "-o", seed)
         self.fuzz("capture", 700, *seeds, FUZZ_BINARY=str(program))
-        build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
-        (self.folder / "listed").write_text(f"{build_id} {program}\n")
+        (self.folder / "listed").write_text(f"{build_id_of(program)} {program}\n")
         self.fuzz("capture", 100, self.folder / "listed", FUZZ_BINARY=str(program))
 
     def test_flags_and_variables(self):
