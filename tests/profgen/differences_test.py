@@ -17,6 +17,11 @@ def sum_of_totals(profile):
     return sum(total for total, _ in totals(profile).values())
 
 
+def ways_to_goal(profile, start):
+    ways = re.findall(rf"main:\d+ @ {start}:\d+ @ (.*):\d+ @ goal\]", profile)
+    return {re.sub(r":\d+ @", "", way) for way in ways}
+
+
 class Differences(ProfgenCase):
     def astray(self, *arguments):
         """What llvm-profgen makes of input on which its behaviour is undefined. From run to run it
@@ -104,8 +109,25 @@ class Differences(ProfgenCase):
         capture = record([program, "fork"], self.folder / "fork.txt", stacks=1, period=300)
         for limit, expected in (2, set()), (3, {"second third"}), (4, set()):
             profile = self.ours(program, capture, *STEPS_OFF[:3], f"--max-search-depth={limit}")
-            ways = re.findall(r"main:\d+ @ fork_of_ways:\d+ @ (.*):\d+ @ goal\]", profile)
-            self.assertEqual({re.sub(r":\d+ @", "", way) for way in ways}, expected, limit)
+            self.assertEqual(ways_to_goal(profile, "fork_of_ways"), expected, limit)
+
+    def rings(self):
+        program = compile_subject("rings.c", "probes", self.folder / "rings")
+        return program, record([program], self.folder / "rings.txt", stacks=1, period=300)
+
+    def test_a_ring_of_tail_calls_hides_no_second_way(self):
+        """llvm-profgen keeps what it found for a function while the other one was barred."""
+        recording = self.rings()
+        guessed = r"main:\d+ @ (left|right):\d+ @ goal\]"
+        self.assertRegex(self.llvm(*recording, *STEPS_OFF[:3]).stdout, guessed)
+        self.assertNotRegex(self.ours(*recording, *STEPS_OFF[:3]), guessed)
+
+    def test_the_limit_finds_the_short_way_into_a_ring(self):
+        recording = self.rings()
+        for limit, expected in (2, set()), (3, {"spoke hub"}), (4, set()), (99, set()):
+            profile = self.ours(*recording, *STEPS_OFF[:3], f"--max-search-depth={limit}")
+            for start in "start", "other_start":
+                self.assertEqual(ways_to_goal(profile, start), expected, (start, limit))
 
     def twins(self, *flags):
         program = compile_subject("twins.c", "lines", self.folder / "twins", "-ffunction-sections",

@@ -1,13 +1,12 @@
 #include "profgen/generate/tail_calls.h"
 
-enum { MAX_TAIL_CALLS = 1024, NO_WAY = 1 << 30 };
+enum { MAX_TAIL_CALLS = 1024 };
 
-/* A function's ways are found whatever their length, because it may be met again by a shorter way.
- */
 struct search {
     struct tail_calls *tail_calls;
+    edge_list targets; /* of the call */
     name_id goal;
-    uint32_t max_edges; /* with the call */
+    uint32_t max_jumps;
 };
 
 static int compare_edges(const void *left, const void *right)
@@ -60,6 +59,8 @@ void tail_calls_deinit(struct tail_calls *tail_calls)
 {
     vector_deinit(&tail_calls->calls);
     vector_deinit(&tail_calls->jumps);
+    vector_deinit(&tail_calls->queue);
+    vector_deinit(&tail_calls->forks);
     free(tail_calls->is_jumped_to);
     free(tail_calls->visits);
 }
@@ -71,41 +72,59 @@ static edge_list edges_of(const edge_list *all, uint32_t owner)
     return start < end ? (edge_list){all->items + start, end - start, 0} : (edge_list){0};
 }
 
-static struct visit ways_from(const struct search *search, name_id function, uint32_t depth);
-
-/* Two ways that are short enough end the whole search. */
-static struct visit ways_along(const struct search *search, edge_list edges, uint32_t depth)
-{
-    struct visit visit = {search->tail_calls->search, NO_WAY, NO_WAY, NULL};
-    for (size_t i = 0; i < edges.count && depth + visit.second > search->max_edges; i++) {
-        struct visit onward = ways_from(search, edges.items[i].target, depth + 1);
-        uint32_t length = onward.shortest + 1;
-        visit.second = MIN(visit.second, onward.second + 1);
-        if (length < visit.shortest) {
-            visit.second = MIN(visit.second, visit.shortest);
-            visit.shortest = length;
-            visit.way = &edges.items[i];
-        } else {
-            visit.second = MIN(visit.second, length);
-        }
-    }
-    return visit;
-}
-
-static struct visit ways_from(const struct search *search, name_id function, uint32_t depth)
+/* Queues the functions that `edges` are the first to lead to. True if one is the goal. */
+static bool reach(const struct search *search, edge_list edges, uint32_t jumps,
+                  const struct edge *closed)
 {
     struct tail_calls *tail_calls = search->tail_calls;
-    struct visit none = {tail_calls->search, NO_WAY, NO_WAY, NULL};
-    if (function == search->goal)
-        return (struct visit){.shortest = 0, .second = NO_WAY};
-    struct visit *visit = &tail_calls->visits[function];
-    if (visit->search != tail_calls->search) {
-        if (depth > MAX_TAIL_CALLS)
-            return none;
-        *visit = none;
-        *visit = ways_along(search, edges_of(&tail_calls->jumps, function), depth);
+    FOR_EACH (edge, &edges) {
+        struct visit *visit = &tail_calls->visits[edge->target];
+        if (edge == closed || visit->search == tail_calls->search)
+            continue;
+        *visit = (struct visit){tail_calls->search, jumps, edge};
+        if (edge->target == search->goal)
+            return true;
+        PUSH(&tail_calls->queue, edge->target);
     }
-    return *visit;
+    return false;
+}
+
+/* Looks for a shortest way that does not take `closed`, and leaves it in the visits. */
+static bool find_way(const struct search *search, const struct edge *closed)
+{
+    struct tail_calls *tail_calls = search->tail_calls;
+    tail_calls->search++;
+    tail_calls->queue.count = 0;
+    bool is_found = reach(search, search->targets, 0, closed);
+    for (size_t i = 0; !is_found && i < tail_calls->queue.count; i++) {
+        name_id function = tail_calls->queue.items[i];
+        uint32_t jumps = tail_calls->visits[function].jumps;
+        if (jumps == search->max_jumps)
+            break;
+        is_found = reach(search, edges_of(&tail_calls->jumps, function), jumps + 1, closed);
+    }
+    return is_found;
+}
+
+/* Any other way leaves the one just found at a fork. Pushes the places of that one, from the last.
+ */
+static bool is_only_way(const struct search *search, id_list *places)
+{
+    struct tail_calls *tail_calls = search->tail_calls;
+    tail_calls->forks.count = 0;
+    const struct visit *visit = &tail_calls->visits[search->goal];
+    for (; visit->jumps > 0; visit = &tail_calls->visits[visit->edge->owner]) {
+        PUSH(places, visit->edge->from);
+        if (edges_of(&tail_calls->jumps, visit->edge->owner).count > 1)
+            PUSH(&tail_calls->forks, visit->edge);
+    }
+    if (search->targets.count > 1)
+        PUSH(&tail_calls->forks, visit->edge);
+    FOR_EACH (taken, &tail_calls->forks) {
+        if (find_way(search, *taken))
+            return false;
+    }
+    return true;
 }
 
 void tail_calls_between(struct tail_calls *tail_calls, place call, place next, id_list *places)
@@ -115,21 +134,11 @@ void tail_calls_between(struct tail_calls *tail_calls, place call, place next, i
                        : NO_INDEX;
     if (goal == NO_INDEX || !tail_calls->is_jumped_to[goal])
         return;
-    edge_list targets = edges_of(&tail_calls->calls, call);
-    FOR_EACH (edge, &targets) {
-        if (edge->target == goal)
-            return;
-    }
-    tail_calls->search++;
     uint64_t max_jumps = MIN((uint64_t)tail_calls->binary->options->max_tail_calls, MAX_TAIL_CALLS);
-    struct search search = {tail_calls, goal, (uint32_t)max_jumps + 1};
-    struct visit start = ways_along(&search, targets, 0);
-    if (start.shortest > search.max_edges || start.second <= search.max_edges)
-        return;
+    struct search search = {tail_calls, edges_of(&tail_calls->calls, call), goal,
+                            (uint32_t)max_jumps};
     size_t first = places->count;
-    for (const struct edge *edge = start.way; edge->target != goal;) {
-        edge = tail_calls->visits[edge->target].way;
-        PUSH(places, edge->from);
-    }
-    context_reverse_from(places, first);
+    if (find_way(&search, NULL) && tail_calls->visits[goal].jumps > 0 &&
+        !is_only_way(&search, places))
+        places->count = first;
 }

@@ -1,5 +1,6 @@
 /* Finds the frames that tail calls have taken off a stack: if the sampled tail calls give just one
- * way from a call's target to the function of the next frame, the program went that way. */
+ * way from a call's target to the function of the next frame, the program went that way. A way
+ * passes no function twice. */
 #ifndef PROFGEN_GENERATE_TAIL_CALLS_H
 #define PROFGEN_GENERATE_TAIL_CALLS_H
 
@@ -13,11 +14,11 @@ struct edge {
 
 typedef VECTOR(struct edge) edge_list;
 
-/* The ways from a function to the goal. It has none while it is under way. */
+/* How a search came to a function first. */
 struct visit {
-    uint32_t search;
-    uint32_t shortest, second; /* the edges of the two shortest */
-    const struct edge *way;    /* how the shortest starts */
+    uint64_t search;
+    uint32_t jumps;
+    const struct edge *edge; /* a call if there were no jumps */
 };
 
 /* All zeroes finds nothing. */
@@ -26,7 +27,9 @@ struct tail_calls {
     edge_list calls, jumps; /* sorted and distinct */
     bool *is_jumped_to;     /* by function */
     struct visit *visits;   /* by function */
-    uint32_t search;
+    uint64_t search;
+    id_list queue;                     /* of functions */
+    VECTOR(const struct edge *) forks; /* the edges of a way that had an alternative */
 };
 
 void tail_calls_init(struct tail_calls *tail_calls, const struct counters *counters);

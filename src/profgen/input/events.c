@@ -46,21 +46,17 @@ static uint32_t add_file(struct events *events, struct bytes file)
     return index;
 }
 
-static void identify(struct events *events, struct bytes file, struct bytes id)
+void events_read_build_id(struct events *events, const char *line)
 {
+    const char *end = skip_word(line);
+    const char *name = skip_blanks(end);
+    struct bytes file = text_between(name, strchrnul(name, '\n'));
     uint32_t index = add_file(events, file);
-    enum identity identity = identity_of(events->binary, id);
+    enum identity identity = identity_of(events->binary, text_between(line, end));
     if (events->identities.items[index] != IDENTITY_SAME)
         events->identities.items[index] = (uint8_t)identity;
     if (identity == IDENTITY_DIFFERS && binary_has_name(events->binary, file))
         events->changed_file = index;
-}
-
-void events_read_build_id(struct events *events, const char *line)
-{
-    const char *end = skip_word(line);
-    const char *file = skip_blanks(end);
-    identify(events, text_between(file, strchrnul(file, '\n')), text_between(line, end));
 }
 
 static const char *scan_pid(const char *at, uint64_t *pid)
