@@ -9,6 +9,7 @@ import platform
 import re
 import shutil
 import struct
+import tempfile
 import unittest
 
 from binaries import build_id_of
@@ -255,7 +256,8 @@ class FuzzWasm(Fuzzing, ModuleCase):
             call = bytes([numbers[name], *(usual.get(letter, result) for letter in letters)])
             (seeds / name).write_bytes((start + call).ljust(folder, bytes([numbers["sched_yield"]])) +
                                        b"a\0\0\0a/b\0l/x\0../x" + struct.pack("<4I", result, 8, 0, 4) + bytes(160))
-        self.fuzz("wasi", 60, *seeds.iterdir(), FUZZ_FOLDER=str(self.new_folder()))
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:  # on a disk it mostly waits
+            self.fuzz("wasi", 60, *seeds.iterdir(), FUZZ_FOLDER=in_memory)
 
     def test_dumps_and_texts(self):
         folder = self.new_folder()

@@ -3,10 +3,18 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
+# What the tests labelled "concurrent" need.
+add_custom_target(concurrent-tests)
+add_dependencies(concurrent-tests framewright-program framewright-static)
+
 function(fw_register_test name)
   cmake_parse_arguments(arg "" "" "COMMAND;LABELS" ${ARGN})
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   add_test(NAME ${folder}/${name} COMMAND ${arg_COMMAND})
+  list(GET arg_COMMAND 0 program)
+  if(concurrent IN_LIST arg_LABELS AND TARGET ${program})
+    add_dependencies(concurrent-tests ${program})
+  endif()
   set(environment
     FW_PROGRAM=$<TARGET_FILE:framewright-program> FW_BUILD=${PROJECT_BINARY_DIR}
     FW_LIBDIR=${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR} FW_SANITIZE=${FRAMEWRIGHT_SANITIZE}

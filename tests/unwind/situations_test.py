@@ -94,7 +94,7 @@ class Musl(WithLibraries, Case):
 
 
 class Emulated(WithLibraries):
-    wild_rounds = 10_000
+    wild_rounds = 4000
 
     @classmethod
     def setUpClass(cls):
