@@ -33,6 +33,12 @@ write_basic_package_version_file(FramewrightConfigVersion.cmake COMPATIBILITY An
 install(FILES ${PROJECT_BINARY_DIR}/FramewrightConfigVersion.cmake DESTINATION ${package_dir})
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
+# The manual links to the headers.
+set(beside_docs ${CMAKE_INSTALL_FULL_DATAROOTDIR}/doc/framewright/include)
+file(RELATIVE_PATH to_headers ${beside_docs} ${CMAKE_INSTALL_FULL_INCLUDEDIR}/framewright)
+file(CREATE_LINK ${to_headers} ${PROJECT_BINARY_DIR}/headers.link SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/headers.link RENAME framewright
+  DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright/include)
 
 if(NOT FRAMEWRIGHT_CORE_ONLY)
   install(TARGETS framewright-program)

@@ -26,10 +26,10 @@ static void optimize(void *argument)
     hoist_invariants(function);
 }
 
-static void dump_function(void *argument, fw_dump *dump, const fw_fault *fault)
+static void dump_function(void *argument, fw_crash_dump *dump, const fw_fault *fault)
 {
     (void)fault;
-    fw_dump_text(dump, "bytecode", ((const struct function *)argument)->code);
+    fw_crash_dump_text(dump, "bytecode", ((const struct function *)argument)->code);
 }
 
 static fw_verdict report_and_give_up(void *argument, fw_fault *fault)

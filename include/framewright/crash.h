@@ -129,23 +129,24 @@ FW_API void fw_fault_unclaim(fw_fault_handler *handler, void *context);
 
 /* ---- Dump agents ---- */
 
-typedef struct fw_dump fw_dump;
+typedef struct fw_crash_dump fw_crash_dump;
 
 /* It runs on the reporting thread once the report is on disk, while the others are stopped. It may
  * fault, exit or hang; it is then abandoned, and the report says so. `fault` is NULL for a request.
  */
-typedef void fw_dump_agent(void *context, fw_dump *dump, const fw_fault *fault);
+typedef void fw_crash_agent(void *context, fw_crash_dump *dump, const fw_fault *fault);
 
 /* There are up to 16. `name` lasts until the agent is removed. */
-FW_API fw_status fw_crash_add_agent(const char *name, fw_dump_agent *agent, void *context,
+FW_API fw_status fw_crash_add_agent(const char *name, fw_crash_agent *agent, void *context,
                                     fw_error *error);
-FW_API void fw_crash_remove_agent(fw_dump_agent *agent, void *context);
+FW_API void fw_crash_remove_agent(fw_crash_agent *agent, void *context);
 
 /* Appends text to a section of the report. Signal-safe, as is the next. */
-FW_API void fw_dump_text(fw_dump *dump, const char *section, const char *text);
+FW_API void fw_crash_dump_text(fw_crash_dump *dump, const char *section, const char *text);
 
 /* Appends bytes to a new file beside the report, which is named as that is, with "." and `ending`
  * after it. An agent writes its files one after another. False if that failed. */
-FW_API bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t size);
+FW_API bool fw_crash_dump_file(fw_crash_dump *dump, const char *ending, const void *bytes,
+                               size_t size);
 
 #endif

@@ -25,7 +25,7 @@ FW_API fw_status fw_replay_add(fw_replay *dump, const char *section, const void 
 /* Aligned to 8 and followed by a zero, until the next change; or NULL. `size` may be NULL. */
 FW_API const void *fw_replay_find(const fw_replay *dump, const char *section, size_t *size);
 
-/* The whole file, until the next change, as for fw_dump_file. */
+/* The whole file, until the next change, as for fw_crash_dump_file. */
 FW_API const void *fw_replay_bytes(const fw_replay *dump, size_t *size);
 
 /* Writes a new file in `folder`, or the current one if that is NULL, for its owner alone. `path`

@@ -25,9 +25,9 @@ typedef enum fw_status {
     FW_ERROR_SYSTEM,      /* the system refused: a file, a timer, a thread */
     FW_ERROR_FORMAT,      /* the input is corrupt */
     FW_ERROR_UNSUPPORTED, /* the input is valid, but uses something that this version lacks */
-    FW_ERROR_MISMATCH,    /* a file is not the one with the wanted build ID */
-    FW_ERROR_BUSY,        /* only one may exist at a time, and one does */
-    FW_ERROR_UNDEFINED,   /* an object uses a symbol that nobody defines */
+    FW_ERROR_MISMATCH,    /* two things do not belong together: build IDs, types, runs */
+    FW_ERROR_BUSY,        /* it is in use, or as many exist as may */
+    FW_ERROR_UNDEFINED,   /* nobody defines a symbol or an import that is used */
     FW_ERROR_FAULT,       /* the function of a protected call faulted */
     FW_ERROR_INVALIDATED, /* a kernel has been invalidated, so launch another */
     FW_ERROR_TRAP,        /* a WebAssembly program has trapped or exited */

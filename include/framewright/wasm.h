@@ -125,19 +125,19 @@ FW_API fw_status fw_wasm_call(fw_wasm_function *function, const char *signature,
                               fw_wasm_value *values, fw_error *error);
 
 typedef enum fw_wasm_cause {
-    FW_WASM_UNREACHABLE = 0,
-    FW_WASM_MEMORY_BOUNDS,
-    FW_WASM_TABLE_BOUNDS,
-    FW_WASM_UNDEFINED_ELEMENT,
-    FW_WASM_NULL_ELEMENT,
-    FW_WASM_SIGNATURE_MISMATCH,
-    FW_WASM_DIVIDE_BY_ZERO,
-    FW_WASM_OVERFLOW,
-    FW_WASM_INVALID_CONVERSION,
-    FW_WASM_STACK_EXHAUSTED,
-    FW_WASM_OUT_OF_MEMORY, /* the engine's own */
-    FW_WASM_HOST_FAILED,
-    FW_WASM_EXITED, /* WASI's proc_exit; it has no frames */
+    FW_WASM_TRAP_UNREACHABLE = 0,
+    FW_WASM_TRAP_MEMORY_BOUNDS,
+    FW_WASM_TRAP_TABLE_BOUNDS,
+    FW_WASM_TRAP_UNDEFINED_ELEMENT,
+    FW_WASM_TRAP_NULL_ELEMENT,
+    FW_WASM_TRAP_SIGNATURE_MISMATCH,
+    FW_WASM_TRAP_DIVIDE_BY_ZERO,
+    FW_WASM_TRAP_OVERFLOW,
+    FW_WASM_TRAP_INVALID_CONVERSION,
+    FW_WASM_TRAP_STACK_EXHAUSTED,
+    FW_WASM_TRAP_OUT_OF_MEMORY, /* the engine's own */
+    FW_WASM_TRAP_HOST_FAILED,
+    FW_WASM_TRAP_EXITED, /* WASI's proc_exit; it has no frames */
 } fw_wasm_cause;
 
 /* Later versions may add fields at the end. */

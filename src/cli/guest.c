@@ -53,13 +53,13 @@ static int status_of_failure(struct guest *guest, const fw_wasm *engine, fw_stat
 {
     guest->has_lacked_memory =
         status == FW_ERROR_MEMORY ||
-        (status == FW_ERROR_TRAP && fw_wasm_last_trap(engine)->cause == FW_WASM_OUT_OF_MEMORY);
+        (status == FW_ERROR_TRAP && fw_wasm_last_trap(engine)->cause == FW_WASM_TRAP_OUT_OF_MEMORY);
     if (status != FW_ERROR_TRAP)
         return status == FW_ERROR_ARGUMENT ? cli_bad_usage(guest->command, "%s", error->message)
                                            : cli_fail(error);
     const fw_wasm_trap *trap = fw_wasm_last_trap(engine);
     /* Only 8 bits reach the parent, and a failure must not become a success. */
-    if (trap->cause == FW_WASM_EXITED)
+    if (trap->cause == FW_WASM_TRAP_EXITED)
         return trap->exit_code > UINT8_MAX ? (int)(trap->exit_code & UINT8_MAX) ?: 1
                                            : (int)trap->exit_code;
     if (guest->is_quiet) {

@@ -7,7 +7,7 @@
 
 #define DISK_PATIENCE (5 * (uint64_t)NS_PER_SECOND)
 
-struct fw_dump {
+struct fw_crash_dump {
     const struct agent_run *run;
     struct callback agent;
     struct report_file file; /* the one that it writes now */
@@ -17,7 +17,8 @@ struct fw_dump {
 
 static struct callbacks agents;
 
-fw_status fw_crash_add_agent(const char *name, fw_dump_agent *agent, void *context, fw_error *error)
+fw_status fw_crash_add_agent(const char *name, fw_crash_agent *agent, void *context,
+                             fw_error *error)
 {
     if (!name || !agent)
         return FAIL(error, FW_ERROR_ARGUMENT, "a dump agent needs a name and a function");
@@ -26,12 +27,12 @@ fw_status fw_crash_add_agent(const char *name, fw_dump_agent *agent, void *conte
                : FAIL(error, FW_ERROR_BUSY, "there are %d dump agents already", MAX_CALLBACKS);
 }
 
-void fw_crash_remove_agent(fw_dump_agent *agent, void *context)
+void fw_crash_remove_agent(fw_crash_agent *agent, void *context)
 {
     callbacks_remove(&agents, (any_function *)agent, context);
 }
 
-void fw_dump_text(fw_dump *dump, const char *section, const char *text)
+void fw_crash_dump_text(fw_crash_dump *dump, const char *section, const char *text)
 {
     struct json_lines *out = dump->run->out;
     line_begin(out, "section");
@@ -40,13 +41,13 @@ void fw_dump_text(fw_dump *dump, const char *section, const char *text)
     line_end(out);
 }
 
-static bool is_open_for(const fw_dump *dump, const char *ending)
+static bool is_open_for(const fw_crash_dump *dump, const char *ending)
 {
     return dump->file.fd >= 0 &&
            strcmp(dump->file.path + strlen(dump->run->report->path) + 1, ending) == 0;
 }
 
-static bool append(fw_dump *dump, const char *ending, const void *bytes, size_t size)
+static bool append(fw_crash_dump *dump, const char *ending, const void *bytes, size_t size)
 {
     struct json_lines *out = dump->run->out;
     if (!is_open_for(dump, ending)) {
@@ -60,7 +61,7 @@ static bool append(fw_dump *dump, const char *ending, const void *bytes, size_t 
     return report_file_write(&dump->file, bytes, size);
 }
 
-bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t size)
+bool fw_crash_dump_file(fw_crash_dump *dump, const char *ending, const void *bytes, size_t size)
 {
     bool is_written = append(dump, ending, bytes, size);
     dump->has_lost_file |= !is_written;
@@ -69,20 +70,20 @@ bool fw_dump_file(fw_dump *dump, const char *ending, const void *bytes, size_t s
 
 static void save_report(void *argument)
 {
-    const fw_dump *dump = argument;
+    const fw_crash_dump *dump = argument;
     lines_flush(dump->run->out);
     KERNEL(SYS_fsync, dump->run->report->fd);
 }
 
 static void call_agent(void *argument)
 {
-    fw_dump *dump = argument;
-    ((fw_dump_agent *)dump->agent.function)(dump->agent.context, dump, dump->run->fault);
+    fw_crash_dump *dump = argument;
+    ((fw_crash_agent *)dump->agent.function)(dump->agent.context, dump, dump->run->fault);
 }
 
 static void write_outcome(void *argument)
 {
-    const fw_dump *dump = argument;
+    const fw_crash_dump *dump = argument;
     struct json_lines *out = dump->run->out;
     const char *failure = dump->run->nanoseconds == 0    ? "not run: the system refused a timer"
                           : dump->outcome == STEP_LATE   ? "its time ran out"
@@ -99,7 +100,7 @@ static void write_outcome(void *argument)
 
 void agents_run(const struct agent_run *run)
 {
-    fw_dump dump = {run, .file.fd = -1};
+    fw_crash_dump dump = {run, .file.fd = -1};
     bool is_saved = false;
     for (unsigned i = 0; i < MAX_CALLBACKS; i++) {
         if (!callbacks_get(&agents, i, &dump.agent))

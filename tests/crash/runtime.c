@@ -84,26 +84,27 @@ FRAME void generated(void)
 }
 #endif
 
-static void dump_section(void *text, fw_dump *dump, const fw_fault *fault)
+static void dump_section(void *text, fw_crash_dump *dump, const fw_fault *fault)
 {
-    fw_dump_text(dump, "graph", text);
-    fw_dump_text(dump, "graph", fault && fault->address == nowhere ? " with its fault" : "");
+    fw_crash_dump_text(dump, "graph", text);
+    fw_crash_dump_text(dump, "graph", fault && fault->address == nowhere ? " with its fault" : "");
 }
 
 /* It copies the report as it finds it on disk. */
-static void dump_file(void *unused, fw_dump *dump, const fw_fault *fault)
+static void dump_file(void *unused, fw_crash_dump *dump, const fw_fault *fault)
 {
     (void)unused, (void)fault;
     char bytes[4096];
     int fd = open(options.path, O_RDONLY);
     for (ssize_t size; (size = read(fd, bytes, sizeof bytes)) > 0;)
-        fw_dump_file(dump, "copy", bytes, (size_t)size);
+        fw_crash_dump_file(dump, "copy", bytes, (size_t)size);
 }
 
-static void lose_a_file(void *unused, fw_dump *dump, const fw_fault *fault)
+static void lose_a_file(void *unused, fw_crash_dump *dump, const fw_fault *fault)
 {
     (void)unused, (void)fault;
-    need(!fw_dump_file(dump, "no/folder", "x", 1) && fw_dump_file(dump, "kept", "x", 1));
+    need(!fw_crash_dump_file(dump, "no/folder", "x", 1) &&
+         fw_crash_dump_file(dump, "kept", "x", 1));
 }
 
 FRAME void recurse(void)
@@ -133,10 +134,10 @@ FRAME void leave(void)
     exit(0);
 }
 
-static void dump_badly(void *function, fw_dump *dump, const fw_fault *fault)
+static void dump_badly(void *function, fw_crash_dump *dump, const fw_fault *fault)
 {
     (void)fault;
-    fw_dump_text(dump, "begun", "x");
+    fw_crash_dump_text(dump, "begun", "x");
     ((void (*)(void))function)();
 }
 

@@ -43,6 +43,12 @@ class Installed(ProfileCase):
         raw.write_bytes(run(*command, text=False, errors=None).stdout)
         return self.report(raw)
 
+    def test_the_manuals_links_lead_somewhere(self):
+        links = [page.parent / link for page in (self.prefix / "share/doc/framewright").rglob("*.md")
+                 for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+        self.assertGreater(len(links), 30)
+        self.assertEqual([link for link in links if not link.exists()], [])
+
     def test_the_program_finds_its_agent(self):
         output = self.folder / "installed.folded"
         command = [self.prefix / "bin/framewright", "record", "-o", output]

@@ -67,6 +67,8 @@ def flags() -> set[str]:
                   for flag in re.findall(r"(?:^|(?<=\s))--[a-z-]+|^-\w\b", "\n".join(options), re.MULTILINE)}
     table = (SOURCE / "src/cli/profgen_flags.c").read_text()
     found |= {f"flag profgen --{name}" for name in re.findall(r'^    [A-Z]+\("([^"]+)"', table, re.MULTILINE)}
+    refusal = framewright("replay", "--jit", "disable=?", HERE / "stored/1/compile.fwdump", status=None).stderr
+    found |= {f"pass {name}" for name in re.findall(r"(\w+), ", refusal.partition("disable takes ")[2])}
     table = (SOURCE / "src/wasm/tier/options.c").read_text()
     return found | {f"flag --jit {name}" for name in re.findall(r'^    \{"([^"]+)", IS_', table, re.MULTILINE)}
 

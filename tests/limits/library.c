@@ -285,10 +285,10 @@ static void objects(void)
     }
 }
 
-static void add_section(void *context, fw_dump *dump, const fw_fault *fault)
+static void add_section(void *context, fw_crash_dump *dump, const fw_fault *fault)
 {
     (void)fault;
-    fw_dump_text(dump, context, "text");
+    fw_crash_dump_text(dump, context, "text");
 }
 
 FRAME int recurse(int depth)

@@ -1,4 +1,5 @@
 fw_add_c_test(branch_list LINKS fw_profgen_objects)
+fw_add_c_test(tail_calls LINKS fw_profgen_objects)
 
 # As a host without SSE2 compiles it.
 add_executable(portable_branch_list_test branch_list_test.c ${PROJECT_SOURCE_DIR}/src/profgen/input/branch_list.c

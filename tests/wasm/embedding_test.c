@@ -89,7 +89,7 @@ static void calls_nest_and_a_host_can_trap(void **state)
         assert_int_equal(result_of(&host, "through", 40), 41);
         assert_int_equal(fw_wasm_find(host.instance, "calls")->global->i32, 41);
         const fw_wasm_trap *trap = trap_of(&host, "through", 1000);
-        assert_int_equal(trap->cause, FW_WASM_HOST_FAILED);
+        assert_int_equal(trap->cause, FW_WASM_TRAP_HOST_FAILED);
         assert_string_equal(host.error.message, "the host refuses");
         assert_string_equal(trap->innermost->function, "through");
         assert_null(trap->innermost->caller->function);
@@ -108,8 +108,8 @@ static void memory_is_shared_bounded_and_each_instances_own(void **state)
         memory[size - 1] = 7;
         assert_string_equal(memory + 16, "hello");
         assert_int_equal(result_of(&host, "peek", 65535), 7);
-        assert_int_equal(trap_of(&host, "peek", 65536)->cause, FW_WASM_MEMORY_BOUNDS);
-        assert_int_equal(trap_of(&host, "peek", -1)->cause, FW_WASM_MEMORY_BOUNDS);
+        assert_int_equal(trap_of(&host, "peek", 65536)->cause, FW_WASM_TRAP_MEMORY_BOUNDS);
+        assert_int_equal(trap_of(&host, "peek", -1)->cause, FW_WASM_TRAP_MEMORY_BOUNDS);
         assert_int_equal(result_of(&host, "grow", 0), 1);
         assert_int_equal(result_of(&host, "grow", 0), UINT32_MAX);
         assert_ptr_equal(fw_wasm_memory(host.instance, &size), memory);
@@ -149,8 +149,8 @@ static void *work(void *argument)
     struct host *host = argument;
     for (int i = 0; i < 20; i++)
         assert_int_equal(result_of(host, "fib", 20), 6765);
-    assert_int_equal(trap_of(host, "peek", -1)->cause, FW_WASM_MEMORY_BOUNDS);
-    assert_int_equal(trap_of(host, "deeper", 0)->cause, FW_WASM_STACK_EXHAUSTED);
+    assert_int_equal(trap_of(host, "peek", -1)->cause, FW_WASM_TRAP_MEMORY_BOUNDS);
+    assert_int_equal(trap_of(host, "deeper", 0)->cause, FW_WASM_TRAP_STACK_EXHAUSTED);
     return NULL;
 }
 

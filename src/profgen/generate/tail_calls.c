@@ -1,12 +1,15 @@
 #include "profgen/generate/tail_calls.h"
 
-enum { MAX_TAIL_CALLS = 1024 };
+enum { MAX_TAIL_CALLS = 1024, OFF_THE_WAY = MAX_TAIL_CALLS + 1 };
 
 struct search {
     struct tail_calls *tail_calls;
     edge_list targets; /* of the call */
     name_id goal;
     uint32_t max_jumps;
+    /* While it looks for a detour: around which edge, and how many jumps follow that edge. */
+    const struct edge *closed;
+    uint32_t rest;
 };
 
 static int compare_edges(const void *left, const void *right)
@@ -60,7 +63,7 @@ void tail_calls_deinit(struct tail_calls *tail_calls)
     vector_deinit(&tail_calls->calls);
     vector_deinit(&tail_calls->jumps);
     vector_deinit(&tail_calls->queue);
-    vector_deinit(&tail_calls->forks);
+    vector_deinit(&tail_calls->way);
     free(tail_calls->is_jumped_to);
     free(tail_calls->visits);
 }
@@ -72,59 +75,81 @@ static edge_list edges_of(const edge_list *all, uint32_t owner)
     return start < end ? (edge_list){all->items + start, end - start, 0} : (edge_list){0};
 }
 
-/* Queues the functions that `edges` are the first to lead to. True if one is the goal. */
-static bool reach(const struct search *search, edge_list edges, uint32_t jumps,
-                  const struct edge *closed)
+static void put_on_way(struct tail_calls *tail_calls, name_id function, uint32_t rest)
+{
+    tail_calls->visits[function] = (struct visit){tail_calls->search, .rest = rest};
+}
+
+/* Queues the functions that `edges` reach sooner than any edge before. True if one of them joins
+ * the way further on, within the limit. */
+static bool reach(const struct search *search, edge_list edges, uint32_t jumps)
 {
     struct tail_calls *tail_calls = search->tail_calls;
     FOR_EACH (edge, &edges) {
         struct visit *visit = &tail_calls->visits[edge->target];
-        if (edge == closed || visit->search == tail_calls->search)
-            continue;
-        *visit = (struct visit){tail_calls->search, jumps, edge};
-        if (edge->target == search->goal)
+        bool is_new = visit->search != tail_calls->search;
+        if (is_new || (visit->rest == OFF_THE_WAY && jumps < visit->jumps)) {
+            *visit = (struct visit){tail_calls->search, jumps, OFF_THE_WAY, edge};
+            PUSH(&tail_calls->queue, edge->target);
+        } else if (edge != search->closed && visit->rest <= search->rest &&
+                   jumps + visit->rest <= search->max_jumps) {
+            *visit = (struct visit){tail_calls->search, jumps, visit->rest, edge};
             return true;
-        PUSH(&tail_calls->queue, edge->target);
+        }
     }
     return false;
 }
 
-/* Looks for a shortest way that does not take `closed`, and leaves it in the visits. */
-static bool find_way(const struct search *search, const struct edge *closed)
+/* Searches breadth first from `edges`, at whose ends `jumps` have been made. */
+static bool joins_way(const struct search *search, edge_list edges, uint32_t jumps)
 {
     struct tail_calls *tail_calls = search->tail_calls;
-    tail_calls->search++;
     tail_calls->queue.count = 0;
-    bool is_found = reach(search, search->targets, 0, closed);
+    bool is_found = reach(search, edges, jumps);
     for (size_t i = 0; !is_found && i < tail_calls->queue.count; i++) {
         name_id function = tail_calls->queue.items[i];
-        uint32_t jumps = tail_calls->visits[function].jumps;
+        jumps = tail_calls->visits[function].jumps;
         if (jumps == search->max_jumps)
             break;
-        is_found = reach(search, edges_of(&tail_calls->jumps, function), jumps + 1, closed);
+        is_found = reach(search, edges_of(&tail_calls->jumps, function), jumps + 1);
     }
     return is_found;
 }
 
-/* Any other way leaves the one just found at a fork. Pushes the places of that one, from the last.
- */
-static bool is_only_way(const struct search *search, id_list *places)
+static bool find_shortest_way(const struct search *search)
 {
     struct tail_calls *tail_calls = search->tail_calls;
-    tail_calls->forks.count = 0;
-    const struct visit *visit = &tail_calls->visits[search->goal];
-    for (; visit->jumps > 0; visit = &tail_calls->visits[visit->edge->owner]) {
-        PUSH(places, visit->edge->from);
-        if (edges_of(&tail_calls->jumps, visit->edge->owner).count > 1)
-            PUSH(&tail_calls->forks, visit->edge);
+    tail_calls->search++;
+    put_on_way(tail_calls, search->goal, 0);
+    if (!joins_way(search, search->targets, 0))
+        return false;
+    tail_calls->way.count = 0;
+    for (const struct visit *visit = &tail_calls->visits[search->goal];;
+         visit = &tail_calls->visits[visit->edge->owner]) {
+        PUSH(&tail_calls->way, visit->edge);
+        if (visit->jumps == 0)
+            return true;
     }
-    if (search->targets.count > 1)
-        PUSH(&tail_calls->forks, visit->edge);
-    FOR_EACH (taken, &tail_calls->forks) {
-        if (find_way(search, *taken))
-            return false;
+}
+
+/* Any other way leaves the shortest, and joins it further on. What an earlier detour has reached as
+ * soon leads nowhere, so all share their visits. */
+static bool has_detour(struct search *search)
+{
+    struct tail_calls *tail_calls = search->tail_calls;
+    uint32_t length = (uint32_t)tail_calls->way.count - 1;
+    tail_calls->search++;
+    for (uint32_t rest = 0; rest <= length; rest++)
+        put_on_way(tail_calls, tail_calls->way.items[rest]->target, rest);
+    for (uint32_t jumps = 0; jumps <= length; jumps++) {
+        search->rest = length - jumps;
+        search->closed = tail_calls->way.items[search->rest];
+        edge_list edges =
+            jumps == 0 ? search->targets : edges_of(&tail_calls->jumps, search->closed->owner);
+        if (joins_way(search, edges, jumps))
+            return true;
     }
-    return true;
+    return false;
 }
 
 void tail_calls_between(struct tail_calls *tail_calls, place call, place next, id_list *places)
@@ -136,9 +161,9 @@ void tail_calls_between(struct tail_calls *tail_calls, place call, place next, i
         return;
     uint64_t max_jumps = MIN((uint64_t)tail_calls->binary->options->max_tail_calls, MAX_TAIL_CALLS);
     struct search search = {tail_calls, edges_of(&tail_calls->calls, call), goal,
-                            (uint32_t)max_jumps};
-    size_t first = places->count;
-    if (find_way(&search, NULL) && tail_calls->visits[goal].jumps > 0 &&
-        !is_only_way(&search, places))
-        places->count = first;
+                            .max_jumps = (uint32_t)max_jumps};
+    if (!find_shortest_way(&search) || tail_calls->way.count == 1 || has_detour(&search))
+        return;
+    for (size_t i = 0; i + 1 < tail_calls->way.count; i++)
+        PUSH(places, tail_calls->way.items[i]->from);
 }

@@ -14,10 +14,11 @@ struct edge {
 
 typedef VECTOR(struct edge) edge_list;
 
-/* How a search came to a function first. */
+/* How a search came to a function soonest. */
 struct visit {
     uint64_t search;
     uint32_t jumps;
+    uint32_t rest;           /* the jumps from there to the goal, if it is on the way */
     const struct edge *edge; /* a call if there were no jumps */
 };
 
@@ -28,8 +29,8 @@ struct tail_calls {
     bool *is_jumped_to;     /* by function */
     struct visit *visits;   /* by function */
     uint64_t search;
-    id_list queue;                     /* of functions */
-    VECTOR(const struct edge *) forks; /* the edges of a way that had an alternative */
+    id_list queue;                   /* of functions */
+    VECTOR(const struct edge *) way; /* from the last jump to the call */
 };
 
 void tail_calls_init(struct tail_calls *tail_calls, const struct counters *counters);

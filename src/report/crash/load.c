@@ -146,7 +146,7 @@ static void drop_covered_memory(struct crash *crash)
     crash->memory.count = count;
 }
 
-/* Each call of fw_dump_text has left a piece. */
+/* Each call of fw_crash_dump_text has left a piece. */
 static void join_sections(struct crash *crash)
 {
     struct interner names = {0};

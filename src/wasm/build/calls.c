@@ -106,7 +106,7 @@ static ir_ref element_at(const struct builder *builder, uint32_t table_index, ir
     ir_ref table = build_get(builder, IR_I64, IR_FIXED, IR_THE_INSTANCE,
                              wasm_table_offset(builder->module, table_index));
     ir_ref size = build_get(builder, IR_I32, IR_MANAGED, table, offsetof(struct wasm_table, size));
-    build_check(builder, FW_WASM_UNDEFINED_ELEMENT,
+    build_check(builder, FW_WASM_TRAP_UNDEFINED_ELEMENT,
                 BUILD(builder, IR_CMP, IR_I32, IR_NOT_BELOW, index, size));
     ir_ref elements =
         build_get(builder, IR_I64, IR_MANAGED, table, offsetof(struct wasm_table, elements));
@@ -118,12 +118,12 @@ static ir_ref element_at(const struct builder *builder, uint32_t table_index, ir
 
 static void call_checked(const struct builder *builder, uint32_t type, ir_ref function)
 {
-    build_check(builder, FW_WASM_NULL_ELEMENT, build_test(builder, IR_EQ, function, 0));
+    build_check(builder, FW_WASM_TRAP_NULL_ELEMENT, build_test(builder, IR_EQ, function, 0));
     ir_ref wanted = build_get(builder, IR_I32, IR_FIXED, IR_THE_INSTANCE,
                               wasm_signature_offset(builder->module, type));
     ir_ref found =
         build_get(builder, IR_I32, IR_FIXED, function, offsetof(fw_wasm_function, signature));
-    build_check(builder, FW_WASM_SIGNATURE_MISMATCH,
+    build_check(builder, FW_WASM_TRAP_SIGNATURE_MISMATCH,
                 BUILD(builder, IR_CMP, IR_I32, IR_NE, wanted, found));
     call(builder, &builder->module->types.items[type], function, 0);
 }

@@ -289,7 +289,7 @@ void build_control(struct builder *builder)
         return;
     switch (instruction->opcode) {
     case WASM_UNREACHABLE:
-        BUILD(builder, IR_TRAP, IR_VOID, FW_WASM_UNREACHABLE, 0);
+        BUILD(builder, IR_TRAP, IR_VOID, FW_WASM_TRAP_UNREACHABLE, 0);
         builder->block = NULL;
         return;
     case WASM_BR:

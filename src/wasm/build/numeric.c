@@ -24,11 +24,11 @@ static uint64_t float_bits(unsigned type, double value)
 static ir_ref build_division(const struct builder *builder, enum ir_op op, ir_ref a, ir_ref b)
 {
     uint8_t type = build_type_of(builder, a);
-    build_check(builder, FW_WASM_DIVIDE_BY_ZERO, build_test(builder, IR_EQ, b, 0));
+    build_check(builder, FW_WASM_TRAP_DIVIDE_BY_ZERO, build_test(builder, IR_EQ, b, 0));
     if (op == IR_SDIV) {
         ir_ref is_least = build_test(builder, IR_EQ, a, sign_bit(type));
         ir_ref negates = build_test(builder, IR_EQ, b, UINT64_MAX);
-        build_check(builder, FW_WASM_OVERFLOW,
+        build_check(builder, FW_WASM_TRAP_OVERFLOW,
                     BUILD(builder, IR_AND, IR_I32, 0, is_least, negates));
     } else if (op == IR_SREM) {
         ir_ref negates = build_test(builder, IR_EQ, b, UINT64_MAX);
@@ -112,9 +112,9 @@ static ir_ref truncation(const struct builder *builder, uint8_t type, bool is_si
     ir_ref is_low = BUILD(builder, IR_CMP, IR_I32, is_inclusive ? IR_NOT_FLE : IR_NOT_FLT,
                           ir_constant(graph, from, float_bits(from, low)), a);
     if (!saturates) {
-        build_check(builder, FW_WASM_INVALID_CONVERSION, is_nan);
-        build_check(builder, FW_WASM_OVERFLOW, is_high);
-        build_check(builder, FW_WASM_OVERFLOW, is_low);
+        build_check(builder, FW_WASM_TRAP_INVALID_CONVERSION, is_nan);
+        build_check(builder, FW_WASM_TRAP_OVERFLOW, is_high);
+        build_check(builder, FW_WASM_TRAP_OVERFLOW, is_low);
         return truncated(builder, type, is_signed, a);
     }
     uint64_t least = is_signed ? sign_bit(type) : 0;

@@ -43,7 +43,7 @@ static ALWAYS_INLINE struct interp_frame *interp_push(const fw_wasm_function *fu
     struct interp_frame *frame = caller ? caller + 1 : engine->stack->frames;
     if (UNLIKELY(frame == engine->stack->frames + INTERP_MAX_FRAMES ||
                  slots - engine->stack->slots > INTERP_MAX_SLOTS - code->slot_count))
-        wasm_trap(function->instance, FW_WASM_STACK_EXHAUSTED);
+        wasm_trap(function->instance, FW_WASM_TRAP_STACK_EXHAUSTED);
     frame->caller = caller;
     atomic_store_explicit(&frame->pc, pc, memory_order_relaxed);
     frame->stack = stack;

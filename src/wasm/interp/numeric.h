@@ -40,7 +40,7 @@ DEFINE_BITS(u64, u64) DEFINE_BITS(s64, u64) DEFINE_BITS(f64, u64)
     X(T##_LE_S, S, u32, a <= b)     X(T##_LE_U, U, u32, a <= b) \
     X(T##_GE_S, S, u32, a >= b)     X(T##_GE_U, U, u32, a >= b)
 
-#define DIVIDING(expression) (UNLIKELY(b == 0) ? (TRAP(FW_WASM_DIVIDE_BY_ZERO), 0) : (expression))
+#define DIVIDING(expression) (UNLIKELY(b == 0) ? (TRAP(FW_WASM_TRAP_DIVIDE_BY_ZERO), 0) : (expression))
 
 #define INTERP_INTEGER_BINARIES_OF(X, T, U, S, BITS) \
     X(T##_ADD, U, U, a + b)         X(T##_SUB, U, U, a - b)         X(T##_MUL, U, U, a * b) \
@@ -54,7 +54,7 @@ DEFINE_BITS(u64, u64) DEFINE_BITS(s64, u64) DEFINE_BITS(f64, u64)
     X(T##_REM_U, U, U, DIVIDING(a % b)) \
     X(T##_REM_S, S, S, DIVIDING(b == -1 ? 0 : a % b)) \
     X(T##_DIV_S, S, S, \
-      DIVIDING(b == -1 && a == INT##BITS##_MIN ? (TRAP(FW_WASM_OVERFLOW), 0) : a / b))
+      DIVIDING(b == -1 && a == INT##BITS##_MIN ? (TRAP(FW_WASM_TRAP_OVERFLOW), 0) : a / b))
 
 /* The sum of a NaN and anything is a quiet NaN. The C library may round one without quieting it. */
 #define ROUNDED(function) (isnan(a) ? a + a : function(a))
@@ -81,7 +81,7 @@ DEFINE_BITS(u64, u64) DEFINE_BITS(s64, u64) DEFINE_BITS(f64, u64)
 #define IS_INSIDE(low, high) (((double)a >= (low) || (double)a > (low) - 1) && (double)a < (high))
 #define INTERP_TRUNCATION(X, T, from, F, R, low, high, greatest) \
     X(T##_TRUNC_##from, F, R, LIKELY(IS_INSIDE(low, high)) ? (R)a \
-        : (TRAP(isnan(a) ? FW_WASM_INVALID_CONVERSION : FW_WASM_OVERFLOW), (R)0)) \
+        : (TRAP(isnan(a) ? FW_WASM_TRAP_INVALID_CONVERSION : FW_WASM_TRAP_OVERFLOW), (R)0)) \
     X(T##_TRUNC_SAT_##from, F, R, \
       IS_INSIDE(low, high) ? (R)a : isnan(a) ? 0 : a < 0 ? (R)(low) : (greatest))
 

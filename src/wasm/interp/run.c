@@ -68,12 +68,12 @@ static ALWAYS_INLINE const fw_wasm_function *indirect_target(fw_wasm_instance *i
 {
     const struct wasm_table *table = *(struct wasm_table **)wasm_field(instance, pc[4]);
     if (UNLIKELY(index >= table->size))
-        wasm_trap(instance, FW_WASM_UNDEFINED_ELEMENT);
+        wasm_trap(instance, FW_WASM_TRAP_UNDEFINED_ELEMENT);
     const fw_wasm_function *function = (fw_wasm_function *)table->elements[index];
     if (UNLIKELY(!function))
-        wasm_trap(instance, FW_WASM_NULL_ELEMENT);
+        wasm_trap(instance, FW_WASM_TRAP_NULL_ELEMENT);
     if (UNLIKELY(function->signature != pc[3]))
-        wasm_trap(instance, FW_WASM_SIGNATURE_MISMATCH);
+        wasm_trap(instance, FW_WASM_TRAP_SIGNATURE_MISMATCH);
     return function;
 }
 
@@ -112,7 +112,7 @@ static ALWAYS_INLINE const fw_wasm_function *indirect_target(fw_wasm_instance *i
         stored value; \
         uint64_t address = SLOT(2) + pc[3]; \
         if (UNLIKELY(address + sizeof value > memory_size)) \
-            TRAP(FW_WASM_MEMORY_BOUNDS); \
+            TRAP(FW_WASM_TRAP_MEMORY_BOUNDS); \
         action; \
         NEXT(4); \
     }
@@ -155,7 +155,7 @@ static NOINLINE void interpret(const fw_wasm_function *callee, const struct inte
     const struct interp_frame *below = interp_innermost(engine);
     uint64_t *slots = interp_free_slots(engine);
     if ((uintptr_t)stack < engine->stack_limit)
-        TRAP(FW_WASM_STACK_EXHAUSTED);
+        TRAP(FW_WASM_TRAP_STACK_EXHAUSTED);
     if (exit) {
         interp_push_exit(exit, slots, stack);
     } else {
@@ -185,7 +185,7 @@ enter:
     INTERP_COMPARES(BRANCH) WASM_LOADS(LOAD) WASM_STORES(STORE)
     // NOLINTEND(bugprone-signed-char-misuse,cert-str34-c)
 UNREACHABLE:
-    TRAP(FW_WASM_UNREACHABLE);
+    TRAP(FW_WASM_TRAP_UNREACHABLE);
     // clang-format on
 I64_CONST:
     memcpy(&SLOT(1), pc + 2, sizeof *slots);

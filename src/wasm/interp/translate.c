@@ -541,6 +541,6 @@ struct interp_code *interp_translate(fw_wasm_instance *instance, uint32_t functi
     vector_deinit(&t.words);
     vector_deinit(&t.places);
     if (!code)
-        wasm_trap(instance, FW_WASM_OUT_OF_MEMORY);
+        wasm_trap(instance, FW_WASM_TRAP_OUT_OF_MEMORY);
     return code;
 }

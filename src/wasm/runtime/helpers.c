@@ -23,7 +23,7 @@ bool wasm_memory_grow(struct wasm_memory *memory, uint64_t pages)
 static uint8_t *bytes_at(fw_wasm_instance *instance, uint64_t address, uint64_t size)
 {
     if (UNLIKELY(address + size > instance->memory->size))
-        wasm_trap(instance, FW_WASM_MEMORY_BOUNDS);
+        wasm_trap(instance, FW_WASM_TRAP_MEMORY_BOUNDS);
     return instance->base + address;
 }
 
@@ -32,7 +32,7 @@ static uint64_t *elements_at(fw_wasm_instance *instance, uint32_t index, uint64_
 {
     const struct wasm_table *table = *wasm_table_at(instance, index);
     if (UNLIKELY(first + count > table->size))
-        wasm_trap(instance, FW_WASM_TABLE_BOUNDS);
+        wasm_trap(instance, FW_WASM_TRAP_TABLE_BOUNDS);
     return table->elements + first;
 }
 
@@ -62,7 +62,7 @@ HELPER(MEMORY_FILL)
 HELPER(MEMORY_INIT)
 {
     if (b + c > instance->data_sizes[index])
-        wasm_trap(instance, FW_WASM_MEMORY_BOUNDS);
+        wasm_trap(instance, FW_WASM_TRAP_MEMORY_BOUNDS);
     memcpy(bytes_at(instance, a, c), instance->module->decoded.data.items[index].data + b, c);
     return 0;
 }
@@ -126,7 +126,7 @@ HELPER(TABLE_COPY)
 HELPER(TABLE_INIT)
 {
     if (b + c > instance->element_sizes[index])
-        wasm_trap(instance, FW_WASM_TABLE_BOUNDS);
+        wasm_trap(instance, FW_WASM_TRAP_TABLE_BOUNDS);
     uint64_t *elements = elements_at(instance, second, a, c);
     const struct wasm_constant *source = instance->module->decoded.elements.items[index].elements;
     for (uint64_t i = 0; i < c; i++)

@@ -14,7 +14,7 @@ void wasm_call_host(const fw_wasm_function *function, uint64_t *values)
     fw_error error;
     error.message[0] = 0;
     if (function->host->call(function->host->context, instance, (fw_wasm_value *)values, &error))
-        wasm_trap_with(instance->engine, FW_WASM_HOST_FAILED, error.message);
+        wasm_trap_with(instance->engine, FW_WASM_TRAP_HOST_FAILED, error.message);
     const struct wasm_signature *signature = wasm_function_type(function);
     wasm_narrow(values, signature->results, signature->result_count);
 }

@@ -15,18 +15,18 @@ struct wasm_catcher {
 };
 
 static const char *const causes[] = {
-    [FW_WASM_UNREACHABLE] = "unreachable",
-    [FW_WASM_MEMORY_BOUNDS] = "out of bounds memory access",
-    [FW_WASM_TABLE_BOUNDS] = "out of bounds table access",
-    [FW_WASM_UNDEFINED_ELEMENT] = "undefined element: an indirect call is outside its table",
-    [FW_WASM_NULL_ELEMENT] = "uninitialized element: an indirect call of null",
-    [FW_WASM_SIGNATURE_MISMATCH] = "indirect call type mismatch",
-    [FW_WASM_DIVIDE_BY_ZERO] = "integer divide by zero",
-    [FW_WASM_OVERFLOW] = "integer overflow",
-    [FW_WASM_INVALID_CONVERSION] = "invalid conversion to integer",
-    [FW_WASM_STACK_EXHAUSTED] = "call stack exhausted",
-    [FW_WASM_OUT_OF_MEMORY] = "out of memory",
-    [FW_WASM_HOST_FAILED] = "a host function failed",
+    [FW_WASM_TRAP_UNREACHABLE] = "unreachable",
+    [FW_WASM_TRAP_MEMORY_BOUNDS] = "out of bounds memory access",
+    [FW_WASM_TRAP_TABLE_BOUNDS] = "out of bounds table access",
+    [FW_WASM_TRAP_UNDEFINED_ELEMENT] = "undefined element: an indirect call is outside its table",
+    [FW_WASM_TRAP_NULL_ELEMENT] = "uninitialized element: an indirect call of null",
+    [FW_WASM_TRAP_SIGNATURE_MISMATCH] = "indirect call type mismatch",
+    [FW_WASM_TRAP_DIVIDE_BY_ZERO] = "integer divide by zero",
+    [FW_WASM_TRAP_OVERFLOW] = "integer overflow",
+    [FW_WASM_TRAP_INVALID_CONVERSION] = "invalid conversion to integer",
+    [FW_WASM_TRAP_STACK_EXHAUSTED] = "call stack exhausted",
+    [FW_WASM_TRAP_OUT_OF_MEMORY] = "out of memory",
+    [FW_WASM_TRAP_HOST_FAILED] = "a host function failed",
 };
 
 static _Noreturn void leave(fw_wasm *engine, fw_wasm_trap trap)
@@ -55,7 +55,7 @@ void wasm_exit(fw_wasm_instance *instance, uint32_t code)
     struct wasm_trap_record *last = &instance->engine->last;
     error_set(&last->error, FW_NO_OFFSET, "the program has exited with status %u", code);
     last->address_count = 0;
-    leave(instance->engine, (fw_wasm_trap){FW_WASM_EXITED, .exit_code = code});
+    leave(instance->engine, (fw_wasm_trap){FW_WASM_TRAP_EXITED, .exit_code = code});
 }
 
 /* False if some are left out. */

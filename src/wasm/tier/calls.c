@@ -88,7 +88,7 @@ static void make_call(void *argument)
     const struct call *call = argument;
     fw_wasm_instance *instance = call->function->instance;
     if ((uintptr_t)__builtin_frame_address(0) < instance->stack_limit)
-        wasm_trap(instance, FW_WASM_STACK_EXHAUSTED);
+        wasm_trap(instance, FW_WASM_TRAP_STACK_EXHAUSTED);
     interp_call(call->function, call->values);
 }
 

@@ -123,7 +123,7 @@ static fw_exit_end resume(void *context, fw_exit *exit)
 static void fail_to_resume(void *context, fw_exit *exit, fw_status status, const fw_error *error)
 {
     (void)context, (void)exit, (void)status;
-    wasm_trap_with(tier_running, FW_WASM_OUT_OF_MEMORY, error->message);
+    wasm_trap_with(tier_running, FW_WASM_TRAP_OUT_OF_MEMORY, error->message);
 }
 
 /* ---- Faults ---- */
@@ -150,7 +150,7 @@ static UNSANITIZED fw_verdict claim(void *context, fw_fault *fault)
         return FW_FAULT_PASS;
     registers[REG_RSP] -= (greg_t)sizeof(uintptr_t);
     *(uintptr_t *)registers[REG_RSP] = (uintptr_t)fault->pc + 1;
-    registers[REG_RSI] = FW_WASM_MEMORY_BOUNDS;
+    registers[REG_RSI] = FW_WASM_TRAP_MEMORY_BOUNDS;
     fw_fault_set_pc(fault, (const void *)tier_trap);
     return FW_FAULT_RESUME;
 }

@@ -119,7 +119,7 @@ void dumps_report_failure(const struct tiering *tiering, const struct tier_unit 
 }
 
 static void dump_in_crash(const struct tiering *tiering, const struct tier_unit *unit,
-                          fw_dump *report)
+                          fw_crash_dump *report)
 {
     char ending[64];
     snprintf(ending, sizeof ending, "%u-%u.fwdump", unit->function, unit->loop);
@@ -128,12 +128,12 @@ static void dump_in_crash(const struct tiering *tiering, const struct tier_unit 
     if (create_with_code(unit, &dump, NULL) == FW_OK &&
         add_inputs(tiering, unit, dump, NULL) == FW_OK) {
         const void *bytes = fw_replay_bytes(dump, &size);
-        fw_dump_file(report, ending, bytes, size);
+        fw_crash_dump_file(report, ending, bytes, size);
     }
     fw_replay_destroy(dump);
 }
 
-void dumps_agent(void *context, fw_dump *dump, const fw_fault *fault)
+void dumps_agent(void *context, fw_crash_dump *dump, const fw_fault *fault)
 {
     const struct tiering *tiering = context;
     const void *addresses[SEARCHED_FRAMES];

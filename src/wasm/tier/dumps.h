@@ -18,6 +18,6 @@ void dumps_report_failure(const struct tiering *tiering, const struct tier_unit 
                           fw_replay *dump, const fw_error *failure);
 
 /* For a crash: dumps the compilations on the faulting stack. The context is the tiering. */
-fw_dump_agent dumps_agent;
+fw_crash_agent dumps_agent;
 
 #endif

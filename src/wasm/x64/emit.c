@@ -373,7 +373,7 @@ void x64_emit(struct x64_function *function, struct x64_templates *templates, st
         emit_trap(&writing, trap);
     if (overflow) {
         add_step(&writing, X64_FRAMELESS, 0);
-        emit_trap(&writing, (struct trap){overflow, FW_WASM_STACK_EXHAUSTED, 0});
+        emit_trap(&writing, (struct trap){overflow, FW_WASM_TRAP_STACK_EXHAUSTED, 0});
     }
     x64_encode(writing.assembler, ZYDIS_MNEMONIC_INT3, NULL, 0);
     if (writing.exits.count > 0)
