@@ -51,7 +51,7 @@ class SignalPath(Case):
 
     def test_the_crash_handlers_call_only_allowed_functions(self):
         header = (SOURCE / "include/framewright/crash.h").read_text()
-        roots = re.findall(r"\b(fw_(?:phase_[el]|dump_[tf]|fault_[bs]|crash_[er][vp])\w*)\(",
+        roots = re.findall(r"\b(fw_(?:phase_[el]|crash_dump_[tf]|fault_[bs]|crash_[er][vp])\w*)\(",
                            header)
         reached = self.reached_from("deliver_fatal_signal", "deliver_report_signal",
                                     "fw_crash_report", "fw_protected_call", *roots,
