@@ -4,11 +4,9 @@
 
 #include <dlfcn.h>
 
+#include "base/error.h"
+#include "jit/range_tails.h"
 #include "jit/search_table.h"
-
-struct frame_bases {
-    void *text, *data, *function;
-};
 
 /* Those that the program is linked with, if any. */
 void linked_register(const void *frames) __asm__("__register_frame") __attribute__((weak));
@@ -21,12 +19,6 @@ const void *linked_find(uintptr_t pc, struct frame_bases *bases) __asm__("_Unwin
 #pragma weak dlerror
 
 enum { MAX_UNWINDERS = 3 };
-
-struct unwinder {
-    __typeof__(linked_register) *add, *remove;
-    __typeof__(linked_find) *find;
-    bool takes_sections; /* as libgcc does; LLVM's takes one FDE */
-};
 
 static struct unwinders {
     bool are_found;
@@ -101,38 +93,53 @@ bool exceptions_can_add(const fw_jit *jit, fw_code *batch)
     return true;
 }
 
-static void register_run(const struct unwinder *unwinder, struct run run, bool is_added)
+/* Calls the unwinder's `add` or `remove` with the run's section, or else with each of its FDEs. */
+static void pass_run(const struct unwinder *unwinder, void (*call)(const void *frames),
+                     struct run run)
 {
     for (uint32_t i = 0; i < run.count; i++) {
-        const struct generated_function *function = &run.functions[i];
-        if (function->fde == 0)
+        if (run.functions[i].fde == 0)
             continue;
-        (is_added ? unwinder->add : unwinder->remove)(function_fde(function));
-        if (!unwinder->takes_sections)
-            continue;
-        /* libgcc sorts what is new at the next lookup. Left to a throw, that can take minutes. */
-        struct frame_bases bases;
-        if (is_added)
-            unwinder->find((uintptr_t)function->start, &bases);
-        return;
+        call(function_fde(&run.functions[i]));
+        if (unwinder->takes_sections)
+            return;
     }
 }
 
-static void register_with_all(struct run run, bool is_added)
+/* False if memory ran out. The run must be deregistered then too. */
+static bool register_run(const fw_jit *jit, struct run run)
 {
-    for (unsigned i = 0; i < unwinders.count; i++)
-        register_run(&unwinders.items[i], run, is_added);
+    bool is_whole = true;
+    run.functions[0].flags |= GENERATED_IS_REGISTERED;
+    for (unsigned i = 0; i < unwinders.count; i++) {
+        const struct unwinder *unwinder = &unwinders.items[i];
+        pass_run(unwinder, unwinder->add, run);
+        if (unwinder->takes_sections)
+            is_whole &= range_tail_add_if_lost(jit, unwinder, run);
+    }
+    return is_whole;
 }
 
-void exceptions_add(const fw_jit *jit, fw_code *batch)
+static void deregister_run(struct run run)
+{
+    for (unsigned i = 0; i < unwinders.count; i++) {
+        pass_run(&unwinders.items[i], unwinders.items[i].remove, run);
+        range_tail_remove(&unwinders.items[i], run);
+    }
+}
+
+fw_status exceptions_add(const fw_jit *jit, fw_code *batch, fw_error *error)
 {
     struct run run;
+    bool is_whole = true;
     for (uint32_t index = 0; batch_next_run(batch, &index, &run);) {
-        if (UNLIKELY(!search_table_add(jit, run))) {
-            run.functions[0].flags |= GENERATED_IS_REGISTERED;
-            register_with_all(run, true);
-        }
+        if (UNLIKELY(!search_table_add(jit, run)))
+            is_whole &= register_run(jit, run);
     }
+    if (LIKELY(is_whole))
+        return FW_OK;
+    exceptions_remove(jit, batch);
+    return FAIL_MEMORY(error);
 }
 
 void exceptions_remove(const fw_jit *jit, fw_code *batch)
@@ -140,7 +147,7 @@ void exceptions_remove(const fw_jit *jit, fw_code *batch)
     struct run run;
     for (uint32_t index = 0; batch_next_run(batch, &index, &run);) {
         if (UNLIKELY(run.functions[0].flags & GENERATED_IS_REGISTERED))
-            register_with_all(run, false);
+            deregister_run(run);
         else
             search_table_remove(jit, run);
     }

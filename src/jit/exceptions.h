@@ -11,7 +11,7 @@ bool exceptions_can_add(const fw_jit *jit, fw_code *batch);
 /* Lets go of the lock meanwhile. */
 void exceptions_find_unwinders(void);
 
-void exceptions_add(const fw_jit *jit, fw_code *batch);
+fw_status exceptions_add(const fw_jit *jit, fw_code *batch, fw_error *error);
 void exceptions_remove(const fw_jit *jit, fw_code *batch);
 
 #endif

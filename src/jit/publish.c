@@ -33,10 +33,13 @@ static void note_in_journal(const char *kind, const fw_code *batch)
 static fw_status add_batch(fw_jit *jit, fw_code *batch, fw_error *error)
 {
     TRY(index_add(jit, batch, error));
-    fw_status status = UNLIKELY(jit->tools) ? tell_tools(jit, batch, error) : FW_OK;
-    if (status == FW_OK)
-        exceptions_add(jit, batch);
-    else
+    fw_status status = exceptions_add(jit, batch, error);
+    if (status == FW_OK && UNLIKELY(jit->tools)) {
+        status = tell_tools(jit, batch, error);
+        if (status != FW_OK)
+            exceptions_remove(jit, batch);
+    }
+    if (status != FW_OK)
         index_remove(jit, batch);
     return status;
 }

@@ -158,9 +158,6 @@ fw_status ready_table_entry(const struct ready_table *table, uint64_t start, uin
     *entry = cfi_entry_of(section, &fde);
     bytes_slice(writer_bytes(scratch), 0, initial_size, &entry->initial_program);
     bytes_slice(writer_bytes(scratch), initial_size, scratch->size - initial_size, &entry->program);
-    entry->personality = pointers.personality.value;
-    entry->personality_form = pointers.personality.encoding & DW_EH_PE_indirect;
-    entry->lsda = pointers.lsda.value;
-    entry->lsda_form = pointers.lsda.encoding & DW_EH_PE_indirect;
+    cfi_entry_set_pointers(entry, &pointers);
     return FW_OK;
 }

@@ -36,6 +36,16 @@ struct cfi_entry {
 /* Without the personality and the LSDA. The CIE's code alignment is 1. */
 struct cfi_entry cfi_entry_of(const struct cfi_section *section, const struct fde *fde);
 
+/* Adds those two, as absolute addresses. */
+static inline void cfi_entry_set_pointers(struct cfi_entry *entry,
+                                          const struct fde_pointers *pointers)
+{
+    entry->personality = pointers->personality.value;
+    entry->personality_form = pointers->personality.encoding & DW_EH_PE_indirect;
+    entry->lsda = pointers->lsda.value;
+    entry->lsda_form = pointers->lsda.encoding & DW_EH_PE_indirect;
+}
+
 /* All zeroes but `out` begins a section whose pointers are absolute, so it can be moved. */
 struct cfi_writer {
     struct writer *out;
