@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/kernel.h"
 #include "jit/code_writer.h"
 #include "jit/index.h"
 #include "jit/jitdump.h"
@@ -154,15 +155,29 @@ void memory_wipe(fw_jit *jit)
     space_map_code(jit->code.memory, size, PROT_READ | PROT_EXEC);
 }
 
+/* PR_SET_MDWE, a seccomp filter or a security module may forbid it. */
+static bool pages_can_become_executable(void)
+{
+    void *page = kernel_map(MIN_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!page)
+        return false;
+    bool is_allowed = mprotect(page, MIN_PAGE_SIZE, PROT_READ | PROT_EXEC) == 0;
+    kernel_unmap(page, MIN_PAGE_SIZE);
+    return is_allowed;
+}
+
+/* The kernel tells perf of any change of protection, so this makes one and undoes it. Taking away
+ * the right to read is the second choice, because it uses up one of the protection keys. */
 void memory_show_to_perf(const fw_jit *jit)
 {
+    int meanwhile = pages_can_become_executable() ? PROT_READ : PROT_EXEC;
     uint64_t start = jit->space->code_start;
     for (size_t i = 0; i <= jit->reservations.count; i++) {
         struct extent next =
             i < jit->reservations.count
                 ? jit->reservations.items[i]
                 : (struct extent){jit->space->code_start + jit->space->code_size, 0};
-        mprotect(pointer_at(start), (size_t)(next.start - start), PROT_READ);
+        mprotect(pointer_at(start), (size_t)(next.start - start), meanwhile);
         mprotect(pointer_at(start), (size_t)(next.start - start), PROT_READ | PROT_EXEC);
         start = next.start + next.size;
     }
