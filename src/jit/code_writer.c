@@ -8,15 +8,12 @@
 #include "arch/native.h"
 #include "base/error.h"
 #include "base/kernel.h"
-#include "jit/own_file.h"
 
 /* musl has no kernel headers. */
 enum {
     MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE = 1 << 5,
     MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE = 1 << 6,
 };
-
-static struct own_file own_memory;
 
 /* The caches are shared, but another processor may have fetched the old instructions already. */
 void code_synchronize(const void *address, size_t size)
@@ -29,12 +26,18 @@ void code_synchronize(const void *address, size_t size)
         KERNEL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
 }
 
-/* A sandbox may lack /proc, and a kernel may be set to refuse such writes. */
+/* A sandbox may lack /proc, and a kernel may be set to refuse such writes.
+ *
+ * The descriptor is not kept for the next write. A child of _Fork or clone runs no fork handlers,
+ * so it would inherit the descriptor, and could write anywhere in this process through it. */
 static bool write_through_kernel(uint8_t *address, struct bytes bytes)
 {
-    if ((!own_file_is_open(&own_memory) &&
-         own_file_open(&own_memory, "/proc/thread-self/mem", O_WRONLY) != 0) ||
-        KERNEL(SYS_pwrite64, own_memory.fd, bytes.data, bytes.size, address) != (long)bytes.size)
+    long fd = KERNEL(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    long written = KERNEL(SYS_pwrite64, fd, bytes.data, bytes.size, address);
+    KERNEL(SYS_close, fd);
+    if (written != (long)bytes.size)
         return false;
     code_synchronize(address, bytes.size);
     return true;
@@ -89,9 +92,4 @@ fw_status code_replace(uint8_t *address, struct bytes bytes, fw_error *error)
                    errno == ENOMEM ? " (see vm.max_map_count)" : "");
     kernel_unmap(copy, size);
     return status;
-}
-
-void code_writer_close(void)
-{
-    own_file_close(&own_memory);
 }

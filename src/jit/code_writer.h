@@ -17,7 +17,4 @@ fw_status code_replace(uint8_t *address, struct bytes bytes, fw_error *error);
 /* Has every thread fetch these instructions afresh. It needs no lock. */
 void code_synchronize(const void *address, size_t size);
 
-/* For the end, and for a forked child, which must not keep a way into its parent. */
-void code_writer_close(void);
-
 #endif

@@ -5,7 +5,6 @@
 
 #include "arch/native.h"
 #include "base/error.h"
-#include "jit/code_writer.h"
 #include "jit/gdb.h"
 #include "jit/interpreters.h"
 #include "jit/memory.h"
@@ -47,7 +46,6 @@ unsigned jit_tools(const fw_jit *jit)
 
 static void start_child(void)
 {
-    code_writer_close();
     perf_close();
     for (fw_jit *jit = first; jit; jit = jit->next) {
         interpreters_after_fork(jit);
@@ -171,10 +169,8 @@ void fw_jit_destroy(fw_jit *jit)
     while (*link != jit)
         link = &(*link)->next;
     *link = jit->next;
-    if (!first) {
-        code_writer_close();
+    if (!first)
         interpreters_close();
-    }
     jit_unlock();
 
     ranges_deinit(&jit->code);

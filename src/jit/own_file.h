@@ -10,6 +10,7 @@ struct own_file {
     long fd;
     uint32_t pid;
     uint64_t device, inode;
+    long mark;
 };
 
 /* Each returns 0 or a negated errno value. */

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -123,6 +124,29 @@ static void writing_needs_no_descriptor_and_spares_the_programs(void **unused)
     assert_int_equal(status, 0);
 }
 
+static void a_child_without_fork_handlers_cannot_write_into_its_parent(void **unused)
+{
+    (void)unused;
+    static volatile char secret = 'p';
+    make_constant(1);
+    pid_t child = _Fork();
+    if (child == 0) {
+        struct stat proc;
+        struct stat file;
+        EXPECT(stat("/proc/self", &proc) == 0);
+        for (int number = 0; number < 1024; number++) {
+            if (fstat(number, &file) == 0 && file.st_dev == proc.st_dev &&
+                pwrite(number, "c", 1, (off_t)(uintptr_t)&secret) == 1)
+                break;
+        }
+        _exit(0);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_int_equal(secret, 'p');
+}
+
 static atomic_bool is_done;
 static atomic_long changes_seen;
 
@@ -190,6 +214,7 @@ int main(void)
         JIT_TEST(released_memory_is_used_again),
         JIT_TEST(after_a_fork_neither_changes_the_others_code),
         JIT_TEST(writing_needs_no_descriptor_and_spares_the_programs),
+        JIT_TEST(a_child_without_fork_handlers_cannot_write_into_its_parent),
         JIT_TEST(a_patch_across_two_pages_is_seen_whole),
         JIT_TEST(misuse_is_refused),
     };

@@ -1,6 +1,8 @@
 /* Programs for gdb, perf and the profiler to look at: scenarios NAME [PLACEMENT] */
 #include <pthread.h>
 #include <signal.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -140,6 +142,34 @@ static void forked(void)
     printf("%d\n", child);
 }
 
+/* No page may become executable, as under systemd's MemoryDenyWriteExecute. */
+static void forked_under_mdwe(void)
+{
+    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1, UNSUPPORTED = 77 };
+    if (prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0L, 0L, 0L) != 0)
+        _exit(UNSUPPORTED);
+    forked();
+}
+
+/* Standard error is closed when the map is opened. Later the map's number goes to a descriptor that
+ * the program has opened for the same file, which no inode tells from ours. */
+static void descriptors_reused(void)
+{
+    enum { NUMBERS = 64 };
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    close(STDERR_FILENO);
+    MUST(fw_jit_enable(jit, FW_JIT_PERF_MAP, &error));
+    make("first", NULL, 1, NULL);
+    fputs("1000 10 printed\n", stderr);
+    closefrom(STDERR_FILENO);
+    for (int number = STDERR_FILENO; number < NUMBERS; number++)
+        EXPECT(open(path, O_RDWR) == number);
+    make("second", NULL, 2, NULL);
+    for (int number = STDERR_FILENO; number < NUMBERS; number++)
+        EXPECT(lseek(number, 0, SEEK_CUR) == 0);
+}
+
 /* A batch in one allocation, each function calling the next. The first two touch, and the last
  * comes after a small hole. */
 static void touching(void)
@@ -247,6 +277,8 @@ int main(int count, char **arguments)
                      {"enabled_late", enabled_late},
                      {"reused", reused},
                      {"forked", forked},
+{"forked_under_mdwe", forked_under_mdwe},
+{"descriptors_reused", descriptors_reused},
                      {"oddly_named", oddly_named},
                      {"interpreted", interpreted},
                      {"touching", touching},

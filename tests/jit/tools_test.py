@@ -118,6 +118,18 @@ class Perf(Tools):
         self.assertEqual(self.take_maps(printed), [["shared", "parents"], ["shared", "childs"]])
         self.assertEqual(*self.expect_mostly(stacks, "busy shared", least=60))
 
+    def test_a_child_keeps_its_code_where_no_page_may_become_executable(self):
+        if run(self.program, "forked_under_mdwe", status=None).returncode == 77:
+            self.skipTest("PR_SET_MDWE needs Linux 6.3")
+        stacks, printed = perf_stacks(self.folder, self.program, "forked_under_mdwe", inject=False,
+                                      FRAMEWRIGHT_JIT="perf-map")
+        self.assertEqual(self.take_maps(printed), [["shared", "parents"], ["shared", "childs"]])
+        self.assertEqual(*self.expect_mostly(stacks, "busy shared", least=60))
+
+    def test_the_map_file_shares_no_descriptor_with_the_program(self):
+        printed = run(self.program, "descriptors_reused").stdout
+        self.assertEqual(self.take_maps(printed), [["first", "second"]])
+
     def test_a_child_has_a_jitdump_file_of_its_own(self):
         stacks, printed = perf_stacks(self.folder, self.program, "forked",
                                       FRAMEWRIGHT_JIT="jitdump")
