@@ -215,11 +215,13 @@ typedef struct fw_deopt_thread_options {
     const void *stack_top;
 } fw_deopt_thread_options;
 
-/* Before it runs compiled code. From then on it polls or parks, or others wait for it. */
+/* Before it runs compiled code, and on the stack where it will. From then on it polls or parks, or
+ * others wait for it. While it is on another stack, such as a fiber's, collections fail and invalid
+ * units are kept. Once compiled code has been seen on another, they do until it detaches. */
 FW_API fw_status fw_deopt_attach(fw_deopt *deopt, const fw_deopt_thread_options *options,
                                  fw_deopt_thread **thread, fw_error *error);
 
-/* With no compiled frame on its stack. It releases the kept exits. A thread's end does this too. */
+/* With no compiled frame on any stack. It releases the kept exits. A thread's end does this too. */
 FW_API void fw_deopt_detach(fw_deopt_thread *thread);
 
 /* The poll of the interpreter and of other C. Call it when the poll word is set. */

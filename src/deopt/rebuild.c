@@ -116,7 +116,6 @@ static fw_status make_room(fw_deopt_thread *thread, struct machine *machine, siz
                            fw_error *error)
 {
     size_t limit = thread->deopt->options.storage_limit;
-    storage_drop_up_to(&thread->storage, machine);
     if (UNLIKELY(thread->storage.used + size > limit))
         scan_stack(thread, machine, &(struct scan){0}, NULL);
     return thread->storage.used + size <= limit
@@ -133,10 +132,14 @@ fw_status rebuild(fw_deopt_thread *thread, const struct state_head *state, struc
     size_t size = sizeof **rebuilt + state->frame_count * sizeof(fw_exit_frame) +
                   state->object_count * sizeof(fw_exit_object) +
                   state->value_count * sizeof(fw_value);
+    bool is_on_fiber = !home_stack_holds(&thread->home, machine_sp(source.machine));
+    thread->has_run_on_fiber |= is_on_fiber;
+    storage_drop_up_to(&thread->storage, source.machine, is_on_fiber);
     TRY(make_room(thread, source.machine, size, error));
     struct rebuilt *block = *rebuilt = storage_take(&thread->storage, source.machine, size);
     if (!block)
         return FAIL_MEMORY(error);
+    block->is_on_fiber = is_on_fiber;
     block->exit = *exit;
     block->exit.frames = (fw_exit_frame *)(block + 1);
     block->exit.frame_count = state->frame_count;

@@ -1,5 +1,6 @@
 #include "deopt/runtime.h"
 
+#include "deopt/forks.h"
 #include "deopt/unit.h"
 
 enum { DEFAULT_STORAGE_LIMIT = 16 << 20 };
@@ -13,7 +14,7 @@ fw_status fw_deopt_create(fw_jit *jit, const fw_deopt_options *options, fw_deopt
     if (!jit || !own.resume || !own.fail)
         return FAIL(error, FW_ERROR_ARGUMENT, "a runtime needs an fw_jit, `resume` and `fail`");
     own.storage_limit = own.storage_limit ?: DEFAULT_STORAGE_LIMIT;
-    fw_deopt *made = *deopt = malloc(sizeof *made);
+    fw_deopt *made = malloc(sizeof *made);
     if (!made)
         return FAIL_MEMORY(error);
     *made = (fw_deopt){jit, own, .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -24,6 +25,11 @@ fw_status fw_deopt_create(fw_jit *jit, const fw_deopt_options *options, fw_deopt
     list_init(&made->areas);
     list_init(&made->valid);
     list_init(&made->invalid);
+    if (!forks_add_runtime(made)) {
+        free(made);
+        return FAIL_MEMORY(error);
+    }
+    *deopt = made;
     return FW_OK;
 }
 
@@ -31,6 +37,7 @@ void fw_deopt_destroy(fw_deopt *deopt)
 {
     if (!deopt)
         return;
+    forks_remove_runtime(deopt);
     units_release(&deopt->invalid);
     units_release(&deopt->valid);
     pthread_mutex_destroy(&deopt->lock);

@@ -7,12 +7,15 @@
 
 #include "base/list.h"
 #include "deopt/encoding.h"
+#include "deopt/home_stack.h"
 
 struct fw_deopt {
     fw_jit *jit;
     fw_deopt_options options;
     size_t named_reasons;
     _Atomic uint64_t counts[FW_REASON_COUNT];
+
+    struct list link; /* among the process's runtimes; see forks.c */
 
     pthread_mutex_t lock;   /* of the rest, and of what says so in the other structs */
     pthread_cond_t changed; /* a thread has parked, left or resumed, or a collection has ended */
@@ -74,6 +77,9 @@ struct fw_deopt_thread {
     atomic_bool needs_scan;
     struct machine *parked_at;
     struct storage storage;
+    struct home_stack home;
+    /* Compiled code has been seen on another stack, where it may now be suspended. */
+    bool has_run_on_fiber;
     unsigned polls_to_scan; /* while the poll word stays set for a hold; otherwise 0 */
 
     /* With the lock. They change only while the thread is parked. */

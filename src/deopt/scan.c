@@ -11,6 +11,7 @@ struct scanner {
     struct walk walk;
     uint64_t *homes[FW_REGISTER_COUNT], *callers_homes[FW_REGISTER_COUNT];
     struct list *next_block;
+    bool has_seen_activation;
 };
 
 static void start(struct scanner *scanner, struct machine *machine)
@@ -94,36 +95,90 @@ static bool step_by_table(struct walk *walk)
                                walk->frame.found_by == FW_FOUND_BY_SIGNAL_FRAME);
 }
 
-fw_status scan_stack(fw_deopt_thread *thread, struct machine *innermost, const struct scan *scan,
-                     fw_error *error)
+struct home_stack scan_find_home(fw_deopt_thread *thread, struct machine *innermost)
 {
     struct scanner scanner = {.thread = thread};
-    const struct frame *frame = &scanner.walk.frame;
-    const uint64_t *sp = &frame->registers.value[NATIVE_SP];
-    uint64_t top = (uintptr_t)thread->options.stack_top ?: UINT64_MAX;
     start(&scanner, innermost);
-    for (bool is_after_stub = false; *sp < top;) {
+    uint64_t sp;
+    do
+        sp = scanner.walk.frame.registers.value[NATIVE_SP];
+    while (step_by_table(&scanner.walk));
+    return (struct home_stack){.root = sp,
+                               .is_outermost = scanner.walk.end == FW_END_OUTERMOST,
+                               .low = MIN(machine_sp(innermost), sp)};
+}
+
+static fw_status fail_on_fiber(fw_error *error)
+{
+    return FAIL(error, FW_ERROR_UNSUPPORTED,
+                "a thread is on another stack than the one where it attached, as on a fiber, so "
+                "not all of its frames can be found");
+}
+
+/* Tables lead no further than `last`, and the walk has not passed `stack_top`. */
+static fw_status judge_end(const struct scanner *scanner, const struct activation *last,
+                           uint64_t top, fw_error *error)
+{
+    fw_deopt_thread *thread = scanner->thread;
+    fw_walk_end end = scanner->walk.end;
+    bool is_outermost = end == FW_END_OUTERMOST;
+    if ((is_outermost || last->sp >= top) &&
+        home_stack_ends_at(&thread->home, last->sp, is_outermost))
+        return FW_OK;
+    if (is_outermost || !home_stack_holds(&thread->home, last->sp)) {
+        thread->has_run_on_fiber |= scanner->has_seen_activation;
+        return fail_on_fiber(error);
+    }
+    return FAIL(error, FW_ERROR_UNSUPPORTED,
+                "a stack cannot be walked past 0x%" PRIx64 ": %s; see `stack_top`", last->pc,
+                fw_walk_end_text(end == FW_END_NONE ? FW_END_NO_TABLE : end));
+}
+
+/* Only a frame that spans `stack_top` shows that the walk is on that stack. An sp above it may be
+ * a fiber's. */
+static fw_status visit_frames(struct scanner *scanner, const struct scan *scan, fw_error *error)
+{
+    const struct frame *frame = &scanner->walk.frame;
+    const uint64_t *sp = &frame->registers.value[NATIVE_SP];
+    const void *stack_top = scanner->thread->options.stack_top;
+    uint64_t top = stack_top ? (uintptr_t)stack_top : UINT64_MAX;
+    for (bool is_after_stub = false;;) {
         struct generated function;
-        struct activation found = {
-            own_unit_at(&scanner, &function), &function,          frame->registers.pc, *sp,
-            .homes = scanner.homes,           frame->interrupted, is_after_stub};
+        struct activation found = {.unit = own_unit_at(scanner, &function),
+                                   .function = &function,
+                                   .pc = frame->registers.pc,
+                                   .sp = *sp,
+                                   .homes = scanner->homes,
+                                   .is_interrupted = frame->interrupted,
+                                   .has_exited = is_after_stub};
+        scanner->has_seen_activation |= found.unit != NULL;
         if (scan->wants_homes)
-            find_callers_homes(&scanner);
-        if (!step_by_table(&scanner.walk) && scanner.walk.end != FW_END_OUTERMOST)
-            return FAIL(error, FW_ERROR_UNSUPPORTED,
-                        "a stack cannot be walked past 0x%" PRIx64 ": %s; see `stack_top`",
-                        found.pc, fw_walk_end_text(scanner.walk.end ?: FW_END_NO_TABLE));
-        if (scanner.walk.end == FW_END_OUTERMOST)
-            break;
+            find_callers_homes(scanner);
+        if (!step_by_table(&scanner->walk))
+            return judge_end(scanner, &found, top, error);
         found.cfa = *sp;
         if (found.unit && scan->visit)
             TRY(scan->visit(scan->context, &found, error));
         is_after_stub = found.pc - (uintptr_t)deopt_stubs_start <
                         (uintptr_t)deopt_stubs_end - (uintptr_t)deopt_stubs_start;
         if (is_after_stub)
-            mark_blocks(&scanner, found.cfa);
-        memcpy((void *)scanner.homes, (void *)scanner.callers_homes, sizeof scanner.homes);
+            mark_blocks(scanner, found.cfa);
+        if (found.sp <= top && top <= found.cfa && frame->found_by == FW_FOUND_BY_TABLE)
+            return FW_OK;
+        memcpy((void *)scanner->homes, (void *)scanner->callers_homes, sizeof scanner->homes);
     }
+}
+
+fw_status scan_stack(fw_deopt_thread *thread, struct machine *innermost, const struct scan *scan,
+                     fw_error *error)
+{
+    if (thread->has_run_on_fiber)
+        return FAIL(error, FW_ERROR_UNSUPPORTED,
+                    "a thread has run compiled code on another stack than the one where it "
+                    "attached, as on a fiber, and frames that are suspended there cannot be found");
+    struct scanner scanner = {.thread = thread};
+    start(&scanner, innermost);
+    TRY(visit_frames(&scanner, scan, error));
     drop_unseen_blocks(&scanner);
     return FW_OK;
 }

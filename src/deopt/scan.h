@@ -24,8 +24,11 @@ struct scan {
 };
 
 /* From the caller of a stub outwards; `visit` may be NULL. It also drops the rebuilt frames that
- * have been left behind. */
+ * have been left behind. It fails unless it has seen all of the thread's activations. */
 fw_status scan_stack(fw_deopt_thread *thread, struct machine *innermost, const struct scan *scan,
                      fw_error *error);
+
+/* On the thread itself, as it attaches. */
+struct home_stack scan_find_home(fw_deopt_thread *thread, struct machine *innermost);
 
 #endif

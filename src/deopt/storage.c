@@ -38,10 +38,11 @@ void fw_exit_release(fw_exit *exit)
         storage_give_back((struct rebuilt *)exit);
 }
 
-void storage_drop_up_to(struct storage *storage, const struct machine *machine)
+void storage_drop_up_to(struct storage *storage, const struct machine *machine, bool is_on_fiber)
 {
     LIST_FOR_EACH (struct rebuilt, block, &storage->running) {
-        if ((uintptr_t)block->machine > (uintptr_t)machine)
+        if ((uintptr_t)block->machine > (uintptr_t)machine ||
+            (block->machine != machine && (is_on_fiber || block->is_on_fiber)))
             break;
         storage_give_back(block);
     }
@@ -71,7 +72,7 @@ void storage_end(struct rebuilt *block, fw_exit_end end)
     struct storage *storage = block->storage;
     list_remove(&block->link);
     list_add_after(&storage->kept, &block->link);
-    storage_drop_up_to(storage, block->machine);
+    storage_drop_up_to(storage, block->machine, block->is_on_fiber);
     if (end != FW_EXIT_KEEP)
         storage_give_back(block);
 }

@@ -13,6 +13,7 @@ struct rebuilt {
     struct list link;
     struct storage *storage;
     const struct machine *machine;
+    bool is_on_fiber; /* its stub's frame is */
     size_t size, capacity;
     fw_exit_object *objects;
     size_t object_count; /* 0 once they are filled */
@@ -22,8 +23,9 @@ struct rebuilt {
 void storage_init(struct storage *storage);
 void storage_deinit(struct storage *storage);
 
-/* Drops the running blocks whose stubs lay at or below this one. */
-void storage_drop_up_to(struct storage *storage, const struct machine *machine);
+/* Drops the running blocks whose stubs lay at or below this one. Where fibers are involved, a lower
+ * address may be another stack's, so only the same address counts. */
+void storage_drop_up_to(struct storage *storage, const struct machine *machine, bool is_on_fiber);
 
 /* A running block of `size` bytes in all, or NULL if memory ran out. */
 struct rebuilt *storage_take(struct storage *storage, const struct machine *machine, size_t size);

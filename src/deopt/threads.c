@@ -1,6 +1,7 @@
 #include "deopt/threads.h"
 
 #include "deopt/reclaim.h"
+#include "deopt/scan.h"
 #include "deopt/storage.h"
 
 /* A call of fw_deopt_park or fw_deopt_unpark that has changed the thread's state. */
@@ -143,6 +144,14 @@ static __attribute__((used)) int cross_back_by_exception(int version, int action
     return PERSONALITY_CONTINUE;
 }
 
+/* A scan notes compiled frames on a fiber, which the thread may suspend before the next one. */
+static void park_anywhere(fw_deopt_thread *thread, struct machine *machine)
+{
+    if (UNLIKELY(!home_stack_holds(&thread->home, machine_sp(machine))))
+        scan_stack(thread, machine, &(struct scan){0}, NULL);
+    thread_park(thread, machine);
+}
+
 /* `machine` is NULL for the way out of a parking. */
 static NOINLINE void cross(void *argument, struct machine *machine)
 {
@@ -150,7 +159,7 @@ static NOINLINE void cross(void *argument, struct machine *machine)
     crossing->outer = crossings;
     crossings = crossing;
     if (machine)
-        thread_park(crossing->thread, machine);
+        park_anywhere(crossing->thread, machine);
     else
         thread_unpark(crossing->thread);
     NATIVE_SET_PERSONALITY(cross_back_by_exception);
@@ -187,6 +196,18 @@ static void create_end_key(void)
     has_end_key = pthread_key_create(&end_key, detach_all) == 0;
 }
 
+/* A thread that attaches again and again with one `stack_top` is walked once. */
+static void find_home(void *argument, struct machine *machine)
+{
+    static SIGNAL_SAFE_TLS const void *last_top;
+    static SIGNAL_SAFE_TLS struct home_stack last_home;
+    fw_deopt_thread *thread = argument;
+    if (!thread->options.stack_top || thread->options.stack_top != last_top)
+        last_home = scan_find_home(thread, machine);
+    last_top = thread->options.stack_top;
+    thread->home = last_home;
+}
+
 fw_status fw_deopt_attach(fw_deopt *deopt, const fw_deopt_thread_options *options,
                           fw_deopt_thread **thread, fw_error *error)
 {
@@ -203,6 +224,7 @@ fw_status fw_deopt_attach(fw_deopt *deopt, const fw_deopt_thread_options *option
         return FAIL_MEMORY(error);
     *made = (fw_deopt_thread){deopt, own_threads, .options = own};
     storage_init(&made->storage);
+    deopt_call_stub(made, find_home);
     set_poll(made, false);
     pthread_mutex_lock(&deopt->lock);
     wait_for_collection(deopt);

@@ -20,9 +20,9 @@ class AArch64(Bundles, Case):
         cls.host = [*AARCH64.emulator(), cls.program(AARCH64, "llvm_host.c")]
 
     @classmethod
-    def program(cls, target, source):
+    def program(cls, target, source, *others):
         output = cls.folder / Path(source).stem
-        target.compile("gcc", HERE / source, "-O2", "-g", WITH_SUPPORT, *target.with_core(),
+        target.compile("gcc", HERE / source, *others, "-O2", "-g", WITH_SUPPORT, *target.with_core(),
                        "-Wl,-z,now",
                        "-o", output)
         return output
@@ -32,6 +32,9 @@ class AArch64(Bundles, Case):
                                ["throws.cc"], ["areas.c"]):
             with self.subTest(source):
                 run(*SIGNING.emulator(), self.program(SIGNING, source), *words)
+
+    def test_fibers_and_forks(self):
+        run(*AARCH64.emulator(), self.program(AARCH64, "fibers.c", HERE / "switch_stack.S"))
 
     def test_our_walks_are_right_at_each_instruction_of_the_stubs(self):
         program = self.program(SIGNING, "stepped.c")
