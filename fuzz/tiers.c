@@ -16,14 +16,15 @@ static const struct way {
     fw_wasm_tier tier;
     bool has_same_stacks;
     const char *options;
+    unsigned flags;
 } ways[] = {
-    {FW_WASM_TIER_INTERP, true, ""},
-    {FW_WASM_TIER_JIT, false, "verify"},
-    {FW_WASM_TIER_JIT, true, "verify,disable=all"},
-    {FW_WASM_TIER_AUTO, false, "verify,sync,threshold=60"},
-    {FW_WASM_TIER_AUTO, true, "verify,sync,threshold=7,eager,disable=dse"},
-    {FW_WASM_TIER_AUTO, false, "verify,sync,threshold=2,eager,deopt-every=7"},
-    {FW_WASM_TIER_AUTO, false, "threshold=1,deopt-every=1,disable=fold+dce"},
+    {FW_WASM_TIER_INTERP, true, "", 0},
+    {FW_WASM_TIER_JIT, false, "verify", 0},
+    {FW_WASM_TIER_JIT, true, "verify,disable=all", FW_WASM_GUARD_PAGES},
+    {FW_WASM_TIER_AUTO, false, "verify,sync,threshold=60", FW_WASM_GUARD_PAGES},
+    {FW_WASM_TIER_AUTO, true, "verify,sync,threshold=7,eager,disable=dse", 0},
+    {FW_WASM_TIER_AUTO, false, "verify,sync,threshold=2,eager,deopt-every=7", 0},
+    {FW_WASM_TIER_AUTO, false, "threshold=1,deopt-every=1,disable=fold+dce", 0},
 };
 
 struct outcome {
@@ -161,7 +162,7 @@ int main(int argc, char **argv)
     bool is_right = true;
     for (; is_right && warnings == 0 && seed < end; seed++) {
         for (size_t i = 0; (seed - first) % ENGINE_LIFE == 0 && i < COUNT_OF(ways); i++) {
-            fw_wasm_options options = {sizeof options, ways[i].tier, ways[i].options, .warn = warn};
+            fw_wasm_options options = {sizeof options, ways[i].tier, ways[i].options, .warn = warn, .flags = ways[i].flags};
             fw_wasm_destroy(engines[i]);
             if (fw_wasm_create(&options, &engines[i], NULL) != FW_OK ||
                 fw_wasm_define(engines[i], "host", "mix", "iI:I", mix, NULL, NULL) != FW_OK)

@@ -33,6 +33,13 @@ typedef enum fw_wasm_tier {
     FW_WASM_TIER_JIT, /* compile each function before its first call */
 } fw_wasm_tier;
 
+typedef enum fw_wasm_flags {
+    /* Compiled code leaves its bounds checks to guard pages, which is faster. For that the host
+     * promises that a thread does not block SIGSEGV while it runs a guest, and that any handler
+     * which it installs for that signal after fw_wasm_create calls the one before it. */
+    FW_WASM_GUARD_PAGES = 1 << 0,
+} fw_wasm_flags;
+
 typedef struct fw_wasm_options {
     size_t size; /* sizeof(fw_wasm_options) */
     fw_wasm_tier tier;
@@ -47,6 +54,7 @@ typedef struct fw_wasm_options {
     const char *replay_program;
     /* For fw_steps_bisect, or NULL. With it, no thread compiles in the background. */
     fw_steps *steps;
+    unsigned flags; /* a set of fw_wasm_flags */
 } fw_wasm_options;
 
 /* `options` may be NULL. Unless the engine only interprets, it claims faults (see crash.h). */
@@ -63,7 +71,8 @@ FW_API fw_status fw_wasm_load(fw_wasm *engine, const char *name, const void *byt
 /* ---- Instances ---- */
 
 /* It finds its arguments in `values`, and puts its results there. `caller` is the instance that
- * imports it. To trap, it fills `error` and fails. It may call the engine, and may throw. */
+ * imports it. To trap, it fills `error` and fails. It may call the engine, and may throw. It
+ * runs in the host's floating-point mode, and a change of that lasts after the guest returns. */
 typedef fw_status fw_wasm_host(void *context, fw_wasm_instance *caller, fw_wasm_value *values,
                                fw_error *error);
 
@@ -120,7 +129,8 @@ FW_API uint8_t *fw_wasm_memory(const fw_wasm_instance *instance, size_t *size);
 /* `values` has the arguments, and room for the results that replace them. `signature` must be the
  * function's. After FW_ERROR_TRAP the instance can be called again. It runs on the thread's own
  * stack, which has at least 384 KB, and traps when about 256 KB are left. While a call is running,
- * only its thread can make others. */
+ * only its thread can make others. The thread's floating-point mode does not affect the guest, and
+ * the guest changes neither that nor the exception flags. */
 FW_API fw_status fw_wasm_call(fw_wasm_function *function, const char *signature,
                               fw_wasm_value *values, fw_error *error);
 

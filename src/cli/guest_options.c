@@ -103,7 +103,7 @@ int guest_init(struct guest *guest, const struct command *command, int argc, cha
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     *guest = (struct guest){command,
-                            {.size = sizeof guest->options},
+                            {.size = sizeof guest->options, .flags = FW_WASM_GUARD_PAGES},
                             .jit = writer_growing(),
                             .module = writer_growing()};
     cli_occupy_closed_streams();

@@ -9,7 +9,7 @@ function(fw_add_wasm_program name)
 endfunction()
 
 fw_add_wasm_program(script_runner script_runner.c)
-target_link_libraries(script_runner PRIVATE jansson)
+target_link_libraries(script_runner PRIVATE jansson m)
 fw_add_wasm_program(run_passes run_passes.c)
 target_sources(run_passes PRIVATE ir_parse.c)
 
@@ -57,6 +57,11 @@ fw_add_c_test(embedding SOURCES ${embedded} LINKS framewright-wasm-internal LABE
 target_compile_definitions(embedding_test PRIVATE EMBEDDED_MODULE="${embedded}")
 fw_add_wasm_program(wasm_throws throws.cc)
 fw_register_test(throws COMMAND wasm_throws ${embedded})
+set(host_state ${CMAKE_CURRENT_BINARY_DIR}/host_state.wasm)
+add_custom_command(OUTPUT ${host_state} DEPENDS host_state.wat
+  COMMAND wat2wasm ${CMAKE_CURRENT_SOURCE_DIR}/host_state.wat -o ${host_state})
+fw_add_wasm_program(wasm_host_state host_state.c ${host_state})
+fw_register_test(host_state COMMAND wasm_host_state ${host_state})
 fw_add_wasm_program(wasm_soak soak.cc)
 # A sanitizer holds freed memory back.
 fw_add_python_test(soak LABELS unsanitized)

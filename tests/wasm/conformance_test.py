@@ -11,7 +11,10 @@ AUTO, INTERP, JIT = range(3)
 WAYS = [(INTERP, ""), (JIT, "verify"), (JIT, "verify,all,disable=all"), (AUTO, "threshold=1"),
         (AUTO, "verify,sync,eager,threshold=1"),
         *((tier, f"verify,sync,eager,threshold=1,deopt-every={every}")
-          for tier in (JIT, AUTO) for every in (1, 7, 1000))]
+          for tier in (JIT, AUTO) for every in (1, 7, 1000)),
+        (f"{JIT} guarded", "verify"), (f"{AUTO} guarded", "verify,sync,eager,threshold=1"),
+        # The host has reset and blocked its signals, and is in the worst floating-point mode.
+        (f"{INTERP} disturbed", ""), (f"{JIT} disturbed", "all"), (f"{AUTO} disturbed", "threshold=1")]
 
 
 class Conformance(ModuleCase):

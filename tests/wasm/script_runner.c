@@ -1,7 +1,11 @@
 /* Runs the commands that wast2json writes, through the public interface, and prints how many
  * assertions held: script_runner TIER OPTIONS SPECTEST.wasm SCRIPT.json... */
 #include <framewright/wasm.h>
+#include <fenv.h>
 #include <jansson.h>
+#include <pthread.h>
+#include <signal.h>
+#include <xmmintrin.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,19 +149,41 @@ static bool holds(struct script *script, const json_t *command, const char *type
     return status != FW_OK && (status == FW_ERROR_TRAP) == is_trap && says(script, command);
 }
 
+/* What a host may do after it has made an engine. */
+static void disturb_thread(void)
+{
+    enum { FLUSHES_SUBNORMALS = 0x8040 };
+    sigset_t all;
+    sigfillset(&all);
+    sigdelset(&all, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+        signal(faults[i], SIG_DFL);
+    fesetround(FE_UPWARD);
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_ALL_EXCEPT);
+    _mm_setcsr(_mm_getcsr() | FLUSHES_SUBNORMALS);
+}
+
+/* A word may follow the number of the tier: "guarded" or "disturbed". */
 int main(int argc, char **argv)
 {
     unsigned passed = 0;
     unsigned failed = 0;
     fw_wasm_options options = {sizeof options, (fw_wasm_tier)strtol(argv[1], NULL, 10), argv[2],
                                .warn = warn};
+    options.flags = strstr(argv[1], "guarded") ? FW_WASM_GUARD_PAGES : 0;
     for (int i = 4; i < argc; i++) {
+        fesetenv(FE_DFL_ENV);
         struct script script = {.named = json_object()};
         json_t *root = json_load_file(argv[i], JSON_ALLOW_NUL, NULL);
         if (!root || fw_wasm_create(&options, &script.engine, &script.error) != FW_OK ||
             instantiate(&script, argv[3], &script.latest) != FW_OK ||
             fw_wasm_register(script.latest, "spectest", &script.error) != FW_OK)
             return fprintf(stderr, "%s: %s\n", argv[i], script.error.message), 1;
+        if (strstr(argv[1], "disturbed"))
+            disturb_thread();
         const json_t *commands = json_object_get(root, "commands");
         for (size_t j = 0; j < json_array_size(commands); j++) {
             const json_t *command = json_array_get(commands, j);

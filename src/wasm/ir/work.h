@@ -35,6 +35,7 @@ struct ir_options {
     bool verifies, prints;     /* after each pass */
     bool is_eager;             /* inline and speculate wherever that is possible */
     bool forces_exits;
+    bool checks_bounds; /* by comparisons, and not by the faults of guard pages */
     const char *inlined, *not_inlined;
     const char *sites; /* the paths of exactly the calls to inline */
     uint64_t budget;   /* 0 for one that grows with the function */

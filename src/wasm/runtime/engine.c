@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "wasm/runtime/float_mode.h"
 
 void wasm_warn(const fw_wasm *engine, const char *format, ...)
 {
@@ -12,6 +13,7 @@ void wasm_warn(const fw_wasm *engine, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    IN_HOSTS_FLOAT_MODE();
     if (engine->options.warn)
         engine->options.warn(engine->options.context, message);
 }

@@ -44,7 +44,10 @@ HELPER(MEMORY_SIZE)
 HELPER(MEMORY_GROW)
 {
     uint64_t pages = instance->memory->size / WASM_PAGE_SIZE;
-    return wasm_memory_grow(instance->memory, a) ? pages : FAILED_TO_GROW;
+    if (!wasm_memory_grow(instance->memory, a))
+        return FAILED_TO_GROW;
+    wasm_instance_note_growth(instance);
+    return pages;
 }
 
 HELPER(MEMORY_COPY)

@@ -127,12 +127,29 @@ static fw_wasm_export export_of(fw_wasm_instance *instance, const struct wasm_li
     return export;
 }
 
+static void fill_last_addresses(fw_wasm_instance *instance)
+{
+    for (int64_t end = 0; end < WASM_TABLED_ENDS; end++)
+        instance->last_addresses[end] = (int64_t)instance->memory->size - end;
+}
+
+void wasm_instance_note_growth(fw_wasm_instance *instance)
+{
+    if (instance->memory == &instance->own_memory && !instance->is_shared)
+        return fill_last_addresses(instance);
+    LIST_FOR_EACH (fw_wasm_instance, other, &instance->engine->instances) {
+        if (other->memory == instance->memory)
+            fill_last_addresses(other);
+    }
+}
+
 fw_status wasm_instance_allocate(fw_wasm_instance *instance, fw_error *error)
 {
     const struct wasm_module *module = &instance->module->decoded;
     if (module->has_memory && !module->imported[FW_WASM_MEMORY])
         TRY(allocate_memory(instance, error));
     instance->base = instance->memory->base;
+    fill_last_addresses(instance);
     instance->element_sizes = sizes_of(instance, module->elements.items, module->elements.count);
     instance->data_sizes = sizes_of(instance, module->data.items, module->data.count);
     instance->exports =

@@ -8,6 +8,9 @@
 /* Any 32-bit address with any 32-bit offset lies in these many bytes from a memory's base. */
 #define WASM_RESERVATION ((2ULL << 32) + WASM_PAGE_SIZE)
 
+/* How many of the sums of an access's offset and its size have an entry in `last_addresses`. */
+enum { WASM_TABLED_ENDS = 256 };
+
 struct wasm_memory {
     uint8_t *base;
     uint64_t size;
@@ -24,6 +27,7 @@ struct wasm_table {
 struct wasm_host {
     fw_wasm_host *call;
     void *context;
+    bool is_built_in; /* the engine's own, so it runs in the guest's floating-point mode */
 };
 
 /* A funcref points at one. An instance has one for each index, imports included. */
@@ -49,6 +53,9 @@ struct fw_wasm_instance {
     uint64_t *overflow;
     uint32_t countdown; /* of the guards until one is forced to fail */
     wasm_helper *helpers[WASM_HELPER_COUNT];
+    /* At [n], the memory's size less n: the last address from which n bytes are in bounds. With it,
+     * compiled code checks an access by one comparison. */
+    int64_t last_addresses[WASM_TABLED_ENDS];
 
     fw_wasm *engine;
     fw_wasm_module *module;
@@ -126,6 +133,9 @@ void wasm_instance_destroy(fw_wasm_instance *instance);
 
 /* After linking: makes its own memory, tables and globals, and lists its exports. */
 fw_status wasm_instance_allocate(fw_wasm_instance *instance, fw_error *error);
+
+/* After its memory has grown: updates each instance that has that memory. */
+void wasm_instance_note_growth(fw_wasm_instance *instance);
 
 /* Copies the active segments. It may trap. */
 void wasm_instance_fill(fw_wasm_instance *instance);

@@ -37,7 +37,7 @@ fw_status fw_wasm_define(fw_wasm *engine, const char *module, const char *name,
     if (*colon != ':' || colon[1 + strspn(colon + 1, "iIfFre")] != 0)
         return FAIL(error, FW_ERROR_ARGUMENT, "%s.%s: '%s' is not a signature, such as 'iI:F'",
                     module, name, signature);
-    struct wasm_host binding = {host, context};
+    struct wasm_host binding = {.call = host, .context = context};
     struct wasm_external external = {arena_copy(&engine->arena, KEY_OF(binding)),
                                      .signature =
                                          arena_copy(&engine->arena, bytes_of_string(signature))};

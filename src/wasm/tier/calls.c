@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "wasm/interp/interp.h"
+#include "wasm/runtime/float_mode.h"
 #include "wasm/runtime/host.h"
 #include "wasm/runtime/trap.h"
 #include "wasm/tier/tiering.h"
@@ -12,9 +13,10 @@
  * which takes over half of it to read a table of lines. */
 enum { STACK_RESERVE = 256 << 10, MIN_STACK = 384 << 10, MAX_STACK = 256 << 20 };
 
+static _Thread_local struct bytes stack;
+
 static fw_status find_stack_limit(uintptr_t *limit, fw_error *error)
 {
-    static _Thread_local struct bytes stack;
     pthread_attr_t attributes;
     if (!stack.data) {
         if ((errno = pthread_getattr_np(pthread_self(), &attributes)) != 0)
@@ -51,7 +53,7 @@ static fw_status attach(struct session *session, uintptr_t limit, fw_error *erro
     fw_interpreter layout = interp_layout(engine);
     TRY(fw_jit_attach(engine->jit, &layout, error));
     session->is_attached = true;
-    fw_deopt_thread_options options = {sizeof options, .context = engine->tiering};
+    fw_deopt_thread_options options = {sizeof options, .context = engine->tiering, .stack_top = stack.data + stack.size};
     return engine->tiering->deopt
                ? fw_deopt_attach(engine->tiering->deopt, &options, &session->thread, error)
                : FW_OK;
@@ -75,6 +77,7 @@ static fw_status run_guest(fw_wasm *engine, void (*body)(void *), void *argument
         TRY(attach(&session, limit, error));
     else if (limit != engine->stack_limit)
         return FAIL(error, FW_ERROR_BUSY, "a call of this engine is running on another thread");
+    IN_GUESTS_FLOAT_MODE();
     return wasm_try(engine, body, argument, error);
 }
 

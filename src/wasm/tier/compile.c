@@ -6,6 +6,7 @@
 #include "wasm/ir/text.h"
 #include "wasm/ir/verify.h"
 #include "wasm/opt/passes.h"
+#include "wasm/runtime/float_mode.h"
 
 /* In the units of ir_spend. A usual function takes about 30 for each byte. */
 enum { LEAST_BUDGET = 20000000, BUDGET_PER_BYTE = 300, FORCED_EXITS_FACTOR = 8 };
@@ -132,6 +133,7 @@ fw_status compiler_run(struct compiler *compiler, const struct build_request *re
     compiler->record = (struct build_record){0};
     compiler->code = (struct x64_code){0};
     compiler->steps_left = fw_steps_left(steps);
+    IN_GUESTS_FLOAT_MODE(); /* constants are folded as the guest would compute them */
     return fw_replay_protect(TIER_COMPILER_NAME, compiler_pipeline, compiler, dump, error);
 }
 

@@ -126,7 +126,7 @@ static void fail_to_resume(void *context, fw_exit *exit, fw_status status, const
     wasm_trap_with(tier_running, FW_WASM_TRAP_OUT_OF_MEMORY, error->message);
 }
 
-/* ---- Faults ---- */
+/* ---- Faults, of code that leaves its bounds checks to guard pages ---- */
 
 static bool is_guest_access(const fw_fault *fault, uintptr_t instance_register)
 {

@@ -36,7 +36,12 @@ static fw_status prepare(fw_wasm *engine, const fw_wasm_options *given, fw_error
     TRY(options_copy(given, options, sizeof *options, error));
     if ((unsigned)options->tier > FW_WASM_TIER_JIT)
         return FAIL(error, FW_ERROR_UNSUPPORTED, "the options have a tier of a later version");
+    if (options->flags & ~(unsigned)FW_WASM_GUARD_PAGES)
+        return FAIL(error, FW_ERROR_UNSUPPORTED, "the options have flags of a later version");
     TRY(tier_options_parse(&engine->tiering->options, options->jit, error));
+    /* As text, so that a compile dump has it. */
+    if (!(options->flags & FW_WASM_GUARD_PAGES))
+        TRY(tier_options_parse(&engine->tiering->options, "check-bounds", error));
     if (!interp_init(engine) || (options->replay_program &&
                                  !(options->replay_program = arena_copy(
                                        &engine->arena, bytes_of_string(options->replay_program)))))

@@ -33,6 +33,7 @@ static const struct option {
     {"sync", IS_FLAG, .field = AT(is_synchronous)},
     {"all", IS_FLAG, .field = AT(compiles_all)},
     {"no-osr", IS_FLAG, .field = AT(is_without_osr)},
+    {"check-bounds", IS_FLAG, .field = AT(compiler.checks_bounds)},
     {"budget", IS_NUMBER, AT(compiler.budget), 1, INT64_MAX},
     {"dump", IS_LIST, .field = AT(dumped)},
     {"dump-dir", IS_TEXT, .field = AT(dump_folder)},
@@ -113,7 +114,7 @@ static fw_status parse_number(const struct option *option, const char *text, uin
 static fw_status refuse(const char *name, fw_error *error)
 {
     static const char *const values[] = {"", "=N", "=TEXT", "=NAME", "=PASS"};
-    char names[360] = "";
+    char names[380] = "";
     struct writer out = writer_of(names, sizeof names - 1);
     for (const struct option *option = known; option < known + COUNT_OF(known); option++) {
         write_text(&out, option == known ? "" : ", ");

@@ -1,4 +1,7 @@
 /* The thread that compiles, and the way of units to it and back. */
+#include <signal.h>
+
+#include "base/signals.h"
 #include "wasm/tier/tiering.h"
 
 static struct tier_unit *take_first(struct list *units)
@@ -87,13 +90,26 @@ static void *compile_in_background(void *argument)
     return NULL;
 }
 
+/* The thread takes none of the signals that are sent to the process. The host may block one later,
+ * to wait for it, and would then die of it here. */
+static bool create_thread(struct tiering *tiering)
+{
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    *signals_of(&blocked) &= ~FATAL_SIGNALS;
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int result = pthread_create(&tiering->thread, NULL, compile_in_background, tiering);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result == 0;
+}
+
 static void start_thread(struct tiering *tiering)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_fork_handlers);
     tiering->forks = forks;
-    tiering->has_thread = has_fork_handlers && pthread_create(&tiering->thread, NULL,
-                                                              compile_in_background, tiering) == 0;
+    tiering->has_thread = has_fork_handlers && create_thread(tiering);
     tiering->options.is_synchronous = !tiering->has_thread;
 }
 

@@ -121,7 +121,7 @@ static fw_status dispatch(void *context, fw_wasm_instance *caller, fw_wasm_value
 
 #define NUMBER(name, ...) NUMBER_OF_##name,
 #define ROW(name, arguments, right)                                                                \
-    {{dispatch, (void *)&functions[NUMBER_OF_##name]}, #name, arguments, right, wasi_##name},
+    {{dispatch, (void *)&functions[NUMBER_OF_##name], true}, #name, arguments, right, wasi_##name},
 enum { WASI_FUNCTIONS(NUMBER) FUNCTION_COUNT };
 static const struct function functions[FUNCTION_COUNT] = {WASI_FUNCTIONS(ROW)};
 

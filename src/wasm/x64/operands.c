@@ -135,8 +135,12 @@ static void set_guest_address(struct selector *selector, struct x64_instruction 
 void select_address(struct selector *selector, struct x64_instruction *instruction,
                     const struct ir_node *access)
 {
-    if (access->op == IR_LOAD || access->op == IR_STORE)
-        return set_guest_address(selector, instruction, access->in[0], access->immediate);
+    if (access->op == IR_LOAD || access->op == IR_STORE) {
+        set_guest_address(selector, instruction, access->in[0], access->immediate);
+        if (selector->nodes[access - selector->graph->nodes].needs_check)
+            select_check_bounds(selector, instruction, ir_bytes_of(access->detail), access->source);
+        return;
+    }
     const struct ir_node *base = node_of(selector, access->in[0]);
     instruction->displacement = (int32_t)access->immediate;
     if (base->op == IR_ADD && select_is_private(selector, access->in[0]))

@@ -464,6 +464,8 @@ struct x64_function *x64_select(struct ir_graph *graph)
     uint32_t *starts = ir_take(work, count * sizeof *starts);
     IR_EACH (block, graph->order)
         note_block(&selector, block);
+    if (work->options->checks_bounds)
+        select_find_checks(&selector);
     for (uint32_t i = graph->order.count; i-- > 0;)
         select_block(&selector, graph->order.items[i], starts);
     return function;

@@ -11,6 +11,7 @@ struct selected {
     uint32_t uses;
     uint32_t epoch; /* how many nodes before it in its block may write or trap */
     bool is_needed, is_fused;
+    bool needs_check; /* it is an access, and an instruction must check its bounds */
 };
 
 struct selector {
@@ -63,6 +64,15 @@ void select_sum(struct selector *selector, struct x64_instruction *instruction, 
 enum { SELECT_IMMEDIATE = 1 << 0, SELECT_LOAD = 1 << 1 };
 void select_operand(struct selector *selector, struct x64_instruction *instruction, ir_ref ref,
                     unsigned allowed);
+
+/* ---- bounds.c, for code that does not leave its bounds checks to guard pages ---- */
+
+/* Sets `needs_check` in each access that no earlier one vouches for. */
+void select_find_checks(const struct selector *selector);
+
+/* Traps unless `bytes` at the guest address in B of `access` are in the memory. */
+void select_check_bounds(struct selector *selector, const struct x64_instruction *access,
+                         unsigned bytes, ir_source source);
 
 /* Whether lea can multiply by it. */
 bool select_is_scaled(const struct selector *selector, ir_ref ref);

@@ -1,0 +1,11 @@
+(module
+  (import "host" "meddle" (func $meddle))
+  (memory 1)
+  (func (export "divide") (param f64 f64) (result f64)
+    (call $meddle)
+    (f64.div (local.get 0) (local.get 1)))
+  (func (export "third") (result f64)
+    (f64.div (f64.const 1) (f64.const 3)))
+  (func (export "load") (param i32) (result i32)
+    (call $meddle)
+    (i32.load (local.get 0))))
