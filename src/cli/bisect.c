@@ -8,6 +8,7 @@
 
 #include "base/kernel.h"
 #include "base/text.h"
+#include "cli/folder_copies.h"
 #include "cli/guest.h"
 #include "cli/input.h"
 
@@ -21,11 +22,12 @@ struct behaviour {
 
 struct comparison {
     struct guest *guest;
+    struct folder_copies *copies; /* NULL unless the program changes files */
     int input;
     struct behaviour right;
     int messages; /* the real standard error */
     struct news {
-        bool has_warned, has_lacked_memory;
+        bool has_warned, has_lacked_memory, has_failed_to_copy;
     } *news; /* shared by all runs */
 };
 
@@ -68,11 +70,18 @@ static void warn(void *context, const char *message)
 static bool is_right(void *context)
 {
     const struct comparison *comparison = context;
+    if (comparison->news->has_failed_to_copy)
+        return false;
     comparison->guest->options.warn = comparison->news->has_warned ? NULL : warn;
     comparison->guest->options.context = context;
     struct behaviour seen;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    return observe(comparison, &seen) && seen.status == comparison->right.status &&
+    if (comparison->copies && !folder_copies_renew(comparison->copies)) {
+        comparison->news->has_failed_to_copy = true;
+        return false;
+    }
+    return observe(comparison, &seen) && !comparison->guest->has_tried_to_change_files &&
+           seen.status == comparison->right.status &&
            bytes_equal(seen.streams[0], comparison->right.streams[0]) &&
            bytes_equal(seen.streams[1], comparison->right.streams[1]);
 }
@@ -87,9 +96,11 @@ static int search(struct comparison *comparison, unsigned seconds)
     fw_steps_destroy(*steps);
     if (comparison->news->has_lacked_memory)
         return cli_out_of_memory();
+    if (comparison->news->has_failed_to_copy)
+        return EXIT_BAD_INPUT;
     if (status == FW_ERROR_MISMATCH) {
-        cli_message("%s: the program does not do the same each time. It may use a clock, random "
-                    "numbers, or files that it changes",
+        cli_message("%s: the program does not do the same each time. It may use a clock or random "
+                    "numbers",
                     error.message);
         return EXIT_BAD_INPUT;
     }
@@ -113,7 +124,34 @@ static int search(struct comparison *comparison, unsigned seconds)
     return EXIT_BAD_INPUT;
 }
 
-static int compare(struct guest *guest)
+/* Notes what the interpreter does, and how many nanoseconds that takes with any copying. */
+static bool observe_reference(struct comparison *comparison, uint64_t *duration)
+{
+    uint64_t start = clock_now(CLOCK_MONOTONIC);
+    if (comparison->copies && !folder_copies_renew(comparison->copies))
+        return false;
+    if (!observe(comparison, &comparison->right)) {
+        cli_message("keeping the program's output: %s", strerror(errno));
+        return false;
+    }
+    *duration = clock_now(CLOCK_MONOTONIC) - start;
+    return true;
+}
+
+static bool switch_to_copies(struct comparison *comparison, struct folder_copies *copies)
+{
+    struct guest *guest = comparison->guest;
+    if (!folder_copies_init(copies, guest->folders.items))
+        return false;
+    for (size_t i = 0; i < copies->folders.count; i++)
+        guest->folders.items[i] = copies->folders.items[i];
+    guest->spares_files = guest->has_tried_to_change_files = false;
+    comparison->copies = copies;
+    return true;
+}
+
+/* A folder may be large, so it is copied only once the program has shown that it changes files. */
+static int compare(struct guest *guest, struct folder_copies *copies)
 {
     struct comparison comparison = {guest, .messages = dup(STDERR_FILENO),
                                     .news = mmap(NULL, sizeof(struct news), PROT_READ | PROT_WRITE,
@@ -127,17 +165,19 @@ static int compare(struct guest *guest)
     fw_wasm_tier tier = guest->options.tier;
     guest->is_quiet = true;
     guest->options.tier = FW_WASM_TIER_INTERP;
-    uint64_t start = clock_now(CLOCK_MONOTONIC);
-    if (!observe(&comparison, &comparison.right)) {
-        cli_message("keeping the program's output: %s", strerror(errno));
+    guest->spares_files = true;
+    uint64_t duration;
+    if (!observe_reference(&comparison, &duration))
         return EXIT_BAD_INPUT;
-    }
+    if (guest->has_tried_to_change_files &&
+        !(switch_to_copies(&comparison, copies) && observe_reference(&comparison, &duration)))
+        return EXIT_BAD_INPUT;
     if (!guest->has_run) {
         struct bytes said = comparison.right.streams[1];
         fprintf(stderr, "%.*s", (int)said.size, (const char *)said.data);
         return comparison.right.status;
     }
-    uint64_t patience = PATIENCE * (clock_now(CLOCK_MONOTONIC) - start) / NS_PER_SECOND;
+    uint64_t patience = PATIENCE * duration / NS_PER_SECOND;
     guest->options.tier = tier;
     return search(&comparison, LEAST_SECONDS + (unsigned)patience);
 }
@@ -146,8 +186,10 @@ static int run(int argc, char **argv)
 {
     struct guest guest;
     int status = guest_init(&guest, &bisect_command, argc, argv);
+    struct folder_copies copies = {0};
     if (status == GUEST_IS_READY)
-        status = compare(&guest);
+        status = compare(&guest, &copies);
+    folder_copies_deinit(&copies);
     guest_deinit(&guest);
     return status;
 }
@@ -159,7 +201,8 @@ const struct command bisect_command = {
     "Runs the module in the interpreter, and then with more or fewer of the compiler's steps. "
     "Names\n"
     "the function, the pass and the step that changes its output or its exit status, and exits\n"
-    "with 1; or with 0 if there is none. Each run gets the same standard input.\n"
+    "with 1; or with 0 if there is none. Each run gets the same standard input and the same files.\n"
+    "Yours stay as they are: a program that changes files gets copies of its folders, in TMPDIR.\n"
     "\n" GUEST_OPTIONS_HELP "\n"
     "Example:\n"
     "  framewright bisect -- program.wasm input.txt\n",

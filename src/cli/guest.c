@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "wasm/wasi/wasi.h"
 
 enum { EXIT_TRAP = 128 + SIGABRT, MAX_VALUES = 1000, SHOWN_REPEATS = 3 };
 
@@ -179,6 +180,8 @@ int guest_run(struct guest *guest)
     fw_wasm_instance *instance;
     fw_error error;
     fw_status status = fw_wasm_create(&guest->options, &engine, &error);
+    if (status == FW_OK && guest->spares_files)
+        wasi_forbid_changes(engine, &guest->has_tried_to_change_files);
     status = status
                  ?: fw_wasm_load(engine, *guest->arguments, guest->module.data, guest->module.size,
                                  &module, &error);

@@ -19,6 +19,8 @@ struct guest {
     struct writer module;
     bool is_quiet;          /* of a trap, only the cause is printed, and on standard output */
     bool has_lacked_memory; /* the engine has, so the run shows nothing of the module */
+    bool spares_files;      /* it ends instead of changing anything in its folders */
+    bool has_tried_to_change_files; /* and that has happened */
     bool has_run;           /* it has not been refused at the start */
 };
 

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "wasm/runtime/trap.h"
 #include "wasm/wasi/wasi.h"
 
 enum { MAX_VECTORS = 256 }; /* with more, a read or write is short */
@@ -99,6 +100,29 @@ static int take(const struct wasi_call *call, char letter, union wasi_argument *
     }
 }
 
+void wasi_forbid_changes(fw_wasm *engine, bool *has_tried)
+{
+    engine->has_tried_to_change_files = has_tried;
+}
+
+static const struct wasi_file *first_file(const struct function *function,
+                                          const struct wasi_call *call)
+{
+    return call->at[strcspn(function->arguments, "d")].file;
+}
+
+static bool changes_files(const struct function *function, const struct wasi_call *call)
+{
+    const uint64_t changing = WASI_RIGHT(WRITE) | WASI_RIGHT(ALLOCATE) | WASI_RIGHT(SET_SIZE) |
+                              WASI_RIGHT(SET_TIMES) | WASI_RIGHT(PATH_SET_TIMES) |
+                              WASI_RIGHT(CREATE_DIRECTORY) | WASI_RIGHT(REMOVE_DIRECTORY) |
+                              WASI_RIGHT(LINK_SOURCE) | WASI_RIGHT(RENAME_SOURCE) |
+                              WASI_RIGHT(SYMLINK) | WASI_RIGHT(UNLINK);
+    if (function->call == wasi_path_open)
+        return call->at[4].number & (WASI_CREATES | WASI_TRUNCATES);
+    return (function->right & changing) && !first_file(function, call)->is_borrowed;
+}
+
 static fw_status dispatch(void *context, fw_wasm_instance *caller, fw_wasm_value *values,
                           fw_error *error)
 {
@@ -112,9 +136,13 @@ static fw_status dispatch(void *context, fw_wasm_instance *caller, fw_wasm_value
     int result = 0;
     for (size_t i = 0; result == 0 && i < count; i++)
         result = take(&call, function->arguments[i], &call.at[i], &copies);
-    if (result == 0 && function->right &&
-        call.at[strcspn(function->arguments, "d")].file->dropped & function->right)
+    if (result == 0 && function->right && first_file(function, &call)->dropped & function->right)
         result = ENOTCAPABLE;
+    bool *has_tried = caller->engine->has_tried_to_change_files;
+    if (has_tried && result == 0 && changes_files(function, &call)) {
+        *has_tried = true;
+        wasm_exit(caller, EXIT_FAILURE);
+    }
     values->bits = wasi_errno_of(result ?: function->call(&call));
     return FW_OK;
 }

@@ -48,6 +48,9 @@ enum wasi_right {
 #define WASI_RIGHT(name) (1ULL << WASI_##name)
 #define WASI_ALL_RIGHTS (WASI_RIGHT(RIGHT_COUNT) - 1)
 
+/* path_open's `oflags`. */
+enum { WASI_CREATES = 1, WASI_IS_FOLDER = 2, WASI_IS_EXCLUSIVE = 4, WASI_TRUNCATES = 8 };
+
 struct wasi_file {
     int fd;           /* -1 if it is closed */
     bool is_borrowed; /* a standard stream of the host, under which no path is looked up */

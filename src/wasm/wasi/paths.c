@@ -62,20 +62,19 @@ static int open_parent(const struct wasi_file *folder, const char *path, int *fd
 
 int wasi_path_open(const struct wasi_call *call)
 {
-    enum { CREATES = 1, IS_FOLDER = 2, IS_EXCLUSIVE = 4, TRUNCATES = 8 };
     const struct wasi_file *folder = call->at[0].file;
     uint64_t how = call->at[4].number;
     uint64_t rights = call->at[5].number & ~folder->withheld;
-    if ((how & CREATES && folder->dropped & WASI_RIGHT(CREATE_FILE)) ||
-        (how & TRUNCATES && folder->dropped & WASI_RIGHT(PATH_SET_SIZE)))
+    if ((how & WASI_CREATES && folder->dropped & WASI_RIGHT(CREATE_FILE)) ||
+        (how & WASI_TRUNCATES && folder->dropped & WASI_RIGHT(PATH_SET_SIZE)))
         return ENOTCAPABLE;
     bool reads = rights & (WASI_RIGHT(READ) | WASI_RIGHT(READDIR));
-    bool writes = rights & WASI_RIGHT(WRITE) && !(how & IS_FOLDER);
+    bool writes = rights & WASI_RIGHT(WRITE) && !(how & WASI_IS_FOLDER);
     int flags = O_NOCTTY | wasi_host_flags(call->at[7].number) |
                 (writes ? reads ? O_RDWR : O_WRONLY : O_RDONLY) |
                 (call->at[1].number & FOLLOWS_LINK ? 0 : O_NOFOLLOW) |
-                (how & CREATES ? O_CREAT : 0) | (how & IS_FOLDER ? O_DIRECTORY : 0) |
-                (how & IS_EXCLUSIVE ? O_EXCL : 0) | (how & TRUNCATES ? O_TRUNC : 0);
+                (how & WASI_CREATES ? O_CREAT : 0) | (how & WASI_IS_FOLDER ? O_DIRECTORY : 0) |
+                (how & WASI_IS_EXCLUSIVE ? O_EXCL : 0) | (how & WASI_TRUNCATES ? O_TRUNC : 0);
     struct wasi_file file = {.dropped = folder->withheld, .withheld = folder->withheld};
     return open_beneath(folder, call->at[2].path, flags, &file.fd)
                ?: wasi_add_file(call->wasi, file, call->at[8].memory);

@@ -9,4 +9,8 @@ void wasi_destroy(struct wasi *wasi);
 
 wasm_provider wasi_provide;
 
+/* From now on, a guest that is about to change anything in its folders exits instead, and that sets
+ * `*has_tried`. */
+void wasi_forbid_changes(fw_wasm *engine, bool *has_tried);
+
 #endif
