@@ -185,6 +185,7 @@ const struct command profgen_command = {
     "  --compress-recursion N          fold repeats of up to N frames (default: -1, any)\n"
     "  --csprof-max-context-depth N    keep N callers (default: -1, all)\n"
     "  --cut-at-unknown-callers        keep the counts below code without debug information\n"
+    "                                  (default: on; llvm-profgen drops them)\n"
     "  --infer-missing-frames          find frames lost to tail calls (default: on)\n"
     "  --csspgo-preinliner             decide on inlining ahead of clang (default: on)\n"
     "  --csprof-merge-cold-context     default: on if the pre-inliner is off\n"

@@ -25,6 +25,7 @@ struct profgen_options profgen_default_options(void)
         .max_recursion_period = NOT_SET,
         .max_context_depth = NOT_SET,
         .max_tail_calls = NOT_SET,
+        .cuts_at_unknown_callers = true,
         .infers_tail_calls = true,
         .preinliner = {.is_on = true,
                        .uses_code_size = true,

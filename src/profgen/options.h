@@ -53,7 +53,7 @@ struct profgen_options {
     void (*show_progress)(const char *name, uint64_t done, uint64_t size);
 };
 
-/* llvm-profgen's. */
+/* llvm-profgen's, except that counts below a caller without debug information are kept. */
 struct profgen_options profgen_default_options(void);
 
 PRINTF_LIKE(2, 3) void profgen_warn(const struct profgen_options *options, const char *format, ...);

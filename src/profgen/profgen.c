@@ -102,7 +102,7 @@ static void report_losses(struct profgen *run, const struct profgen_options *opt
         profgen_warn(
             options,
             "%.0f%% of the counts are lost, as in llvm-profgen, because a caller in %s has no "
-            "debug information; --cut-at-unknown-callers keeps them",
+            "debug information and --cut-at-unknown-callers is off",
             100 * (double)generation->runs_without_context / (double)generation->runs,
             options->binary);
 }

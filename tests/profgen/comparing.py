@@ -10,6 +10,7 @@ from subjects import KINDS, compile_subject, record
 
 STEPS_OFF = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0",
              "--infer-missing-frames=0", "--compress-recursion=0"]
+AS_LLVM = ["--cut-at-unknown-callers=0"]
 MODES = [(kind, stacks) for kind in KINDS for stacks in (False, True)]
 ROUNDS = {"subject.c": 500, "subject.cc": 80}
 
@@ -79,7 +80,7 @@ class ProfgenCase(Case):
             self.fail("\n".join(islice(lines, 40)))
 
     def assert_as_llvm(self, binary, capture, *flags):
-        ours = self.ours(binary, capture, *flags)
+        ours = self.ours(binary, capture, *flags, *AS_LLVM)
         self.assert_same_text(ours, self.llvm(binary, capture, *flags).stdout)
         return ours
 

@@ -196,9 +196,9 @@ class Faults(ProfgenCase):
 
         program = compile_subject("subject.c", "lines", self.folder / "static", "-static")
         capture = record([program, 500], self.folder / "static.txt", stacks=1, period=700)
-        self.assertRegex(self.attempt(program, capture).stderr,
+        self.assertRegex(self.attempt(program, capture, "--cut-at-unknown-callers=0").stderr,
                          r"(?s)\d\d% of the counts are lost.*ranges dropped: in code without debug")
-        kept = self.attempt(program, capture, "--cut-at-unknown-callers")
+        kept = self.attempt(program, capture)
         self.assertNotIn("are lost", kept.stderr)
         self.assertAlmostEqual(total(kept.stdout) / total(self.ours(self.binary, self.capture)), 1,
                                delta=0.1)

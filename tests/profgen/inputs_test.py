@@ -149,6 +149,40 @@ class Inputs(ProfgenCase):
         self.assert_same_text(self.ours(program, self.save("overlapping", text)),
                               self.ours(program, capture))
 
+    def test_overlapping_programs_without_process_ids_are_told_apart_by_their_branches(self):
+        program, capture = self.recorded(stacks=False)
+        other_capture = self.recorded(stacks=False, source="subject.cc")[1]
+        (events, samples), (other_events, other_samples) = map(split_capture, (capture, other_capture))
+        text = events + moved(events, 0x1000, 77) + moved(other_events, 0, 88)
+        text += "".join(samples[0::2]) + moved("".join(samples[1::2]), 0x1000, 77) + "".join(other_samples)
+        result = self.attempt(program, self.save("overlapping", text))
+        self.assert_same_text(result.stdout, self.ours(program, capture))
+        self.assertIn("several processes have code there; give perf script the fields pid,tid", result.stderr)
+
+    def test_a_lone_address_that_may_be_another_programs_is_not_counted(self):
+        program, capture = self.recorded(stacks=False)
+        events, samples = split_capture(capture)
+        other = moved(events, 0, 88).replace(program.name, "other")
+        self.assertIn("give perf script the fields pid,tid",
+                      self.attempt(program, self.save("both", other + events + "".join(samples)),
+                                   "--leading-ip-only", status=1).stderr)
+        before_exec = events.replace(program.name, "other") + "PERF_RECORD_MMAP2 9/9: [0x1000(0x1000) @ 0 00:00 0 0]: r-xp /far\n"
+        self.assert_same_text(
+            self.ours(program, self.save("exec", before_exec + events + "".join(samples)), "--leading-ip-only"),
+            self.ours(program, capture, "--leading-ip-only"))
+
+    def test_branches_that_were_not_taken_are_not_counted(self):
+        """Each range gets one at its start. As perf prints them, they have a target all the same."""
+        for stacks in False, True:
+            program, capture = self.recorded(stacks=stacks)
+            expected = self.llvm(program, capture).stdout
+            for flag in "PN", "MN", "-N":
+                with self.subTest(stacks=stacks, flag=flag):
+                    text, count = re.subn(r"(0x\w+)/(0x\w+)/P/-/-/\d+ ", rf"\2/\1/{flag}/-/-/1/COND/- \g<0>",
+                                          capture.read_text())
+                    self.assertGreater(count, 1000)
+                    self.assert_same_text(self.ours(program, self.save("not-taken", text)), expected)
+
     def test_thousands_of_processes_one_after_another(self):
         program, capture = self.recorded(stacks=False)
         events, samples = split_capture(capture)

@@ -6,16 +6,23 @@
 
 enum { SHORTEST_BRANCH = sizeof "0x0/0", BLOCK_SIZE = 64 };
 
+/* Newer versions of perf also list branches that were not taken, with an N after the letter of the
+ * prediction. Control ran straight on there, so they end no range. `slash` follows the target. */
+static ALWAYS_INLINE bool is_not_taken(const char *slash)
+{
+    return slash[2] == 'N' && slash[0] == '/' && (slash[1] == 'P' || slash[1] == 'M' || slash[1] == '-');
+}
+
 static ALWAYS_INLINE bool read_usual_branch(const char *at, uint64_t *addresses)
 {
     size_t source = wide_scan_hex(at + 2, &addresses[0]);
     const char *slash = at + 2 + source;
     size_t target = wide_scan_hex(slash + 3, &addresses[1]);
     return memcmp(at, "0x", 2) == 0 && source > 0 && memcmp(slash, "/0x", 3) == 0 && target > 0 &&
-           slash[3 + target] == '/';
+           slash[3 + target] == '/' && !is_not_taken(slash + 3 + target);
 }
 
-/* Branches just as perf writes them. The starts of words are found apart from reading them, so no
+/* Taken branches, just as perf writes them. The starts of words are found apart from reading them, so no
  * branch waits for the length of the last. Returns the end of the addresses, or NULL. */
 static uint64_t *read_usual(const char *at, const char *end, uint64_t *next)
 {
@@ -43,12 +50,16 @@ static const char *skip_file(const char *at)
     return scan_text(at, ")");
 }
 
-/* Returns the end of the branch, or NULL. */
-static const char *read_any_branch(const char *at, const char *cut, uint64_t *addresses)
+/* Adds the branch if it was taken. Returns its end, or NULL. */
+static const char *read_any_branch(const char *at, const char *cut, branch_addresses *list)
 {
+    uint64_t *addresses = list->items + list->count;
     at = skip_file(scan_hex(has_hex_prefix(at) ? at : NULL, &addresses[0]));
     at = skip_file(scan_hex(scan_text(at, "/"), &addresses[1]));
-    return at && (*at == '/' || (skip_word(at) == at && at != cut)) ? skip_word(at) : NULL;
+    if (!at || (*at != '/' && (skip_word(at) != at || at == cut)))
+        return NULL;
+    list->count += is_not_taken(at) ? 0 : 2;
+    return skip_word(at);
 }
 
 bool branch_list_read(branch_addresses *addresses, const char *start, const char *end,
@@ -60,9 +71,8 @@ bool branch_list_read(branch_addresses *addresses, const char *start, const char
                               ? NULL
                               : read_usual(start, last, addresses->items);
     addresses->count = usual_end ? (size_t)(usual_end - addresses->items) : 0;
-    for (const char *at = start; !usual_end && at < last;
-         at = skip_blanks(at), addresses->count += 2) {
-        at = read_any_branch(at, may_be_cut ? end : NULL, addresses->items + addresses->count);
+    for (const char *at = start; !usual_end && at < last; at = skip_blanks(at)) {
+        at = read_any_branch(at, may_be_cut ? end : NULL, addresses);
         if (!at)
             return false;
     }

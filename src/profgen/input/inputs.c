@@ -77,6 +77,8 @@ static const char *reason_for_no_samples(const struct reading *reading)
     if (has_file_offsets(&reading->tally))
         return "its call stacks have offsets in files; give perf script --hide-call-graph, or the "
                "field dso";
+    if (reading->tally.of[DROPPED_AMBIGUOUS].count > 0)
+        return "several processes have code at its addresses; give perf script the fields pid,tid";
     if (events->maps_binary)
         return "the binary is mapped, but every sample is dropped";
     if (events->maps_binary_elsewhere)

@@ -23,16 +23,8 @@ struct view {
     uint64_t origin;
     place end; /* 0 if the sample's process lacks the binary */
     uint32_t fits, misfits;
+    bool is_ambiguous; /* nothing tells which process it is of; `end` is 0 */
 };
-
-static struct view view_of(const struct sample_counter *counter, uint32_t pid,
-                           const uint64_t *addresses, size_t count)
-{
-    struct view view = {.code = &counter->binary->code};
-    if (mappings_find_origin(&counter->mappings, pid, addresses, count, &view.origin))
-        view.end = view.code->end;
-    return view;
-}
 
 static ALWAYS_INLINE place checked(struct view *view, place at)
 {
@@ -51,11 +43,69 @@ static ALWAYS_INLINE place place_of(struct view *view, uint64_t address)
                                               : OUTSIDE;
 }
 
+/* A conditional branch hardly ever leaves the binary, and no other instruction of its kind does. */
+static bool could_branch(const struct code *code, struct branch branch)
+{
+    return branch.source == OUTSIDE || branch.target != OUTSIDE ||
+           code_flow(code, branch.source) != FLOW_ONWARD;
+}
+
+static bool could_run(const struct code *code, place first, place last)
+{
+    return first == OUTSIDE || last == OUTSIDE ? first == last : code_is_straight(code, first, last);
+}
+
+/* Whether the binary's code could have given these addresses: one alone, or the sources and targets
+ * of branches, the newest first. One address of many may start an instruction by chance, so those
+ * must have a whole range in the binary. */
+static bool could_be_of(struct view view, const uint64_t *addresses, size_t count)
+{
+    if (count == 1)
+        return place_of(&view, *addresses) != OUTSIDE;
+    bool has_range = false;
+    place range_end = OUTSIDE;
+    for (size_t i = 0; i < count; i += 2) {
+        struct branch branch = {place_of(&view, addresses[i]), place_of(&view, addresses[i + 1])};
+        if (view.misfits > 0 || !could_branch(view.code, branch) ||
+            (i > 0 && !could_run(view.code, branch.target, range_end)))
+            return false;
+        has_range |= range_end != OUTSIDE;
+        range_end = branch.source;
+    }
+    return has_range || (count == 2 && view.fits == 2);
+}
+
+/* Where processes overlap, a sample counts only if it can be of just one of them. A lone address
+ * can be of any other file. */
+static struct view view_of(const struct sample_counter *counter, uint32_t pid,
+                           const uint64_t *addresses, size_t count)
+{
+    const struct code *code = &counter->binary->code;
+    struct origins origins;
+    mappings_find_origins(&counter->mappings, pid, addresses, count, &origins);
+    struct view view = {.code = code, .origin = origins.items[0], .end = code->end};
+    if (origins.count == 0)
+        return (struct view){.code = code, .origin = view.origin};
+    if (LIKELY(origins.count == 1 && !origins.may_be_others && !origins.is_incomplete))
+        return view;
+    size_t fitting = 0;
+    for (size_t i = 0; i < origins.count; i++) {
+        struct view tried = {.code = code, .origin = origins.items[i], .end = code->end};
+        if (could_be_of(tried, addresses, count)) {
+            view = tried;
+            fitting++;
+        }
+    }
+    if (fitting == 1 && !origins.is_incomplete && !(origins.may_be_others && count == 1))
+        return view;
+    return (struct view){.code = code, .is_ambiguous = true};
+}
+
 /* An offset is taken only from a file that is named: any library could have the same one. */
 static place place_of_frame(const struct sample_counter *counter, struct view *view,
                             struct frame frame)
 {
-    if (frame.file == FILE_OTHER)
+    if (frame.file == FILE_OTHER || view->is_ambiguous)
         return OUTSIDE;
     bool is_placed = counter->mappings.has_event || counter->binary->file.header.e_type == ET_EXEC;
     if (frame.file == FILE_BINARY && frame.may_be_offset &&
@@ -95,6 +145,7 @@ void count_plain_sample(struct sample_counter *counter, const struct sample *sam
     place at = sample->is_unwanted ? OUTSIDE : place_of_frame(counter, &view, leaf);
     tally_sample(&counter->plain_tally, sample, &view,
                  sample->is_unwanted ? DROPPED_OTHER_EVENT
+                 : view.is_ambiguous ? DROPPED_AMBIGUOUS
                  : at == OUTSIDE     ? DROPPED_ELSEWHERE
                                      : SAMPLE_USED);
     if (at != OUTSIDE)
@@ -168,6 +219,8 @@ static uint64_t scaled_weight(const struct sample_counter *counter, const struct
 static enum outcome replay_branches(struct sample_counter *counter, const struct sample *sample,
                                     struct view *view, enum sample_kind kind)
 {
+    if (view->is_ambiguous)
+        return DROPPED_AMBIGUOUS;
     struct lane *lane = replay_free_lane(&counter->replay);
     place_branches(lane, sample, view);
     if (lane->branches.count == 0)
