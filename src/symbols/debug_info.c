@@ -6,6 +6,7 @@
 #include <setjmp.h>
 
 #include "base/error.h"
+#include "symbols/dead_lines.h"
 #include "symbols/inflate.h"
 #include "symbols/lines.h"
 #include "symbols/locate.h"
@@ -38,7 +39,8 @@ struct debug_info {
     const fw_symbols_options *options;
     struct elf_file shared_file;
     Dwarf *dwarf, *shared_dwarf;
-    uint64_t lowest_code;
+    struct code_extent code;
+    struct interner line_tables; /* the offsets of those that are ready for libdw */
     VECTOR(struct unit) units;
     struct range_map unit_map; /* to the inverted index, so that the first unit wins */
     VECTOR(struct function_facts) descriptions;
@@ -134,13 +136,16 @@ static bool attach_shared_file(struct debug_info *info)
     return info->shared_dwarf != NULL;
 }
 
-static uint64_t lowest_code(const struct elf_file *file)
+static struct code_extent extent_of_code(const struct elf_file *file)
 {
-    uint64_t lowest = UINT64_MAX;
+    struct code_extent code = {UINT64_MAX, 0};
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));)
-        lowest = section_is_code(&header) ? MIN(lowest, header.sh_addr) : lowest;
-    return lowest;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+        if (section_is_code(&header))
+            code = (struct code_extent){MIN(code.start, header.sh_addr),
+                                        MAX(code.end, header.sh_addr + header.sh_size)};
+    }
+    return code;
 }
 
 /* From the units themselves: clang writes no .debug_aranges. */
@@ -150,7 +155,7 @@ static void list_units(struct debug_info *info, uint64_t unused)
     info->dwarf = begin_dwarf(info, info->file);
     if (!info->dwarf || !attach_shared_file(info))
         return;
-    info->lowest_code = lowest_code(info->file);
+    info->code = extent_of_code(info->file);
     Dwarf_CU *cu = NULL;
     struct unit unit = {0};
     uint8_t type;
@@ -159,7 +164,7 @@ static void list_units(struct debug_info *info, uint64_t unused)
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
         uint32_t value = NO_INDEX - 1 - (uint32_t)info->units.count;
-        require(die_add_ranges(&unit.die, info->lowest_code, &info->unit_map, value) &&
+        require(die_add_ranges(&unit.die, info->code.start, &info->unit_map, value) &&
                 vector_push(&info->units, unit));
     }
     if (!succeeded(result > 0))
@@ -199,6 +204,23 @@ static uint32_t number_of(Dwarf_Attribute *attribute)
     return (uint32_t)value;
 }
 
+/* Before libdw first reads the unit's line table, for its rows or for its files. */
+static void prepare_lines(struct debug_info *info, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (dwarf_cu_getdwarf(unit->cu) != info->dwarf ||
+        dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+        return;
+    struct bytes key = {(const uint8_t *)&offset, sizeof offset};
+    if (interner_find(&info->line_tables, key) != NO_INDEX)
+        return;
+    require(interner_add(&info->line_tables, key) != NO_INDEX);
+    Elf_Data *lines = elf_file_contents(info->file, elf_file_section(info->file, ".debug_line"));
+    if (lines && lines->d_buf)
+        dead_lines_move(lines->d_buf, lines->d_size, offset, info->code);
+}
+
 static void read_unit(struct debug_info *info, struct unit *unit)
 {
     uint8_t type = 0;
@@ -218,9 +240,10 @@ static void read_unit(struct debug_info *info, struct unit *unit)
     }
     scopes_deinit(&unit->scopes); /* of an attempt that ran out of memory */
     unit->scopes = (struct scopes){0};
-    require(scopes_read(&unit->scopes, unit->split ? &split : &unit->die, info->lowest_code));
+    require(scopes_read(&unit->scopes, unit->split ? &split : &unit->die, info->code.start));
 
     size_t count = 0;
+    prepare_lines(info, &unit->die);
     bool has_lines = !dwarf_hasattr(&unit->die, DW_AT_stmt_list) ||
                      dwarf_getsrclines(&unit->die, &unit->lines.rows, &count) == 0;
     if (!succeeded(has_lines && !unit->scopes.is_partial))
@@ -250,6 +273,8 @@ static const char *file_of(struct debug_info *info, struct unit *unit, Dwarf_Att
     dwarf_cu_info(attribute->cu, &version, NULL, attribute->cu == unit->split ? NULL : &owner, NULL,
                   NULL, NULL, NULL);
     uint32_t index = number_of(attribute);
+    if (owner.cu != unit->die.cu)
+        prepare_lines(info, &owner);
     if ((index == 0 && version < 5) || !succeeded(dwarf_getsrcfiles(&owner, &files, NULL) == 0))
         return NULL;
     return full_path(info, &owner, dwarf_filesrc(files, index, NULL, NULL));
@@ -363,6 +388,7 @@ void debug_info_destroy(struct debug_info *info)
     }
     vector_deinit(&info->units);
     range_map_deinit(&info->unit_map);
+    interner_deinit(&info->line_tables);
     vector_deinit(&info->descriptions);
     vector_deinit(&info->frames);
     source_paths_deinit(&info->paths);

@@ -138,6 +138,24 @@ class Sources(Case):
             self.expect_chain(program, env={**cached, "DEBUGINFOD_URLS": url, "no_proxy": "*"})
             self.assertEqual(self.frames(program, env=cached), [" :0"])
 
+    def test_the_lines_of_a_dropped_function_are_not_given_for_live_code(self):
+        """The oracle is the same source without that function, which gives the same code."""
+        dead = "void dead(void) {\n" + "".join(f"  counter += {i};\n" for i in range(2000)) + "}\n"
+        live = "int main(void) {\n" + "".join(f"  counter ^= {i};\n" for i in range(50)) + "}\n"
+        for compiler, *flags in (["gcc"], ["gcc", "-gdwarf-3", "-gz"], ["gcc", "-gno-as-loc-support", "-fuse-ld=gold"],
+                                 ["clang-19", "-gdwarf64", "-fuse-ld=lld"]):
+            answers = []
+            for text in dead, "\n" * dead.count("\n"):
+                (self.home / "dead.c").write_text("volatile int counter;\n" + text + live)
+                run(tool(compiler), "-g", "-O1", *flags, "-fPIE", "-pie", "-ffunction-sections", "-Wl,--gc-sections",
+                    "dead.c", "-o", "dead", cwd=self.home)
+                start, size = (int(word, 16) for word in
+                               re.search(r"(\w+) (\w+) T main", run(tool("nm"), "-S", self.home / "dead").stdout).groups())
+                answers.append(framewright("symbolize", "-e", self.home / "dead", *map(hex, range(start, start + size))).stdout)
+            with self.subTest(compiler=compiler, flags=flags):
+                self.assertIn("dead.c:2030", answers[1])
+                self.assertTrue(answers[0] == answers[1])
+
     def test_each_line_of_a_pipe_is_answered_at_once(self):
         command = [PROGRAM, "symbolize", "--no-inlines", "-e", self.compile()]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
