@@ -27,7 +27,7 @@ typedef struct fw_symbols_options {
     /* Searched before /usr/lib/debug, by build ID and by file name. NULL, or ends with NULL. */
     const char *const *debug_dirs;
     /* Told of what makes results poorer without failing them, such as a debug file that does not
-     * match. May be NULL. */
+     * match, and of a wait for a debuginfod server while that lasts. May be NULL. */
     void (*warn)(void *context, const char *message);
     void *context;
 } fw_symbols_options;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "symbols/debuginfod.h"
 
 static const struct command *const commands[] = {
     &record_command,
@@ -55,11 +56,17 @@ static int dispatch(int argc, char **argv)
     return EXIT_BAD_USAGE;
 }
 
+static void print_at_once(const char *message)
+{
+    cli_message("%s", message);
+}
+
 int main(int argc, char **argv)
 {
     opterr = 0;
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* one thread writes to it */
+    debuginfod_set_listener(print_at_once);
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_message("standard output: %s", strerror(errno));

@@ -1,8 +1,6 @@
 #include "symbols/locate.h"
 
-#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +11,7 @@
 #include "base/file.h"
 #include "base/writer.h"
 #include "object/elf.h"
+#include "symbols/debuginfod.h"
 #include "symbols/warn.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -130,33 +129,11 @@ static void try_beside_owner(struct search *search, const char *subfolder, const
     try_path(search, "%.*s%s%s", folder, search->owner, subfolder, name);
 }
 
-/* The client brings an HTTP and a TLS library with it, so it is loaded only for those who ask. */
-static void try_debuginfod(struct search *search, const char *function)
+static void try_debuginfod(struct search *search, enum debuginfod_kind kind)
 {
-    const char *urls = getenv("DEBUGINFOD_URLS");
-    if (is_over(search) || search->id.size == 0 || !urls || !*urls)
-        return;
-    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
-    if (!library) {
-        symbols_warn(search->options, "DEBUGINFOD_URLS is not used: %s", dlerror());
-        return;
-    }
-    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, function);
-    void (*end)(void *) = dlsym(library, "debuginfod_end");
-    void *client = begin();
-    char *path = NULL;
-    int fd = client ? find(client, search->id.data, (int)search->id.size, &path) : -ENOMEM;
-    if (fd >= 0) {
-        close(fd);
+    char path[PATH_MAX];
+    if (!is_over(search) && debuginfod_fetch(search->options, kind, search->id, search->owner, path))
         try_path(search, "%s", path);
-        free(path);
-    } else if (fd != -ENOENT) {
-        symbols_warn(search->options, "%s: debuginfod: %s", search->owner, strerror(-fd));
-    }
-    if (client)
-        end(client);
-    dlclose(library);
 }
 
 fw_status locate_copy(const fw_symbols_options *options, const char *path, struct elf_file *found)
@@ -167,11 +144,11 @@ fw_status locate_copy(const fw_symbols_options *options, const char *path, struc
                             .found = found};
     try_build_id(&search, "");
     try_name(&search, path_base_name(path), "");
-    try_debuginfod(&search, "debuginfod_find_executable");
+    try_debuginfod(&search, DEBUGINFOD_EXECUTABLE);
     /* A debug file has all but the unwind entries. */
     try_build_id(&search, ".debug");
     try_name(&search, path_base_name(path), ".debug");
-    try_debuginfod(&search, "debuginfod_find_debuginfo");
+    try_debuginfod(&search, DEBUGINFOD_DEBUGINFO);
     return search.status;
 }
 
@@ -198,7 +175,7 @@ fw_status locate_debug_file(const fw_symbols_options *options, const struct elf_
             try_name(&search, name, "");
         try_name(&search, path_base_name(search.owner), "");
     }
-    try_debuginfod(&search, "debuginfod_find_debuginfo");
+    try_debuginfod(&search, DEBUGINFOD_DEBUGINFO);
     return search.status;
 }
 
@@ -222,6 +199,6 @@ fw_status locate_shared_file(const fw_symbols_options *options, const struct elf
     try_beside_owner(&search, "", *name);
     const char *inside = strstr(*name, "/.dwz/");
     try_name(&search, inside ? inside + 1 : path_base_name(*name), "");
-    try_debuginfod(&search, "debuginfod_find_debuginfo");
+    try_debuginfod(&search, DEBUGINFOD_DEBUGINFO);
     return search.status;
 }
