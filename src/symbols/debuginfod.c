@@ -103,7 +103,7 @@ static void judge_result(const struct request *request, int result)
         snprintf(cause, sizeof cause, "the request failed: %s", strerror(-result));
     else if (duration >= SLOW_REFUSAL)
         snprintf(cause, sizeof cause, "it took %.1f s and gave no file",
-                 (double)duration / NS_PER_SECOND);
+                 (double)duration / (double)NS_PER_SECOND);
     else
         return;
     give_up(request, cause);

@@ -21,7 +21,7 @@ struct Batch {
 
 static fw_jit *jit;
 static uint8_t *memory;
-static std::vector<bool> is_taken(CELL_COUNT);
+static bool is_taken[CELL_COUNT];
 static unsigned seed = 1;
 static unsigned calls_until_throw, caught_by_pads;
 

@@ -11,6 +11,14 @@ static long size_of(const char *path)
     return stat(path, &status) == 0 ? (long)status.st_size : -1;
 }
 
+static int open_log(void)
+{
+    int fd = open("log", O_WRONLY);
+    if (fd < 0)
+        _exit(2);
+    return fd;
+}
+
 static int append(void)
 {
     return write(open("log", O_WRONLY | O_APPEND), "more\n", 5) != 5;
@@ -34,9 +42,9 @@ static int change(const char *how)
     case 'e':
         return open("log", O_WRONLY | O_TRUNC) < 0;
     case 'f':
-        return futimens(open("log", O_WRONLY), times);
+        return futimens(open_log(), times);
     case 'g':
-        return posix_fallocate(open("log", O_WRONLY), 0, 100);
+        return posix_fallocate(open_log(), 0, 100);
     case 'h':
         return link("log", "new");
     case 'm':
@@ -46,7 +54,7 @@ static int change(const char *how)
     case 'o':
         return rmdir("empty");
     case 'p':
-        return pwrite(open("log", O_WRONLY), "x", 1, 7) != 1;
+        return pwrite(open_log(), "x", 1, 7) != 1;
     case 'r':
         return rename("log", "new");
     case 's':
@@ -56,7 +64,7 @@ static int change(const char *how)
     case 'u':
         return unlink("log");
     case 'z':
-        return ftruncate(open("log", O_WRONLY), 1);
+        return ftruncate(open_log(), 1);
     default:
         return size_of("log") != 5;
     }
