@@ -162,7 +162,8 @@ int main(int argc, char **argv)
     bool is_right = true;
     for (; is_right && warnings == 0 && seed < end; seed++) {
         for (size_t i = 0; (seed - first) % ENGINE_LIFE == 0 && i < COUNT_OF(ways); i++) {
-            fw_wasm_options options = {sizeof options, ways[i].tier, ways[i].options, .warn = warn, .flags = ways[i].flags};
+            fw_wasm_options options = {sizeof options, ways[i].tier, ways[i].options, .warn = warn,
+                                       .flags = ways[i].flags};
             fw_wasm_destroy(engines[i]);
             if (fw_wasm_create(&options, &engines[i], NULL) != FW_OK ||
                 fw_wasm_define(engines[i], "host", "mix", "iI:I", mix, NULL, NULL) != FW_OK)

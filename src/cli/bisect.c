@@ -201,7 +201,7 @@ const struct command bisect_command = {
     "Runs the module in the interpreter, and then with more or fewer of the compiler's steps. "
     "Names\n"
     "the function, the pass and the step that changes its output or its exit status, and exits\n"
-    "with 1; or with 0 if there is none. Each run gets the same standard input and the same files.\n"
+    "with 1; or with 0 if there is none. Each run gets the same standard input and files.\n"
     "Yours stay as they are: a program that changes files gets copies of its folders, in TMPDIR.\n"
     "\n" GUEST_OPTIONS_HELP "\n"
     "Example:\n"

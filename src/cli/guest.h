@@ -21,7 +21,7 @@ struct guest {
     bool has_lacked_memory; /* the engine has, so the run shows nothing of the module */
     bool spares_files;      /* it ends instead of changing anything in its folders */
     bool has_tried_to_change_files; /* and that has happened */
-    bool has_run;           /* it has not been refused at the start */
+    bool has_run;                   /* it has not been refused at the start */
 };
 
 /* Reads the options and the module. It gives an exit status unless the guest can run. */

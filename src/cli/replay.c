@@ -178,7 +178,7 @@ const struct command replay_command = {
     "  stop-after=N                 make no transformation after the Nth\n"
     "  eager                        inline and speculate wherever that is possible\n"
     "  deopt-every=N                guard each branch, and make every Nth guard fail\n"
-    "  check-bounds                 compare addresses with the memory's size, as a host's engine does\n"
+    "  check-bounds                 check bounds by instructions, as a host's engine does\n"
     "  budget=N                     give a compilation up after this much work\n"
     "And only for a run:\n"
     "  only=NAME                    compile no other functions\n"

@@ -78,7 +78,8 @@ int tree_empty(int folder)
 
 /* ---- Copying ---- */
 
-/* The first way shares the blocks where the file system can, and the second crosses file systems. */
+/* The first way shares the blocks where the file system can, and the second crosses file systems.
+ */
 static int copy_contents(int from, int to)
 {
     ssize_t size;
@@ -159,8 +160,8 @@ static int copy_folder(struct tree_copy *copy, struct entry from, const struct s
     int source = openat(from.folder, from.name, OPEN_FLAGS | O_DIRECTORY);
     int result = source < 0 ? errno : visit_entries(source, copy_into, &destination);
     if (result == 0)
-        result =
-            outcome(fchmod(destination.folder, (status->st_mode & ACCESSPERMS) | S_IRUSR | S_IXUSR));
+        result = outcome(
+            fchmod(destination.folder, (status->st_mode & ACCESSPERMS) | S_IRUSR | S_IXUSR));
     close(destination.folder);
     return result;
 }
@@ -195,7 +196,8 @@ static int copy_entry(struct tree_copy *copy, struct entry from, struct entry to
         return 0;
     }
     const struct timespec times[] = {status.st_atim, status.st_mtim};
-    return result != 0 ? result : outcome(utimensat(to.folder, to.name, times, AT_SYMLINK_NOFOLLOW));
+    return result != 0 ? result
+                       : outcome(utimensat(to.folder, to.name, times, AT_SYMLINK_NOFOLLOW));
 }
 
 int tree_copy(struct tree_copy *copy, const char *path, int to, const char *name)

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 struct tree_copy {
-    int links;             /* an empty folder, for finding the copies of files with several names */
-    struct stat left_out;  /* a folder that is not copied, because it holds the copy */
-    uint64_t room;         /* in bytes; it is counted down, and past it the copy fails with ENOSPC */
+    int links;              /* an empty folder, in which files with several names are noted */
+    struct stat left_out;   /* a folder that is not copied, because it holds the copy */
+    uint64_t room;          /* the bytes that are left; past them the copy fails with ENOSPC */
     uint64_t special_files; /* devices, pipes and sockets, which are left out */
 };
 

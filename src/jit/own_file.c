@@ -35,7 +35,8 @@ static long set_mark(long fd)
 int own_file_open(struct own_file *file, const char *path, int flags)
 {
     own_file_close(file);
-    long fd = move_past_standard_streams(KERNEL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0644));
+    long fd = move_past_standard_streams(
+        KERNEL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0644));
     struct stat status;
     if (fd < 0)
         return (int)fd;

@@ -1,6 +1,6 @@
-/* A linker leaves the lines of a function that it has dropped in the table, at address 0. libdw sorts
- * all of a unit's rows by address, so those of a large function would mingle with the rows of the
- * first live code. They are moved out of the way before libdw reads them. */
+/* A linker leaves the lines of a function that it has dropped in the table, at address 0. libdw
+ * sorts all of a unit's rows by address, so those of a large function would mingle with the rows of
+ * the first live code. They are moved out of the way before libdw reads them. */
 #ifndef SYMBOLS_DEAD_LINES_H
 #define SYMBOLS_DEAD_LINES_H
 

@@ -1,8 +1,8 @@
 /* Fetches files from the servers of DEBUGINFOD_URLS, if that is set.
  *
  * A profile has dozens of modules, and a server that is dead or slow would cost its whole delay for
- * each. So after one failure the process asks nothing for some minutes, and uses only the files that
- * the client has cached. */
+ * each. So after one failure the process asks nothing for some minutes, and uses only the files
+ * that the client has cached. */
 #ifndef SYMBOLS_DEBUGINFOD_H
 #define SYMBOLS_DEBUGINFOD_H
 

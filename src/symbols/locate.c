@@ -132,7 +132,8 @@ static void try_beside_owner(struct search *search, const char *subfolder, const
 static void try_debuginfod(struct search *search, enum debuginfod_kind kind)
 {
     char path[PATH_MAX];
-    if (!is_over(search) && debuginfod_fetch(search->options, kind, search->id, search->owner, path))
+    if (!is_over(search) &&
+        debuginfod_fetch(search->options, kind, search->id, search->owner, path))
         try_path(search, "%s", path);
 }
 

@@ -1,5 +1,5 @@
-// Publishes and retires batches of many lengths in memory of its own, so that each new one lies over
-// the boundaries of old ones. Throws from the start, the middle and the end of each function.
+// Publishes and retires batches of many lengths in memory of its own, so that each new one lies
+// over the boundaries of old ones. Throws from the start, the middle and the end of each function.
 #include <cxxabi.h>
 
 #include <vector>
@@ -121,8 +121,8 @@ static bool publish(Batch *batch)
     for (size_t i = 0; i < batch->functions.size(); i++)
         memcpy(const_cast<void *>(batch->functions[i].code), assemblers[i].bytes,
                assemblers[i].size);
-    MUST(
-        fw_jit_publish(jit, batch->functions.data(), batch->functions.size(), &batch->code, &error));
+    MUST(fw_jit_publish(jit, batch->functions.data(), batch->functions.size(), &batch->code,
+                        &error));
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* Programs for gdb, perf and the profiler to look at: scenarios NAME [PLACEMENT] */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -277,8 +277,8 @@ int main(int count, char **arguments)
                      {"enabled_late", enabled_late},
                      {"reused", reused},
                      {"forked", forked},
-{"forked_under_mdwe", forked_under_mdwe},
-{"descriptors_reused", descriptors_reused},
+                     {"forked_under_mdwe", forked_under_mdwe},
+                     {"descriptors_reused", descriptors_reused},
                      {"oddly_named", oddly_named},
                      {"interpreted", interpreted},
                      {"touching", touching},

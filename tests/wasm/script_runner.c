@@ -1,14 +1,14 @@
 /* Runs the commands that wast2json writes, through the public interface, and prints how many
  * assertions held: script_runner TIER OPTIONS SPECTEST.wasm SCRIPT.json... */
-#include <framewright/wasm.h>
 #include <fenv.h>
+#include <framewright/wasm.h>
 #include <jansson.h>
 #include <pthread.h>
 #include <signal.h>
-#include <xmmintrin.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xmmintrin.h>
 
 #include "base/file.h"
 

@@ -10,7 +10,8 @@ enum { SHORTEST_BRANCH = sizeof "0x0/0", BLOCK_SIZE = 64 };
  * prediction. Control ran straight on there, so they end no range. `slash` follows the target. */
 static ALWAYS_INLINE bool is_not_taken(const char *slash)
 {
-    return slash[2] == 'N' && slash[0] == '/' && (slash[1] == 'P' || slash[1] == 'M' || slash[1] == '-');
+    return slash[2] == 'N' && slash[0] == '/' &&
+           (slash[1] == 'P' || slash[1] == 'M' || slash[1] == '-');
 }
 
 static ALWAYS_INLINE bool read_usual_branch(const char *at, uint64_t *addresses)
@@ -22,8 +23,8 @@ static ALWAYS_INLINE bool read_usual_branch(const char *at, uint64_t *addresses)
            slash[3 + target] == '/' && !is_not_taken(slash + 3 + target);
 }
 
-/* Taken branches, just as perf writes them. The starts of words are found apart from reading them, so no
- * branch waits for the length of the last. Returns the end of the addresses, or NULL. */
+/* Taken branches, just as perf writes them. The starts of words are found apart from reading them,
+ * so no branch waits for the length of the last. Returns the end of the addresses, or NULL. */
 static uint64_t *read_usual(const char *at, const char *end, uint64_t *next)
 {
     for (uint64_t carry = 1; at < end; at += BLOCK_SIZE) {

@@ -61,7 +61,8 @@ void mappings_apply(struct mappings *mappings, const struct event *event)
         table_get(&mappings->parents, (struct key){.a = event->pid})->link = event->parent;
         return;
     }
-    struct mapping mapping = {event->start, event->size, NO_INDEX, event->pid, event->kind == MAPS_BINARY};
+    struct mapping mapping = {event->start, event->size, NO_INDEX, event->pid,
+                              event->kind == MAPS_BINARY};
     if (mappings->first_pid == NO_PID)
         mappings->first_pid = event->pid;
     mappings->has_several_processes |= event->pid != NO_PID && event->pid != mappings->first_pid;
@@ -113,7 +114,8 @@ static const struct mapping *find_inherited(const struct mappings *mappings, uin
     return NULL;
 }
 
-/* Those of all processes that hold the address. More than MAX_ORIGINS means that some are missing. */
+/* Those of all processes that hold the address. More than MAX_ORIGINS means that some are missing.
+ */
 static size_t find_all(const struct mappings *mappings, uint64_t address,
                        const struct mapping *found[MAX_ORIGINS + 1])
 {
@@ -136,8 +138,9 @@ static bool is_superseded(const struct mapping *mapping, const struct mapping *c
                           size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (found[i] > mapping && ((found[i]->pid == mapping->pid && mapping->pid != SEVERAL_PIDS) ||
-                                   is_alike(found[i], mapping)))
+        if (found[i] > mapping &&
+            ((found[i]->pid == mapping->pid && mapping->pid != SEVERAL_PIDS) ||
+             is_alike(found[i], mapping)))
             return true;
     }
     return false;
@@ -167,8 +170,9 @@ void mappings_find_origins(const struct mappings *mappings, uint32_t pid, const 
     origins->items[0] = mappings->first_origin;
     origins->count = 0;
     origins->may_be_others = origins->is_incomplete = false;
-    bool has_one_answer = !mappings->has_event || (pid == NO_PID && !mappings->has_several_origins &&
-                                                   !mappings->has_several_processes);
+    bool has_one_answer =
+        !mappings->has_event ||
+        (pid == NO_PID && !mappings->has_several_origins && !mappings->has_several_processes);
     for (size_t i = 0; i < count && origins->count == 0; i++) {
         if (!mappings->has_several_origins &&
             addresses[i] - mappings->first_origin >= mappings->code->end)

@@ -32,9 +32,9 @@ enum { MAX_ORIGINS = 32 };
 /* Where the binary's code may begin in a sample's process. */
 struct origins {
     uint64_t items[MAX_ORIGINS];
-    size_t count;        /* 0 if no address lies in the binary; items[0] is set even then */
-    bool may_be_others;  /* the sample may be of a process that has another file there */
-    bool is_incomplete;  /* there are more than fit here */
+    size_t count;       /* 0 if no address lies in the binary; items[0] is set even then */
+    bool may_be_others; /* the sample may be of a process that has another file there */
+    bool is_incomplete; /* there are more than fit here */
 };
 
 /* By the first of the sample's addresses that lies in the binary. Without a `pid`, or where the

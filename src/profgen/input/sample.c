@@ -52,7 +52,8 @@ static bool could_branch(const struct code *code, struct branch branch)
 
 static bool could_run(const struct code *code, place first, place last)
 {
-    return first == OUTSIDE || last == OUTSIDE ? first == last : code_is_straight(code, first, last);
+    return first == OUTSIDE || last == OUTSIDE ? first == last
+                                               : code_is_straight(code, first, last);
 }
 
 /* Whether the binary's code could have given these addresses: one alone, or the sources and targets

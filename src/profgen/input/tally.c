@@ -11,7 +11,8 @@ static const char *const descriptions[ADDRESS_FITS] = {
     [DROPPED_WITHOUT_BRANCHES] = "dropped: no branches, while other samples have them",
     [DROPPED_WITHOUT_STACK] = "dropped: no call stack, while other samples have one",
     [DROPPED_OTHER_EVENT] = "dropped: of another event",
-    [DROPPED_AMBIGUOUS] = "dropped: several processes have code there; give perf script the fields pid,tid",
+    [DROPPED_AMBIGUOUS] =
+        "dropped: several processes have code there; give perf script the fields pid,tid",
     [DROPPED_UNREADABLE] = "dropped: no taken branch could be read",
     [FAULT_CUT_LINE] = "truncated last line: it has no line end",
     [FAULT_UNKNOWN_LINE] = "lines skipped: neither a sample nor an event",

@@ -74,7 +74,7 @@ struct fw_wasm {
     struct wasm_stubs stubs;
     struct tiering *tiering;
     int32_t first_fuel;
-    uint32_t deopt_every; /* or 0 */
+    uint32_t deopt_every;            /* or 0 */
     bool *has_tried_to_change_files; /* NULL, unless wasi_forbid_changes has been called */
 
     VECTOR(fw_wasm_module *) modules;

@@ -53,7 +53,8 @@ static fw_status attach(struct session *session, uintptr_t limit, fw_error *erro
     fw_interpreter layout = interp_layout(engine);
     TRY(fw_jit_attach(engine->jit, &layout, error));
     session->is_attached = true;
-    fw_deopt_thread_options options = {sizeof options, .context = engine->tiering, .stack_top = stack.data + stack.size};
+    fw_deopt_thread_options options = {sizeof options, .context = engine->tiering,
+                                       .stack_top = stack.data + stack.size};
     return engine->tiering->deopt
                ? fw_deopt_attach(engine->tiering->deopt, &options, &session->thread, error)
                : FW_OK;
