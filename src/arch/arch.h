@@ -27,6 +27,30 @@ struct kernel_registers {
     const uint8_t *slots;   /* by a general register's number; NULL if that is its slot */
 };
 
+enum { SYSTEM_CALL_ARGUMENTS = 6 };
+
+/* How the words of NT_PRSTATUS hold the system call that a stopped thread is returning from. */
+struct system_call_registers {
+    uint8_t number;  /* the slot of the call's number, which is negative if there is no call */
+    uint8_t result;  /* that of its result, and of the number when a call is made */
+    uint8_t next_pc; /* that in which the call's instruction leaves the address after it */
+    uint8_t instruction_size;
+    uint8_t arguments[SYSTEM_CALL_ARGUMENTS]; /* general registers, which a call preserves */
+
+    /* For a wait that only older architectures have, such as epoll_wait, the number of the call
+     * that all have for it, such as epoll_pwait. Other numbers are returned as they are. */
+    uint64_t (*portable_number)(uint64_t number);
+};
+
+/* What a function's instructions say of the distance from its sp up to its frame record. */
+struct frame_size {
+    uint64_t least;
+    bool is_fixed; /* it has no alloca, no array of variable length and no realignment */
+};
+
+/* What the call before a return address says of one function. */
+enum callee_match { CALLS_NOTHING, CALLS_ANOTHER, CALLS_BY_POINTER, CALLS_IT };
+
 /* Here the pc of a frame includes the `mode_bits`. */
 struct arch {
     fw_arch id;
@@ -47,6 +71,9 @@ struct arch {
     uint16_t column_count;              /* the ABI numbers no register beyond these */
     const char *const *register_names;  /* of the general ones */
     const struct kernel_registers *kernel_registers;
+    /* NULL if a tracer cannot make a call again, because the result replaces an argument. */
+    const struct system_call_registers *system_calls;
+    bool has_self_pointer;  /* the thread pointer points at a word that holds it */
     register_set general;   /* the registers that a signal's context holds */
     register_set preserved; /* those that a call leaves unchanged */
 
@@ -56,6 +83,13 @@ struct arch {
     /* The function that the call before `address` names directly, if that is no stub. Only an
      * architecture with frame records has this. */
     bool (*direct_callee)(const struct memory *memory, uint64_t address, uint64_t *callee);
+
+    /* These two find the frame pointer of a thread that has not been stopped, and may be NULL. The
+     * first is for the function at [start, end), in the call that returns to `pc`. */
+    struct frame_size (*frame_size)(const struct memory *memory, uint64_t start, uint64_t end,
+                                    uint64_t pc);
+    enum callee_match (*match_callee)(const struct memory *memory, uint64_t return_address,
+                                      uint64_t function);
 
     /* Whether `pc` is in the code that returns from a signal handler. If so, `row` describes the
      * context that the kernel saved. */

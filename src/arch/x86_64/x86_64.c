@@ -48,6 +48,52 @@ static bool direct_callee(const struct memory *memory, uint64_t address, uint64_
            !x86_is_indirect_jump(&first);
 }
 
+/* Where a call or jump that ends at `end` leads now, or 0 if registers decide that. */
+static uint64_t target_of(const struct memory *memory, const struct x86_instruction *in,
+                          uint64_t end)
+{
+    uint64_t target;
+    if (in->opcode != X86_GROUP_5)
+        return end + (uint64_t)in->immediate;
+    if (in->base == X86_RIP &&
+        memory_read_number(memory, end + (uint64_t)in->displacement, sizeof target, &target))
+        return target;
+    return 0;
+}
+
+/* Follows the jump that is all of a PLT stub. */
+static bool leads_to(const struct memory *memory, uint64_t address, uint64_t function)
+{
+    struct x86_instruction in;
+    if (address == function)
+        return true;
+    if (x86_decode_at(memory, address, &in) && in.opcode == X86_ENDBR)
+        address += in.length;
+    return x86_decode_at(memory, address, &in) &&
+           (in.opcode == X86_JMP || x86_is_indirect_jump(&in)) &&
+           target_of(memory, &in, address + in.length) == function;
+}
+
+static enum callee_match match_callee(const struct memory *memory, uint64_t return_address,
+                                      uint64_t function)
+{
+    const unsigned direct_length = 5, through_got_length = 6;
+    if (!follows_call(memory, return_address))
+        return CALLS_NOTHING;
+    enum callee_match match = CALLS_BY_POINTER;
+    for (unsigned length = direct_length; length <= through_got_length; length++) {
+        struct x86_instruction call;
+        if (!x86_decode_at(memory, return_address - length, &call) || !x86_is_call(&call) ||
+            call.length != length)
+            continue;
+        if (leads_to(memory, target_of(memory, &call, return_address), function))
+            return CALLS_IT;
+        if (call.opcode == X86_CALL)
+            match = CALLS_ANOTHER;
+    }
+    return match;
+}
+
 static bool is_signal_return(const struct memory *memory, uint64_t address)
 {
     /* mov $SYS_rt_sigreturn, %rax; syscall */
@@ -136,6 +182,34 @@ static const char *const register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", 
 
 static const uint8_t kernel_slots[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0};
 
+static uint64_t portable_number(uint64_t number)
+{
+    enum { POLL = 7, SELECT = 23, PAUSE = 34, EPOLL_WAIT = 232 };
+    enum { RT_SIGSUSPEND = 130, PSELECT6 = 270, PPOLL = 271, EPOLL_PWAIT = 281 };
+    switch (number) {
+    case POLL:
+        return PPOLL;
+    case SELECT:
+        return PSELECT6;
+    case PAUSE:
+        return RT_SIGSUSPEND;
+    case EPOLL_WAIT:
+        return EPOLL_PWAIT;
+    default:
+        return number;
+    }
+}
+
+static const struct system_call_registers system_calls = {
+    .number = 15,  /* orig_rax */
+    .result = 10,  /* rax */
+    .next_pc = 11, /* rcx */
+    .instruction_size = 2,
+    .arguments = {FW_X86_64_RDI, FW_X86_64_RSI, FW_X86_64_RDX, FW_X86_64_R10, FW_X86_64_R8,
+                  FW_X86_64_R9},
+    .portable_number = portable_number,
+};
+
 const struct arch arch_x86_64 = {
     .id = FW_ARCH_X86_64,
     .name = "x86_64",
@@ -149,10 +223,14 @@ const struct arch arch_x86_64 = {
     .column_count = 146,
     .register_names = register_names,
     .kernel_registers = &(const struct kernel_registers){27, 16, 21, kernel_slots},
+    .system_calls = &system_calls,
+    .has_self_pointer = true,
     .general = X86_GENERAL,
     .preserved = X86_PRESERVED,
     .follows_call = follows_call,
     .direct_callee = direct_callee,
+    .frame_size = x86_frame_size,
+    .match_callee = match_callee,
     .signal_return_row = signal_return_row,
     .is_context_entry = is_context_entry,
     .row_from_code = x86_row_from_code,

@@ -24,5 +24,7 @@ static const uint8_t x86_context_slot[X86_RETURN_COLUMN + 1] = {13, 12, 14, 11, 
 
 struct code_reading x86_row_from_code(const struct memory *memory, const fw_registers *registers,
                                       bool interrupted, enum code_trust least, struct row *row);
+struct frame_size x86_frame_size(const struct memory *memory, uint64_t start, uint64_t end,
+                                 uint64_t pc);
 
 #endif
