@@ -218,18 +218,3 @@ void process_close(struct process *process)
     if (process->root > 0)
         close(process->root);
 }
-
-/* The line is a call's number and arguments, or -1, and then sp and pc. */
-enum activity process_read_activity(const struct process *process, int fd, fw_registers *registers)
-{
-    char line[256];
-    ssize_t size = pread(fd, line, sizeof line - 1, 0);
-    line[MAX(size, 0)] = '\0';
-    char *pc = strrchr(line, ' ');
-    char *sp = pc ? memrchr(line, ' ', (size_t)(pc - line)) : NULL;
-    if (!sp)
-        return size < 0 && errno == ESRCH ? ACTIVITY_GONE : ACTIVITY_RUNNING;
-    *registers = (fw_registers){.pc = strtoull(pc, NULL, 16)};
-    registers_set(registers, process->subject.arch->sp, strtoull(sp, NULL, 16));
-    return registers->pc != 0 ? ACTIVITY_WAITING : ACTIVITY_ENDED;
-}

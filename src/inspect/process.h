@@ -38,16 +38,13 @@ bool process_has_executed(const struct process *process);
  */
 bool process_refresh(struct process *process);
 
+/* Whether a debugger has it. The tracer of another of our commands soon lets go. */
+bool process_has_foreign_tracer(const struct process *process);
+
 /* Explains a refusal of ptrace or /proc with this errno value, and says what to change. */
 fw_status process_refusal(const struct process *process, uint32_t tid, int number, fw_error *error);
 
-enum activity { ACTIVITY_GONE, ACTIVITY_ENDED, ACTIVITY_RUNNING, ACTIVITY_WAITING };
-
-/* `fd` is a thread's `syscall` file. Of one that waits in the kernel, it gives the pc and the sp.
- */
-enum activity process_read_activity(const struct process *process, int fd, fw_registers *registers);
-
-/* Stops the threads, writes them as a raw crash report, and lets them go on. */
+/* Writes the threads as a raw crash report. Those that run are stopped meanwhile. */
 fw_status process_write_stacks(struct process *process, struct writer *out, fw_error *error);
 
 #endif

@@ -5,12 +5,22 @@
 #include "base/error.h"
 #include "base/kernel.h"
 #include "inspect/process.h"
+#include "inspect/tracer.h"
 
 static unsigned yama_scope(void)
 {
     char digit = '0';
     kernel_read_file("/proc/sys/kernel/yama/ptrace_scope", &digit, 1);
     return (unsigned)(digit - '0');
+}
+
+bool process_has_foreign_tracer(const struct process *process)
+{
+    struct proc_status status;
+    struct proc_status again; /* one of ours may end before its name is read */
+    return proc_read_status(process->pid, process->pid, &status) && status.tracer != 0 &&
+           !tracer_is_ours(status.tracer) && proc_read_status(process->pid, process->pid, &again) &&
+           again.tracer == status.tracer;
 }
 
 fw_status process_refusal(const struct process *process, uint32_t tid, int number, fw_error *error)

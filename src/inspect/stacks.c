@@ -40,25 +40,6 @@ static void write_machine_state(const struct subject *subject, const struct stac
     line_end(&snapshot->out);
 }
 
-static void write_threads(const struct subject *subject, const struct stacks *stacks,
-                          struct snapshot *snapshot)
-{
-    for (size_t i = 0; i < stacks->thread_count; i++) {
-        const struct subject_thread *thread = &stacks->threads[i];
-        bool has_signal = i == 0 && stacks->signal;
-        snapshot_write_thread(snapshot, thread->state.identity.tid,
-                              *thread->name ? thread->name : NULL, thread->excuse);
-        if (thread->excuse)
-            continue;
-        if (has_signal)
-            snapshot_write_signal(snapshot, stacks->signal);
-        snapshot_write_phases(snapshot, thread->state.identity.pointer);
-        snapshot_write_stack(snapshot, &thread->state);
-        if (has_signal)
-            write_machine_state(subject, stacks, snapshot);
-    }
-}
-
 static void write_command(struct bytes command, struct json_lines *out)
 {
     for (size_t at = 0, length; at < command.size; at += length + 1) {
@@ -69,9 +50,32 @@ static void write_command(struct bytes command, struct json_lines *out)
     }
 }
 
-static void write_all(struct subject *subject, const struct stacks *stacks,
-                      struct snapshot *snapshot)
+static void write_new_notes(struct stacks_writer *writer)
 {
+    const struct interner *notes = &writer->subject->notes;
+    for (; writer->note_count < notes->keys.count; writer->note_count++)
+        snapshot_write_note(&writer->snapshot, interner_key(notes, writer->note_count), NULL);
+}
+
+struct stacks_writer *stacks_begin(struct subject *subject, const struct stacks *stacks,
+                                   struct writer *out)
+{
+    struct stacks_writer *writer = malloc(sizeof *writer);
+    if (!writer)
+        return NULL;
+    writer->subject = subject;
+    writer->stacks = stacks;
+    writer->out = out;
+    writer->note_count = 0;
+    struct snapshot *snapshot = &writer->snapshot;
+    snapshot_init(snapshot,
+                  &(struct snapshot_subject){subject->arch,
+                                             subject->target,
+                                             {target_read, subject->target},
+                                             find_module,
+                                             .context = subject},
+                  sink_of_writer(out));
+    snapshot->is_after_trap = false;
     snapshot_begin(snapshot, stacks->kind, stacks->pid);
     line_string(&snapshot->out, "program", stacks->program);
     line_number(&snapshot->out, "time", (int64_t)stacks->time);
@@ -82,31 +86,66 @@ static void write_all(struct subject *subject, const struct stacks *stacks,
         if (module)
             snapshot_add_journal(snapshot, registry_follow_note(&module->image, NOTE_OF_JOURNAL));
     }
-    for (uint32_t i = 0; i < subject->notes.keys.count; i++)
-        snapshot_write_note(snapshot, interner_key(&subject->notes, i), NULL);
-    write_threads(subject, stacks, snapshot);
+    write_new_notes(writer);
+    return writer;
+}
+
+fw_walk_end stacks_add_thread(struct stacks_writer *writer, const struct subject_thread *thread)
+{
+    const struct stacks *stacks = writer->stacks;
+    struct snapshot *snapshot = &writer->snapshot;
+    lines_flush(&snapshot->out);
+    writer->before_thread.size = writer->out->size;
+    writer->before_thread.module_count = snapshot->module_count;
+    writer->before_thread.image_count = snapshot->image_count;
+
+    bool has_signal = stacks->signal && thread == stacks->threads;
+    snapshot_write_thread(snapshot, thread->state.identity.tid, *thread->name ? thread->name : NULL,
+                          thread->excuse);
+    if (thread->excuse)
+        return FW_END_NONE;
+    if (has_signal)
+        snapshot_write_signal(snapshot, stacks->signal);
+    snapshot_write_phases(snapshot, thread->state.identity.pointer);
+    snapshot_write_stack(snapshot, &thread->state);
+    fw_walk_end end = snapshot->walk.walk.end;
+    if (has_signal)
+        write_machine_state(writer->subject, stacks, snapshot);
+    return end;
+}
+
+void stacks_retract_thread(struct stacks_writer *writer)
+{
+    lines_flush(&writer->snapshot.out);
+    writer->out->size = writer->before_thread.size;
+    writer->snapshot.module_count = writer->before_thread.module_count;
+    writer->snapshot.image_count = writer->before_thread.image_count;
+}
+
+fw_status stacks_finish(struct stacks_writer *writer, fw_error *error)
+{
+    const struct subject *subject = writer->subject;
+    const struct stacks *stacks = writer->stacks;
+    struct snapshot *snapshot = &writer->snapshot;
+    write_new_notes(writer);
     write_command(stacks->command, &snapshot->out);
     snapshot_write_annotations(snapshot);
     snapshot_write_events(snapshot, stacks->now);
     for (size_t i = 0; stacks->signal && i < subject->modules.count; i++)
         snapshot_write_module_at(snapshot, subject->modules.items[i].facts.start);
     snapshot_finish(snapshot);
+    bool has_failed = writer->out->failed || subject->is_out_of_memory;
+    free(writer);
+    return has_failed ? FAIL_MEMORY(error) : FW_OK;
 }
 
 fw_status stacks_write(struct subject *subject, const struct stacks *stacks, struct writer *out,
                        fw_error *error)
 {
-    struct snapshot *snapshot = malloc(sizeof *snapshot);
-    if (!snapshot)
+    struct stacks_writer *writer = stacks_begin(subject, stacks, out);
+    if (!writer)
         return FAIL_MEMORY(error);
-    snapshot_init(snapshot,
-                  &(struct snapshot_subject){subject->arch,
-                                             subject->target,
-                                             {target_read, subject->target},
-                                             find_module,
-                                             .context = subject},
-                  sink_of_writer(out));
-    write_all(subject, stacks, snapshot);
-    free(snapshot);
-    return out->failed || subject->is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;
+    for (size_t i = 0; i < stacks->thread_count; i++)
+        stacks_add_thread(writer, &stacks->threads[i]);
+    return stacks_finish(writer, error);
 }

@@ -1,114 +1,149 @@
 #include "inspect/tracer.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include "base/error.h"
 #include "base/kernel.h"
+#include "base/proc.h"
 #include "base/threads.h"
+#include "inspect/tracer_server.h"
 
-struct job {
-    fw_status (*work)(void *context, fw_error *error);
-    void *context;
-    fw_error *error;
-    fw_status status;
-};
+enum { PARTING_PATIENCE_MS = 50 };
 
-/* What has been collected, and not yet awaited. */
+/* It is started for the first thread that has to be stopped, and often there is none. */
 static struct {
-    VECTOR(struct stop) stops;
-    size_t held; /* threads */
-} early;
+    enum { SERVER_NONE, SERVER_PROCESS, SERVER_THREAD } kind;
+    int sockets[2]; /* ours, and its own */
+    pid_t pid;
+    pthread_t thread;
+} server;
 
-static void *run_job(void *argument)
+static void close_from(int first)
 {
-    struct job *job = argument;
-    job->status = job->work(job->context, job->error);
-    vector_deinit(&early.stops);
-    memset(&early, 0, sizeof early);
-    return NULL;
+    struct rlimit limit;
+    if (KERNEL(SYS_close_range, first, UINT_MAX, 0) == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    for (rlim_t fd = (rlim_t)first; fd < limit.rlim_cur; fd++)
+        close((int)fd);
 }
 
-/* Returns what waitpid does. */
-static pid_t collect(struct stop *stop)
+/* It may outlive the command, so it keeps none of its pipes, terminal or folder. */
+static _Noreturn void be_server(void)
 {
-    enum { EVENT_SHIFT = 16 };
-    int status;
-    pid_t tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
-    if (tid > 0)
-        *stop =
-            (struct stop){(uint32_t)tid, !WIFSTOPPED(status),
-                          WIFSTOPPED(status) && status >> EVENT_SHIFT == 0 ? WSTOPSIG(status) : 0};
-    return tid;
+    setsid();
+    dup2(server.sockets[1], STDIN_FILENO);
+    close_from(STDIN_FILENO + 1);
+    if (chdir("/") == 0)
+        tracer_serve(STDIN_FILENO);
+    _exit(0);
 }
 
-/* A seize waits for an exec, and that for us to collect the threads that it has ended. */
-static void collect_early(int number)
+static void *run_server_thread(void *unused)
 {
-    (void)number;
-    int saved = errno;
-    while (early.stops.count < early.stops.capacity &&
-           collect(&early.stops.items[early.stops.count]) > 0)
-        early.stops.count++;
-    errno = saved;
+    tracer_serve(server.sockets[1]);
+    return unused;
+}
+
+static int start_server(bool as_process)
+{
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, server.sockets) != 0)
+        return errno;
+    server.pid = as_process ? fork() : -1;
+    if (server.pid == 0)
+        be_server();
+    int number = server.pid > 0 ? 0 : pthread_create(&server.thread, NULL, run_server_thread, NULL);
+    if (server.pid > 0 || number != 0)
+        close(server.sockets[1]);
+    if (number != 0)
+        close(server.sockets[0]);
+    else
+        server.kind = server.pid > 0 ? SERVER_PROCESS : SERVER_THREAD;
+    return number;
+}
+
+/* A server that still has a transfer to finish is left to it, if it is a process. */
+static void stop_server(void)
+{
+    if (server.kind == SERVER_NONE)
+        return;
+    shutdown(server.sockets[0], SHUT_WR);
+    if (server.kind == SERVER_THREAD)
+        pthread_join(server.thread, NULL);
+    else if (poll(&(struct pollfd){server.sockets[0], POLLIN, 0}, 1, PARTING_PATIENCE_MS) > 0)
+        waitpid(server.pid, NULL, 0);
+    close(server.sockets[0]);
+    server.kind = SERVER_NONE;
 }
 
 fw_status tracer_run(fw_status (*work)(void *context, fw_error *error), void *context,
                      fw_error *error)
 {
-    struct job job = {work, context, error, FW_OK};
-    pthread_t thread;
     sigset_t before = thread_block_signals();
-    sighandler_t on_child = signal(SIGCHLD, collect_early);
-    int result = pthread_create(&thread, NULL, run_job, &job);
-    if (result == 0)
-        pthread_join(thread, NULL);
-    signal(SIGCHLD, on_child);
+    fw_status status = work(context, error);
+    stop_server();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return result == 0 ? job.status
-                       : FAIL(error, FW_ERROR_SYSTEM, "no memory or no permission for a thread: %s",
-                              strerror(result));
+    return status;
 }
 
-static sigset_t child_signal(void)
+static bool send_order(struct tracer_order order)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
-    return set;
+    return server.kind != SERVER_NONE &&
+           send(server.sockets[0], &order, sizeof order, MSG_NOSIGNAL) == sizeof order;
+}
+
+static struct tracer_reply exchange(struct tracer_order order)
+{
+    struct tracer_reply reply;
+    if (!send_order(order) || recv(server.sockets[0], &reply, sizeof reply, 0) != sizeof reply)
+        reply = (struct tracer_reply){.error = ECHILD};
+    return reply;
 }
 
 int tracer_ask(uint32_t tid)
 {
-    sigset_t child = child_signal();
-    if (!vector_reserve(&early.stops, 2 * (early.held + 1))) /* each may stop, and then end */
-        return ENOMEM;
-    pthread_sigmask(SIG_UNBLOCK, &child, NULL);
-    int number = ptrace(PTRACE_SEIZE, (pid_t)tid, NULL, NULL) == 0 ? 0 : errno;
-    pthread_sigmask(SIG_BLOCK, &child, NULL);
-    if (number == 0) {
-        early.held++;
-        ptrace(PTRACE_INTERRUPT, (pid_t)tid, NULL, NULL);
-    }
-    return number;
+    struct tracer_order order = {.kind = ORDER_ASK, .tid = tid};
+    struct proc_status status;
+    if (server.kind != SERVER_NONE)
+        return exchange(order).error;
+    int number = start_server(true);
+    if (number == 0)
+        number = exchange(order).error;
+    if (number == 0)
+        return 0;
+    stop_server();
+    if (number != EPERM || !proc_read_status(tid, 0, &status) || proc_has_ended(&status) ||
+        status.tracer != 0)
+        return number;
+    /* Yama lets a process trace its descendants, but does not let its child do so. */
+    number = start_server(false);
+    return number == 0 ? exchange(order).error : number;
+}
+
+bool tracer_is_ours(uint32_t tracer)
+{
+    struct proc_status status;
+    return tracer != 0 && proc_read_status(tracer, 0, &status) &&
+           strcmp(status.name, TRACER_NAME) == 0;
 }
 
 bool tracer_await(uint64_t deadline, struct stop *stop)
 {
-    if (early.stops.count > 0) {
-        *stop = early.stops.items[0];
-        vector_splice(&early.stops, 0, 1, 0);
-        return true;
-    }
-    sigset_t child = child_signal();
-    pid_t tid;
-    for (uint64_t now; (tid = collect(stop)) == 0 && (now = clock_now(CLOCK_MONOTONIC)) < deadline;)
-        sigtimedwait(&child, NULL, (struct timespec[]){timespec_of(deadline - now)});
-    return tid > 0;
+    struct tracer_reply reply =
+        exchange((struct tracer_order){.kind = ORDER_AWAIT, .deadline = deadline});
+    *stop = reply.stop;
+    return reply.error == 0;
+}
+
+void tracer_release(uint32_t tid)
+{
+    send_order((struct tracer_order){.kind = ORDER_RELEASE, .tid = tid});
 }
 
 static size_t read_set(uint32_t tid, unsigned type, void *buffer, size_t size)
@@ -127,11 +162,4 @@ bool tracer_read(const struct arch *arch, uint32_t tid, struct thread_state *sta
         arch,
         (struct bytes){(const uint8_t *)words, read_set(tid, NT_PRSTATUS, words, sizeof words)},
         state);
-}
-
-void tracer_release(struct stop stop)
-{
-    early.held -= early.held > 0;
-    if (!stop.has_ended)
-        ptrace(PTRACE_DETACH, (pid_t)stop.tid, NULL, pointer_at((uint64_t)stop.signal));
 }

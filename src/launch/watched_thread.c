@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/kernel.h"
+#include "inspect/frame_pointer.h"
+#include "inspect/waiting_thread.h"
 
 static bool read_schedule(const struct watched_thread *thread, struct schedule *schedule)
 {
@@ -104,13 +106,15 @@ static bool walk(struct watched_thread *thread, struct watch *watch,
     return true;
 }
 
-void watched_thread_take_stop(struct watched_thread *thread, struct watch *watch, struct stop stop)
+void watched_thread_take_stop(struct watched_thread *thread, struct watch *watch,
+                              const struct stop *stop)
 {
     struct schedule schedule;
-    bool is_walked = !stop.has_ended && read_schedule(thread, &schedule) &&
-                     tracer_read(watch->walker.process->subject.arch, stop.tid, &thread->state) &&
-                     walk(thread, watch, &thread->state);
-    tracer_release(stop);
+    if (!stop->has_ended)
+        thread->state = stop->state;
+    bool is_walked =
+        !stop->has_ended && read_schedule(thread, &schedule) && walk(thread, watch, &thread->state);
+    tracer_release(stop->tid);
     thread->is_asked = false;
     if (!is_walked)
         return;
@@ -124,8 +128,9 @@ static void ask(struct watched_thread *thread, struct watch *watch)
     struct proc_status status;
     int number = thread->is_asked ? 0 : tracer_ask(thread->tid);
     thread->is_asked = number == 0;
-    if (number == 0 || !proc_read_status(watch->walker.process->pid, thread->tid, &status) ||
-        proc_has_ended(&status) || status.tracer == kernel_tid() || watch->lost_samples++ > 0)
+    if (number == 0 || number == EBUSY ||
+        !proc_read_status(watch->walker.process->pid, thread->tid, &status) ||
+        proc_has_ended(&status) || watch->lost_samples++ > 0)
         return;
     fw_error refusal;
     process_refusal(watch->walker.process, thread->tid, number, &refusal);
@@ -141,23 +146,33 @@ static bool is_back_in_call(const struct watched_thread *thread, const struct ar
            waiting->value[arch->sp] == stopped->value[arch->sp];
 }
 
-/* /proc gives only the pc and the sp, which is mostly enough. False if it takes a stop. */
+/* /proc gives little more than the pc and the sp, which is mostly enough. False if it takes a stop.
+ */
 static bool walk_waiting(struct watched_thread *thread, struct watch *watch,
-                         const fw_registers *waiting, struct schedule before)
+                         const struct waiting_thread *waiting, struct schedule before)
 {
-    const struct subject *subject = &watch->walker.process->subject;
+    const struct process *process = watch->walker.process;
+    const struct subject *subject = &process->subject;
     struct thread_state state = thread->state;
-    bool has_registers = is_back_in_call(thread, subject->arch, waiting, before);
-    bool is_last_resort = has_registers || thread->is_asked; /* it is in a wait that nothing ends */
-    page_cache_forget(watch->walker.process->cache);
-    bool lacks_pointer =
-        state.identity.pointer == 0 && remote_has_interpreters(target_registry(subject->target));
+    bool has_registers = is_back_in_call(thread, subject->arch, &waiting->registers, before);
+    bool may_stop = !has_registers && !thread->is_asked &&
+                    system_call_resumes_exactly(thread->tid, &waiting->call);
+    page_cache_forget(process->cache);
+    if (state.identity.pointer == 0 && remote_has_interpreters(target_registry(subject->target))) {
+        state.identity.pointer = thread_find_pointer(process, thread->tid);
+        if (state.identity.pointer == 0 && may_stop)
+            return false;
+    }
     if (!has_registers)
-        state.registers = *waiting;
+        state.registers = waiting->registers;
+    bool is_walked = walk(thread, watch, &state);
+    if (is_walked && thread->end != FW_END_OUTERMOST &&
+        (frame_pointer_derive(subject, &state.registers) ||
+         (!may_stop && frame_pointer_search(subject, &state.registers))))
+        is_walked = walk(thread, watch, &state);
     struct schedule after;
-    if ((lacks_pointer && !is_last_resort) || !walk(thread, watch, &state) ||
-        (thread->end != FW_END_OUTERMOST && !is_last_resort) || !read_schedule(thread, &after) ||
-        after.runs != before.runs)
+    if (!is_walked || (thread->end != FW_END_OUTERMOST && may_stop) ||
+        !read_schedule(thread, &after) || after.runs != before.runs)
         return false;
     thread->runs_at_walk = before.runs;
     describe(thread, watch);
@@ -173,13 +188,14 @@ bool watched_thread_look(struct watched_thread *thread, struct watch *watch)
         write_sample(thread, watch, schedule);
         return true;
     }
-    fw_registers waiting;
+    struct waiting_thread waiting;
     enum activity activity =
-        process_read_activity(watch->walker.process, thread->syscall_fd, &waiting);
-    if (activity == ACTIVITY_WAITING && watch->by_wall &&
-        walk_waiting(thread, watch, &waiting, schedule))
+        thread_read_activity(watch->walker.process, thread->syscall_fd, &waiting);
+    bool wants_waiting = activity == ACTIVITY_WAITING && watch->by_wall;
+    if (wants_waiting && walk_waiting(thread, watch, &waiting, schedule))
         write_sample(thread, watch, schedule);
-    else if (activity == ACTIVITY_RUNNING || (activity == ACTIVITY_WAITING && watch->by_wall))
+    else if (activity == ACTIVITY_RUNNING ||
+             (wants_waiting && system_call_resumes_exactly(thread->tid, &waiting.call)))
         ask(thread, watch);
     return activity != ACTIVITY_GONE;
 }

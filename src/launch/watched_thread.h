@@ -1,5 +1,5 @@
-/* Samples one thread of another process, and stops it only if it must: a stop ends calls such as
- * epoll_wait early. It is for the tracer's thread. */
+/* Samples one thread of another process, and stops it only if it runs, or if that is harmless and
+ * tells more. It is for the work of tracer_run. */
 #ifndef LAUNCH_WATCHED_THREAD_H
 #define LAUNCH_WATCHED_THREAD_H
 
@@ -43,7 +43,8 @@ void watched_thread_close(struct watched_thread *thread);
 bool watched_thread_look(struct watched_thread *thread, struct watch *watch);
 
 /* Samples it and lets it go on. */
-void watched_thread_take_stop(struct watched_thread *thread, struct watch *watch, struct stop stop);
+void watched_thread_take_stop(struct watched_thread *thread, struct watch *watch,
+                              const struct stop *stop);
 
 /* After an exec. */
 void watched_thread_forget(struct watched_thread *thread);

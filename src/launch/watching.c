@@ -121,9 +121,9 @@ static void take_stops(struct watching *watching, uint64_t deadline)
     for (struct stop stop; tracer_await(deadline, &stop);) {
         struct watched_thread *thread = find_thread(watching, stop.tid);
         if (thread)
-            watched_thread_take_stop(thread, &watching->watch, stop);
+            watched_thread_take_stop(thread, &watching->watch, &stop);
         else
-            tracer_release(stop);
+            tracer_release(stop.tid);
     }
 }
 
@@ -229,7 +229,7 @@ static void choose_endings(sigset_t *endings)
 fw_status watching_run(struct process *process, const struct watching_options *options,
                        struct spool *spool, fw_error *error)
 {
-    if (process->status.tracer != 0)
+    if (process_has_foreign_tracer(process))
         return process_refusal(process, process->pid, EPERM, error);
     struct watching *watching = calloc(1, sizeof *watching);
     if (!watching)
