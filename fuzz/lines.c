@@ -6,7 +6,7 @@
 #include "capture/ring.h"
 #include "cli/query.h"
 #include "fuzz.h"
-#include "inspect/process.h"
+#include "inspect/waiting_thread.h"
 #include "launch/perf_map.h"
 #include "object/startup.h"
 
@@ -60,7 +60,7 @@ static void read_as_state(const char *path, struct bytes text)
         abort();
     proc_take_status_line(text, &(struct proc_status){0});
     proc_take_times(line, &(struct proc_times){0});
-    process_read_activity(&process, fd, &(fw_registers){0});
+    thread_read_activity(&process, fd, &(struct waiting_thread){0});
     close(fd);
     free(line);
 }

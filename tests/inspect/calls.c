@@ -7,14 +7,17 @@
 #include <framewright/crash.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
+#include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <time.h>
@@ -263,6 +266,71 @@ FRAME void brief_waits(void)
     serve();
 }
 
+FRAME void copy_files(void)
+{
+    int from = memfd_create("from", 0);
+    int to = memfd_create("to", 0);
+    need(write(from, pattern, CHUNK_SIZE) == CHUNK_SIZE);
+    for (;;) {
+        EXPECT(copy_file_range(from, &(off_t){0}, to, &(off_t){0}, CHUNK_SIZE, 0) == CHUNK_SIZE);
+        EXPECT(lseek(to, 0, SEEK_SET) == 0 &&
+               sendfile(to, from, &(off_t){0}, CHUNK_SIZE) == CHUNK_SIZE);
+    }
+}
+
+FRAME void files(void)
+{
+    start_thread("copier", copy_files);
+    serve();
+}
+
+/* One of its two events is there at once, and the other comes a moment later. */
+FRAME void await_two_events(void)
+{
+    aio_context_t context = 0;
+    if (syscall(SYS_io_setup, 2, &context) != 0)
+        return;
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    struct iocb ready = {.aio_lio_opcode = IOCB_CMD_POLL, .aio_buf = POLLOUT, .aio_fildes = 1};
+    struct iocb later = {
+        .aio_lio_opcode = IOCB_CMD_POLL, .aio_buf = POLLIN, .aio_fildes = (uint32_t)timer};
+    for (struct io_event events[2];;) {
+        timerfd_settime(timer, 0, &(struct itimerspec){.it_value = {0, 30000}}, NULL);
+        need(syscall(SYS_io_submit, context, 2, (struct iocb *[]){&ready, &later}) == 2);
+        EXPECT(syscall(SYS_io_getevents, context, 2, 2, events, NULL) == 2 &&
+               events[0].obj != events[1].obj);
+    }
+}
+
+/* Each call submits a timeout and waits for it. */
+FRAME void submit_and_wait(void)
+{
+    struct io_uring_params layout = {0};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+    if (ring < 0)
+        return;
+    _Atomic uint32_t *words = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0);
+    struct io_uring_sqe *entry =
+        mmap(NULL, sizeof *entry, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    struct timespec moment = {0, 10000};
+    *entry =
+        (struct io_uring_sqe){.opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)&moment, .len = 1};
+    for (uint32_t count = 1;; count++) {
+        words[layout.sq_off.tail / 4] = count;
+        EXPECT(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1 &&
+               words[layout.cq_off.tail / 4] == count);
+        words[layout.cq_off.head / 4] = count;
+    }
+}
+
+FRAME void completions(void)
+{
+    start_thread("aio", await_two_events);
+    start_thread("io_uring", submit_and_wait);
+    start_thread("reader", read_zeroes); /* so that there are samples where those are forbidden */
+    serve();
+}
+
 static int channel[2];
 
 static void expect_pattern(const uint8_t *bytes, size_t size, size_t *position)
@@ -369,9 +437,9 @@ FRAME void one_write(void)
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(waits),   SCENARIO(script),      SCENARIO(ambiguous),
-        SCENARIO(devices), SCENARIO(brief_waits), SCENARIO(pipes),
-        SCENARIO(sockets), SCENARIO(terminals),   SCENARIO(one_write)};
+        SCENARIO(waits),       SCENARIO(script), SCENARIO(ambiguous),  SCENARIO(devices),
+        SCENARIO(brief_waits), SCENARIO(pipes),  SCENARIO(sockets),    SCENARIO(terminals),
+        SCENARIO(one_write),   SCENARIO(files),  SCENARIO(completions)};
     need(count == 2);
     for (size_t i = 0; i < CHUNK_SIZE; i++)
         pattern[i] = (uint8_t)(i % PERIOD);

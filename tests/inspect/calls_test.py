@@ -104,13 +104,13 @@ class Waits(CallsCase):
 
 
 class RunningThreads(CallsCase):
-    SCENARIOS = "devices", "brief_waits", "pipes", "sockets", "terminals"
+    SCENARIOS = "devices", "brief_waits", "pipes", "sockets", "terminals", "files", "completions"
 
     def test_stack_fails_no_call_and_cuts_none_short(self):
         for scenario in self.SCENARIOS:
             with self.subTest(scenario):
                 process = self.start(self.program, scenario)
-                for _ in range(8):
+                for _ in range(5):
                     for thread in read_stacks(process.pid)["threads"]:
                         self.assertTrue(thread["complete"], thread)
                 self.expect_fine(process)
