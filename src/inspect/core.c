@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -201,6 +202,25 @@ static fw_status add_listed(struct core *core, fw_error *error)
                 given, core->file.name);
 }
 
+/* A rebuild that keeps a file's layout leaves no other trace, since a core lacks the file's code.
+ */
+static void note_newer_files(struct core *core)
+{
+    struct stat of_core;
+    struct stat of_file;
+    if (fstat(core->file.cache->fd, &of_core) != 0)
+        return;
+    for (size_t i = 0; i < core->subject.held.count; i++) {
+        const struct held_file *held = &core->subject.held.items[i];
+        if (held->build_id.size == 0 && stat(held->way, &of_file) == 0 &&
+            of_file.st_mtime > of_core.st_mtime)
+            subject_note(&core->subject,
+                         "%s is newer than %s and has no build ID; if it has been rebuilt, its "
+                         "frames are wrong",
+                         held->way, core->file.name);
+    }
+}
+
 fw_status core_open(struct core *core, const char *name, int fd, const struct core_options *options,
                     fw_error *error)
 {
@@ -221,6 +241,7 @@ fw_status core_open(struct core *core, const char *name, int fd, const struct co
     add_other_memory(core);
     TRY(lists_files ? add_listed(core, error) : add_through_program(core, error));
     subject_add_vdso(subject, file->auxiliary.vdso);
+    note_newer_files(core);
     return FW_OK;
 }
 
@@ -238,10 +259,15 @@ fw_status core_write_stacks(struct core *core, struct writer *out, fw_error *err
     const struct mapping *stack = subject_mapping_at(&core->subject, sp);
     signal_deduce(&file->signal, instruction_address(file->arch, first->state.registers.pc), sp,
                   stack && stack->access[1] == 'w');
-    char words[sizeof file->command];
+    static const char cut_mark[] = "...";
+    char words[sizeof file->command + sizeof cut_mark];
     size_t length = strlen(file->command);
     for (size_t i = 0; i < length; i++)
         words[i] = (char)(file->command[i] == ' ' ? '\0' : file->command[i]);
+    if (length >= sizeof file->command - 2) { /* the field is full, with or without its zero */
+        memcpy(words + length, cut_mark, sizeof cut_mark);
+        length += strlen(cut_mark);
+    }
     return stacks_write(&core->subject,
                         &(struct stacks){"core",
                                          file->pid,

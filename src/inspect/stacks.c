@@ -145,7 +145,12 @@ fw_status stacks_write(struct subject *subject, const struct stacks *stacks, str
     struct stacks_writer *writer = stacks_begin(subject, stacks, out);
     if (!writer)
         return FAIL_MEMORY(error);
-    for (size_t i = 0; i < stacks->thread_count; i++)
-        stacks_add_thread(writer, &stacks->threads[i]);
+    for (size_t i = 0; i < stacks->thread_count; i++) {
+        const struct subject_thread *thread = &stacks->threads[i];
+        if (writer->snapshot.journal_count > 0 && !thread->excuse &&
+            thread->state.identity.pointer == 0)
+            subject_note(subject, "phases are unknown: the threads' pointers were not saved");
+        stacks_add_thread(writer, thread);
+    }
     return stacks_finish(writer, error);
 }

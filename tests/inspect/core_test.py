@@ -77,6 +77,17 @@ class Core(WaiterCase):
         self.assertIn("not the file that was loaded", str(report["notes"]))
         self.assertRegex(names(report["threads"][0]), r"^ \?\? ")
 
+    def test_a_program_without_a_build_id_that_is_newer_than_its_core_is_doubted(self):
+        program = self.build_waiter("touched", "-Wl,--build-id=none")
+        core = self.dump(program, "plain")
+        os.utime(program, (0, core.stat().st_mtime + 10))
+        self.assertIn(f"{program} is newer than {core}", str(read_stacks("--core", core)["notes"]))
+
+    def test_a_command_that_the_core_has_cut_is_marked(self):
+        for argument, ending in ("short", " plain short\n"), ("x" * 100, "x...\n"):
+            self.assertIn(ending, framewright("stack", "--core",
+                                              self.dump(self.program, "plain", argument)).stdout)
+
     def test_a_truncated_core_gives_what_it_holds_and_says_so(self):
         core = self.dump(self.program, "plain")
         whole = [names(each) for each in read_stacks("--core", core)["threads"]]

@@ -40,6 +40,7 @@ class ForeignCore(WaiterCase):
         main, script = report["threads"]
         self.assertIn(f" serve {MIXED_STACK} generated main ", names(main))
         self.assertIn(f" wait_for_ever {MIXED_STACK} wait_in_script ", names(script))
+        self.assertIn("phases are unknown", str(report["notes"]))
         self.assertIn("--sysroot", framewright("stack", "--core", core).stdout)
 
 
