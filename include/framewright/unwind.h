@@ -2,7 +2,9 @@
  *
  * A walk of this process is signal-safe, even the first, and needs no set-up. It takes no lock,
  * calls no allocator, preserves errno and needs under 4 KB of stack, or 8 KB on ARM. Corrupt
- * stacks, registers or tables end it early; they do not make it fault or loop. */
+ * stacks, registers or tables end it early; they do not make it fault or loop. The manual's page on
+ * unwinding lists the system calls that this takes, and the coincidences that can still defeat it.
+ */
 #ifndef FRAMEWRIGHT_UNWIND_H
 #define FRAMEWRIGHT_UNWIND_H
 

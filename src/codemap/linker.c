@@ -103,10 +103,11 @@ bool linker_header_is_mapped(struct local_memory *memory, uint64_t start)
 {
     uint64_t found;
     uint64_t map;
-    if (has_fast_lookup() && fast_lookup(start, &found, &map) && found == start &&
-        linker_is_at_rest())
-        return true;
-    return local_memory_is_readable(memory, start, 1);
+    if (!has_fast_lookup())
+        return local_memory_is_readable(memory, start, 1);
+    /* What has taken the place of a library may be unmapped at any time. */
+    return fast_lookup(start, &found, &map) && found == start &&
+           (linker_is_at_rest() || local_memory_is_readable(memory, start, 1));
 }
 
 /* The list is in order of loading, and the linker itself is among the libraries of the start, so

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "arch/native.h"
+#include "base/guarded_copy.h"
 #include "base/kernel.h"
 
 enum {
@@ -62,7 +63,7 @@ static uint64_t thread_stack_above(uint64_t page)
 
 static bool page_is_readable(struct local_memory *memory, uint64_t page)
 {
-    if (page >= memory->low && page < memory->high && !memory->is_guessing)
+    if (page >= memory->low && page < memory->high)
         return true;
     for (unsigned i = 0; i < PROBED_PAGE_COUNT; i++) {
         if (memory->pages[i] == page)
@@ -90,16 +91,21 @@ bool local_memory_cover(struct local_memory *memory, uint64_t low, uint64_t high
     high = page_round_up(high);
     bool touches = low <= memory->high && high >= memory->low;
     memory->low = touches ? MIN(low, memory->low) : low;
-    high = touches ? MAX(high, memory->high) : high;
+    memory->high = touches ? MAX(high, memory->high) : high;
     /* From the window's start, so that the next walk from there finds itself in the known stack. */
-    uint64_t top = thread_stack_above(memory->low);
-    memory->high = MAX(high, top);
+    memory->top = thread_stack_above(memory->low);
     return true;
+}
+
+bool local_memory_cover_own(struct local_memory *memory, uint64_t low, uint64_t high)
+{
+    return high <= thread_stack_above(page_start(low)) && local_memory_cover(memory, low, high);
 }
 
 UNSANITIZED bool local_memory_read(void *context, uint64_t address, void *buffer, size_t size)
 {
-    if (!local_memory_is_readable(context, address, size))
+    if (!local_memory_has(context, address, size) &&
+        !local_memory_is_readable(context, address, size))
         return false;
     /* Not memcpy, which sanitizers intercept. */
     typedef uintptr_t __attribute__((aligned(1), may_alias)) word;
@@ -111,4 +117,27 @@ UNSANITIZED bool local_memory_read(void *context, uint64_t address, void *buffer
     for (; done < size; done++)
         to[done] = from[done];
     return true;
+}
+
+static bool stays_mapped(const struct local_memory *memory, uint64_t address)
+{
+    return (address >= memory->low && address < memory->high) ||
+           (address >= atomic_load(&thread_stack.low) && address < atomic_load(&thread_stack.high));
+}
+
+bool local_memory_copy(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct local_memory *memory = context;
+    uint64_t last = address + size - 1;
+    if (stays_mapped(memory, address) && stays_mapped(memory, last))
+        return local_memory_read(memory, address, buffer, size);
+    if (last < address || last != (uintptr_t)last)
+        return false;
+    enum copy_result result =
+        memory->may_read_process ? copy_by_process_read(address, buffer, size) : COPY_UNAVAILABLE;
+    if (result == COPY_UNAVAILABLE)
+        result = copy_by_signal_mask(address, buffer, size);
+    if (result == COPY_UNAVAILABLE)
+        return local_memory_read(memory, address, buffer, size);
+    return result == COPY_DONE;
 }

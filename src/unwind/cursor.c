@@ -1,6 +1,7 @@
 /* The public face of the general walk. */
 #include "arch/native.h"
 #include "codemap/target.h"
+#include "unwind/trust.h"
 #include "unwind/walk.h"
 
 _Static_assert(sizeof(struct walk) <= sizeof(fw_cursor), "a cursor holds a walk");
@@ -13,7 +14,7 @@ static struct walk *walk_of(fw_cursor *cursor)
 void cursor_init_from_caller(fw_cursor *cursor, unsigned flags, const struct caller_state *caller)
 {
     struct walk *walk = walk_of(cursor);
-    walk_init_local(walk, NATIVE_ARCH, caller_state_sp(caller), flags);
+    walk_init_local(walk, NATIVE_ARCH, caller_state_sp(caller) - 1, flags);
     native_registers_of_caller(caller, &walk->frame.registers);
     walk_start(walk, false);
 }
@@ -21,8 +22,11 @@ void cursor_init_from_caller(fw_cursor *cursor, unsigned flags, const struct cal
 void fw_cursor_init_context(fw_cursor *cursor, const void *ucontext, unsigned flags)
 {
     struct walk *walk = walk_of(cursor);
-    walk_init_local(walk, NATIVE_ARCH, (uintptr_t)__builtin_frame_address(0), flags);
+    uint64_t own_sp = (uintptr_t)__builtin_frame_address(0);
+    walk_init_local(walk, NATIVE_ARCH, own_sp, flags);
     native_registers_of_context(ucontext, &walk->frame.registers);
+    walk->local.memory.is_live = context_place_of(ucontext, walk->frame.registers.value[NATIVE_SP],
+                                                  own_sp) != CONTEXT_ELSEWHERE;
     walk_start(walk, true);
 }
 

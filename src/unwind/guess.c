@@ -36,12 +36,12 @@ static bool may_have_record(const struct arch *arch, const fw_registers *registe
 
 static bool is_foreign_memory(struct walk *walk, uint64_t pc)
 {
-    struct memory memory = walk_memory(walk);
+    struct memory memory = walk_code_memory(walk, pc - 1);
     uint8_t byte;
     return !walk_enter_module(walk, pc - 1) && memory_read(&memory, pc, &byte, 1);
 }
 
-static bool return_was_pushed(struct walk *walk, const fw_registers *registers)
+bool guess_return_was_pushed(struct walk *walk, const fw_registers *registers)
 {
     const struct arch *arch = walk->arch;
     struct memory memory = walk_memory(walk);
@@ -61,7 +61,8 @@ static bool return_was_pushed(struct walk *walk, const fw_registers *registers)
             !memory_read_number(&memory, fp + size, size, &pc))
             return false;
         pc = walk_strip(walk, pc);
-        if (arch->follows_call(&memory, pc)) {
+        struct memory code = walk_code_memory(walk, pc - 1);
+        if (arch->follows_call(&code, pc)) {
             walk->sound_records.start = first;
             walk->sound_records.size = fp - first + 1;
             return true;
@@ -81,7 +82,7 @@ static enum verdict judge_caller(struct walk *walk, const struct frame *caller)
     bool in_module = walk_enter_module(walk, lookup_address(arch, pc, false));
     if (in_module && !module_is_code(&walk->module, lookup_address(arch, pc, false)))
         return REJECTED;
-    struct memory memory = walk_memory(walk);
+    struct memory memory = walk_code_memory(walk, lookup_address(arch, pc, false));
     struct row unused;
     if (arch->follows_call(&memory, pc))
         return in_module || (walk->flags & FW_WALK_FOREIGN_CODE) ? ACCEPTED : OFF_LIMITS;
@@ -89,7 +90,7 @@ static enum verdict judge_caller(struct walk *walk, const struct frame *caller)
     if (arch->signal_return_row(&memory, pc, false, &unused) && (in_module || arch->has_link))
         return ACCEPTED;
     return (in_module ? arch->is_context_entry(&memory, pc)
-                      : return_was_pushed(walk, &caller->registers))
+                      : guess_return_was_pushed(walk, &caller->registers))
                ? ACCEPTED
                : REJECTED;
 }
@@ -154,7 +155,7 @@ static enum verdict by_code(struct walk *walk, struct frame *caller, enum code_t
  * The call before the record's return address tells, if it names a function that has a table. */
 static bool record_is_of_another_function(struct walk *walk, uint64_t return_address)
 {
-    struct memory memory = walk_memory(walk);
+    struct memory memory = walk_code_memory(walk, return_address - 1);
     uint64_t callee;
     struct fde fde;
     enum table_kind table;
@@ -200,7 +201,7 @@ static _Atomic uint64_t *opaque_return_slot(const struct walk *walk)
     return &opaque_returns[hash_add(0, walk->frame.registers.pc) % OPAQUE_RETURN_COUNT];
 }
 
-static fw_walk_end by_any_means(struct walk *walk, struct frame *caller)
+fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
 {
     uint64_t pc = walk->frame.registers.pc;
     _Atomic uint64_t *slot = opaque_return_slot(walk);
@@ -228,26 +229,13 @@ static fw_walk_end by_any_means(struct walk *walk, struct frame *caller)
     return verdict == ACCEPTED ? FW_END_NONE : FW_END_NO_TABLE;
 }
 
-#define GUESSING(walk, call)                                                                       \
-    __extension__({                                                                                \
-        (walk)->local.memory.is_guessing = true;                                                   \
-        __auto_type result = call;                                                                 \
-        (walk)->local.memory.is_guessing = false;                                                  \
-        result;                                                                                    \
-    })
-
-fw_walk_end guess_caller(struct walk *walk, struct frame *caller)
-{
-    return GUESSING(walk, by_any_means(walk, caller));
-}
-
 fw_walk_end guess_caller_by_code(struct walk *walk, struct frame *caller, enum code_trust least)
 {
     static const fw_walk_end ends[] = {[UNREAD] = FW_END_NO_TABLE,
                                        [REJECTED] = FW_END_BAD_RETURN,
                                        [HAS_NO_CALLER] = FW_END_OUTERMOST,
                                        [HAS_LOST_CALLER] = FW_END_UNKNOWN_REGISTER};
-    enum verdict verdict = GUESSING(walk, by_code(walk, caller, least));
+    enum verdict verdict = by_code(walk, caller, least);
     /* Where code stands in for every table, it may lead to whatever a table may. */
     if (verdict == OFF_LIMITS)
         return walk->arch->has_link ? FW_END_NONE : FW_END_BAD_RETURN;
@@ -256,7 +244,7 @@ fw_walk_end guess_caller_by_code(struct walk *walk, struct frame *caller, enum c
 
 bool guess_is_credible(struct walk *walk, const struct frame *caller)
 {
-    return GUESSING(walk, judge_caller(walk, caller)) != REJECTED;
+    return judge_caller(walk, caller) != REJECTED;
 }
 
 struct code_reading guess_first_reading(struct walk *walk, struct row *row)
@@ -266,16 +254,10 @@ struct code_reading guess_first_reading(struct walk *walk, struct row *row)
         return (struct code_reading){CODE_UNREAD, false};
     bool at_entry =
         !has_table && is_entry_code(walk->arch, &walk->module, walk->frame.registers.pc);
-    struct code_reading reading =
-        GUESSING(walk, read_code(walk, at_entry ? CODE_RETURNS : CODE_GUESSED, row));
+    struct code_reading reading = read_code(walk, at_entry ? CODE_RETURNS : CODE_GUESSED, row);
     if (has_table && reading.trust < CODE_CERTAIN)
         reading.trust = CODE_UNREAD;
     if (at_entry && reading.trust < CODE_RETURNS)
         return (struct code_reading){CODE_OUTERMOST, false};
     return reading;
-}
-
-bool guess_return_was_pushed(struct walk *walk, const fw_registers *registers)
-{
-    return GUESSING(walk, return_was_pushed(walk, registers));
 }

@@ -3,6 +3,7 @@
 #include "codemap/target.h"
 #include "tables/manner.h"
 #include "unwind/guess.h"
+#include "unwind/trust.h"
 #include "unwind/walk.h"
 
 void walk_enter_generated(struct walk *walk, const struct generated *found)
@@ -55,7 +56,7 @@ static enum place_kind classify_code(struct walk *walk, uint64_t pc, bool interr
                                      enum place_kind if_plain)
 {
     const struct arch *arch = walk->arch;
-    struct memory memory = walk_memory(walk);
+    struct memory memory = walk_code_memory(walk, lookup_address(arch, pc, interrupted));
     struct row row;
     if (if_plain != PLACE_FOREIGN &&
         !module_is_code(&walk->module, lookup_address(arch, pc, interrupted)))
@@ -105,6 +106,9 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
     uint64_t address = lookup_address(walk->arch, pc, interrupted);
     if (!walk_enter_module(walk, address)) {
         place->kind = classify_code(walk, pc, interrupted, PLACE_FOREIGN);
+        bool is_sure = !interrupted || walk->local.memory.is_live;
+        if (!walk->target && place->kind != PLACE_NO_CODE && is_sure)
+            trust_add(code_page_key(address));
         return;
     }
     enum fde_search found = module_find_fde(&walk->module, address, &place->fde, &place->table);

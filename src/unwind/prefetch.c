@@ -8,12 +8,14 @@
 
 enum { MAX_PREFETCHES = 128, LOWEST_CODE = 1 << 16, STACK_PER_RECENT_LINE = 128 };
 
-/* sp may have just moved into a guard page, but the return address has been written. */
+/* sp may have just moved into a guard page, but the return address has been written. The frame
+ * pointer may be corrupt, and then lead to a page that the program has protected. */
 static uint64_t live_address(uint64_t pc, uint64_t sp, uint64_t fp, uint64_t high)
 {
     packed_rule rule = cache_find(pc + 1, KEYS_OF_ADDRESSES);
     uint64_t cfa = (rule & RULE_FROM_FP ? fp : sp) + (rule & SHORT_SIZE_MASK);
-    if (rule_kind(rule) == RULE_SHORT && cfa >= sp + 8 && cfa <= high)
+    bool is_sound = !(rule & RULE_FROM_FP) || page_start(cfa - 8) == page_start(sp);
+    if (rule_kind(rule) == RULE_SHORT && is_sound && cfa >= sp + 8 && cfa <= high)
         return cfa - 8;
     return kernel_page_is_readable(sp) ? sp : 0;
 }

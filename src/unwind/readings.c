@@ -9,6 +9,7 @@ enum {
     PLACE_BITS = 4,
     PLACE_UNDEFINED = (1 << PLACE_BITS) - 1,
     SIZE_LIMIT = 1 << 21,
+    MAX_DOUBTFUL_CODE_SIZE = 768,
 };
 
 /* A place is in words below the CFA, and 0 for a register that is as it was. */
@@ -87,8 +88,27 @@ static uint64_t key_of(const struct walk *walk, enum code_trust least)
     return key * 0x9e3779b97f4a7c15; /* so that two keys do not differ as two readings do */
 }
 
+/* A pc outside all modules, in a context that may be wild, need not be in code at all. Each byte
+ * there takes the kernel's copy, so only enough are read for a short way to a return. */
+struct doubtful_code {
+    struct memory memory;
+    size_t bytes_left;
+};
+
+static bool read_doubtful_code(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct doubtful_code *code = context;
+    if (size > code->bytes_left)
+        return false;
+    code->bytes_left -= size;
+    return memory_read(&code->memory, address, buffer, size);
+}
+
 struct code_reading reading_of_frame(struct walk *walk, enum code_trust least, struct row *row)
 {
+    /* A look at a possible caller may have left another module there. */
+    if (!walk->target && walk->place.kind != PLACE_FOREIGN)
+        walk_enter_module(walk, walk_lookup_address(walk));
     uint64_t key = key_of(walk, least);
     __auto_type entry = &kept[(key >> 40) % KEPT_COUNT];
     union packed_reading packed;
@@ -99,7 +119,11 @@ struct code_reading reading_of_frame(struct walk *walk, enum code_trust least, s
             return (struct code_reading){packed.trust, false};
         }
     }
-    struct memory memory = walk_memory(walk);
+    struct memory memory = walk_code_memory(walk, walk_lookup_address(walk));
+    struct doubtful_code doubtful = {memory, MAX_DOUBTFUL_CODE_SIZE};
+    if (!walk->target && walk->place.kind == PLACE_FOREIGN && walk->frame.interrupted &&
+        !walk->local.memory.is_live)
+        memory = (struct memory){read_doubtful_code, &doubtful};
     struct code_reading reading = walk->arch->row_from_code(&memory, &walk->frame.registers,
                                                             walk->frame.interrupted, least, row);
     if (key != 0 && !reading.varies && pack(walk->arch, reading.trust, row, &packed)) {

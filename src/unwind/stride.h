@@ -5,12 +5,15 @@
 #include "codemap/generated.h"
 #include "unwind/near.h"
 #include "unwind/recent.h"
+#include "unwind/trust.h"
 
 struct stride {
     uint64_t pc, sp, fp; /* of the next frame, whose pc is a return address */
     void **next;
     void **limit;
-    uint64_t high; /* the stack can be read from RULE_REACH below sp up to here */
+    uint64_t high;      /* the stack can be read from RULE_REACH below sp up to here */
+    uint64_t ceiling;   /* trusted steps may raise `high` up to here */
+    void *const *first; /* of the stored frames */
     struct code_keys keys;
     struct code_pages generated;
     struct recent_rules *recent;
@@ -44,6 +47,30 @@ static ALWAYS_INLINE void stride_step(struct stride *stride, uint64_t cfa, uint6
     stride->fp = choose(slot, local_word(cfa - 8 - 8 * slot), stride->fp);
     stride->pc = local_word(cfa - 8);
     stride->sp = cfa;
+}
+
+/* 0 if there is none. */
+static ALWAYS_INLINE uint64_t last_stored_pc(void *const *first, void *const *next)
+{
+    return next > first ? (uintptr_t)next[-1] : 0;
+}
+
+/* Raises `high` past the CFA, if that lies in the next page and the step to it is trusted. */
+static ALWAYS_INLINE bool stride_enter_next_page(struct stride *stride, uint64_t cfa, uint64_t rule)
+{
+    uint64_t high = MIN(stride->high + MIN_PAGE_SIZE, stride->ceiling);
+    if (cfa > high)
+        return false;
+    uint32_t key =
+        crossing_key((struct crossing){.pc = stride->pc,
+                                       .callee_pc = last_stored_pc(stride->first, stride->next),
+                                       .sp = stride->sp,
+                                       .cfa = cfa,
+                                       .is_from_fp = rule & RULE_FROM_FP});
+    if (key != 0 && !trust_has(key))
+        return false;
+    stride->high = high;
+    return true;
 }
 
 static ALWAYS_INLINE struct stride_key stride_key(const struct stride *stride,
@@ -80,7 +107,7 @@ static ALWAYS_INLINE void stride_over_recent(struct stride *stride, enum stride_
             if (kind != (recent_space(key.space) | RULE_FROM_FP) || cfa <= stride->sp)
                 return;
         }
-        if (UNLIKELY(cfa > stride->high))
+        if (UNLIKELY(cfa > stride->high) && !stride_enter_next_page(stride, cfa, entry))
             return;
         stride_step(stride, cfa, entry);
     }
@@ -119,7 +146,8 @@ static ALWAYS_INLINE bool stride_over_cached(struct stride *stride, enum stride_
             return false;
         uint64_t cfa =
             choose(rule & RULE_FROM_FP, stride->fp, stride->sp) + (rule & SHORT_SIZE_MASK);
-        if (UNLIKELY(cfa <= stride->sp || cfa > stride->high))
+        if (UNLIKELY(cfa <= stride->sp) ||
+            (UNLIKELY(cfa > stride->high) && !stride_enter_next_page(stride, cfa, rule)))
             return false;
         atomic_store_explicit(entry, key.number << SHORT_RULE_BITS | recent_space(key.space) | rule,
                               memory_order_relaxed);

@@ -14,6 +14,7 @@
 #include "unwind/prefetch.h"
 #include "unwind/shapes.h"
 #include "unwind/stride.h"
+#include "unwind/trust.h"
 #include "unwind/walk.h"
 
 struct tracer {
@@ -32,6 +33,7 @@ struct tracer {
     struct code_pages generated; /* around the generated code entered last */
     uint64_t interpreted_at; /* the stack address of the next interpreted frame, or UINT64_MAX */
     bool is_located;         /* whether `walk.place` is that of the next frame */
+    struct doubts doubts;
     struct walk walk;
 };
 
@@ -42,14 +44,23 @@ static bool in_unloadable_code(const struct tracer *tracer, uint64_t address)
 
 static ALWAYS_INLINE void run_cached(struct tracer *tracer, enum stride_mode mode)
 {
-    const struct local_memory *memory = &tracer->walk.local.memory;
+    struct local_memory *memory = &tracer->walk.local.memory;
     if (tracer->sp < memory->low + RULE_REACH || tracer->sp > memory->high)
         return;
-    uint64_t high = MIN(memory->high, MIN(tracer->prefetched, tracer->interpreted_at));
-    struct stride stride = {tracer->pc,   tracer->sp,        tracer->fp,
-                            tracer->next, tracer->limit,     high,
-                            tracer->keys, tracer->generated, tracer->recent};
+    uint64_t pause = MIN(tracer->prefetched, tracer->interpreted_at);
+    struct stride stride = {.pc = tracer->pc,
+                            .sp = tracer->sp,
+                            .fp = tracer->fp,
+                            .next = tracer->next,
+                            .limit = tracer->limit,
+                            .high = MIN(memory->high, pause),
+                            .ceiling = tracer->doubts.count == 0 ? MIN(memory->top, pause) : 0,
+                            .first = tracer->trace->pcs,
+                            .keys = tracer->keys,
+                            .generated = tracer->generated,
+                            .recent = tracer->recent};
     stride_run(&stride, mode);
+    memory->high = MAX(memory->high, page_round_up(stride.sp));
     tracer->pc = stride.pc;
     tracer->sp = stride.sp;
     tracer->fp = stride.fp;
@@ -248,17 +259,40 @@ static ALWAYS_INLINE packed_rule find_rule(struct tracer *tracer)
     return rule_kind(rule) != RULE_NONE ? rule : resolve_rule(tracer, key);
 }
 
-static ALWAYS_INLINE bool reach(struct tracer *tracer, uint64_t low, uint64_t high)
+/* After one doubtful step the frames may be stale ones, so the kernel is asked about each page. */
+static NOINLINE bool reach_new_page(struct tracer *tracer, uint64_t low, uint64_t high,
+                                    bool is_from_fp)
 {
     struct local_memory *memory = &tracer->walk.local.memory;
-    return (low >= memory->low && high <= memory->high && low < high) ||
+    uint32_t key = crossing_key(
+        (struct crossing){.pc = tracer->pc,
+                          .sp = tracer->sp,
+                          .cfa = high,
+                          .callee_pc = last_stored_pc(tracer->trace->pcs, tracer->next),
+                          .is_from_fp = is_from_fp,
+                          .is_interrupted = tracer->interrupted});
+    if (key != 0 && !trust_has(key)) {
+        doubts_add(&tracer->doubts, key);
+        return local_memory_cover_own(memory, low, high);
+    }
+    if (!memory->is_live)
+        return local_memory_cover_own(memory, low, high);
+    return (tracer->doubts.count == 0 && local_memory_rise(memory, low, high)) ||
            local_memory_cover(memory, low, high);
+}
+
+/* Whether the step out of the next frame may read [low, high) directly. */
+static ALWAYS_INLINE bool reach(struct tracer *tracer, uint64_t low, uint64_t high, bool is_from_fp)
+{
+    const struct local_memory *memory = &tracer->walk.local.memory;
+    return (low >= memory->low && high <= memory->high && low < high) ||
+           reach_new_page(tracer, low, high, is_from_fp);
 }
 
 static bool step_over_signal(struct tracer *tracer)
 {
     uint64_t context = tracer->sp;
-    if (!reach(tracer, context, context + X86_SIGNAL_PC + 8))
+    if (!reach(tracer, context, context + X86_SIGNAL_PC + 8, false))
         return false;
     uint64_t sp = local_word(context + X86_SIGNAL_SP);
     if (!progress_allows(&tracer->walk.progress, context, sp, STEP_FROM_SIGNAL, false))
@@ -284,16 +318,16 @@ static ALWAYS_INLINE bool step_by_rule(struct tracer *tracer, packed_rule rule)
     case RULE_SP:
     case RULE_SHORT:
     case RULE_FP:
-        if (cfa <= tracer->sp || !reach(tracer, cfa - 8 - 8 * slot, cfa))
+        if (cfa <= tracer->sp || !reach(tracer, cfa - 8 - 8 * slot, cfa, is_from_fp))
             return false;
         fp = slot ? local_word(cfa - 8 - 8 * slot) : fp;
         break;
     case RULE_REALIGNED:
-        if (size > MIN_PAGE_SIZE / 2 || !reach(tracer, fp - size, fp + 8))
+        if (size > MIN_PAGE_SIZE / 2 || !reach(tracer, fp - size, fp + 8, true))
             return false;
         cfa = local_word(fp - size);
         fp = local_word(fp);
-        if (cfa <= tracer->sp || !reach(tracer, cfa - 8, cfa))
+        if (cfa <= tracer->sp || !reach(tracer, cfa - 8, cfa, true))
             return false;
         break;
     case RULE_SIGNAL:
@@ -315,10 +349,10 @@ static ALWAYS_INLINE bool step_by_rule(struct tracer *tracer, packed_rule rule)
 
 /* Leaves `*value` alone if the place is 0. */
 static ALWAYS_INLINE bool load_saved(struct tracer *tracer, uintptr_t cfa, uintptr_t place,
-                                     uint64_t *value)
+                                     bool is_from_fp, uint64_t *value)
 {
     uint64_t address = cfa - place * sizeof(void *);
-    if (place != 0 && !reach(tracer, address, address + sizeof(void *)))
+    if (place != 0 && !reach(tracer, address, address + sizeof(void *), is_from_fp))
         return false;
     *value = place != 0 ? local_word(address) : *value;
     return true;
@@ -331,16 +365,17 @@ static ALWAYS_INLINE bool step_by_shape(struct tracer *tracer, packed_rule rule)
     uint64_t base = shape.base == SHAPE_FROM_SP   ? tracer->sp
                     : shape.base == SHAPE_FROM_FP ? tracer->fp
                                                   : tracer->second_fp;
+    bool is_from_fp = shape.base != SHAPE_FROM_SP;
     uintptr_t cfa = (uintptr_t)base + shape.size;
     uint64_t pc = tracer->interrupted ? tracer->walk.frame.registers.value[NATIVE_ARCH->link] : 0;
     uint64_t fp = tracer->fp;
     uint64_t second_fp = tracer->second_fp;
     if (rule_kind(rule) != RULE_SHAPE || shape.word == 0 || cfa < tracer->sp ||
         (!tracer->interrupted && (cfa == tracer->sp || shape.return_place == 0)) ||
-        !load_saved(tracer, cfa, shape.return_place, &pc) ||
-        !load_saved(tracer, cfa, shape.fp_place, &fp) ||
+        !load_saved(tracer, cfa, shape.return_place, is_from_fp, &pc) ||
+        !load_saved(tracer, cfa, shape.fp_place, is_from_fp, &fp) ||
         ((int)NATIVE_SECOND_FP != NATIVE_FP &&
-         !load_saved(tracer, cfa, shape.second_fp_place, &second_fp)))
+         !load_saved(tracer, cfa, shape.second_fp_place, is_from_fp, &second_fp)))
         return false;
     pc &= native_address_mask();
     if (cfa == tracer->sp && pc == tracer->pc)
@@ -457,6 +492,7 @@ static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace
 {
     tracer->mark = 0;
     tracer->is_located = false;
+    tracer->doubts.count = 0;
     tracer->trace = trace;
     tracer->prefetched = trace->live_address ?: UINT64_MAX;
     tracer->recent = NATIVE_HAS_LINK ? NULL : recent_rules();
@@ -467,6 +503,13 @@ static ALWAYS_INLINE void tracer_init(struct tracer *tracer, struct trace *trace
     start_interpreted(tracer, tracer->sp);
     tracer->walk.progress = progress_start(tracer->sp);
     walk_init_local(&tracer->walk, NATIVE_ARCH, own_sp, trace->flags);
+}
+
+static ALWAYS_INLINE void settle_doubts(const struct tracer *tracer, fw_walk_end end)
+{
+    if (UNLIKELY(tracer->doubts.count > 0) &&
+        (end == FW_END_OUTERMOST || end == FW_END_BUFFER_FULL))
+        doubts_dispel(&tracer->doubts);
 }
 
 int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller)
@@ -481,12 +524,31 @@ int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller
     if (NATIVE_HAS_LINK)
         tracer.second_fp = caller_state_second_fp(caller);
     tracer.interrupted = false;
-    tracer_init(&tracer, &trace, tracer.sp - (NATIVE_HAS_LINK ? 0 : RULE_REACH));
-    if (UNLIKELY(needs_general_walk(run(&tracer)))) {
+    tracer_init(&tracer, &trace, tracer.sp - (NATIVE_HAS_LINK ? 1 : RULE_REACH));
+    tracer.walk.local.memory.high = page_round_up(tracer.sp);
+    fw_walk_end end = run(&tracer);
+    settle_doubts(&tracer, end);
+    if (UNLIKELY(needs_general_walk(end))) {
         native_registers_of_caller(caller, &tracer.walk.frame.registers);
+        tracer.walk.local.memory.is_live = true;
         run_generally(&tracer, false);
     }
     return (int)(tracer.next - pcs);
+}
+
+/* A context that the caller hands in may hold any sp. */
+static void judge_context(struct tracer *tracer, const void *ucontext, uint64_t own_sp)
+{
+    struct local_memory *memory = &tracer->walk.local.memory;
+    enum context_place place = context_place_of(ucontext, tracer->sp, own_sp);
+    memory->is_live = place != CONTEXT_ELSEWHERE;
+    if (local_memory_has(memory, tracer->sp, 1) ||
+        (place == CONTEXT_ON_ALTERNATE_STACK &&
+         local_memory_cover(memory, tracer->sp, tracer->sp + 1)))
+        return;
+    uint32_t key = context_key(ucontext, tracer->sp);
+    if (!trust_has(key))
+        doubts_add(&tracer->doubts, key);
 }
 
 int trace_context(const void *ucontext, struct trace *trace)
@@ -501,10 +563,17 @@ int trace_context(const void *ucontext, struct trace *trace)
         native_registers_of_context(ucontext, &tracer.walk.frame.registers);
         tracer.second_fp = tracer.walk.frame.registers.value[NATIVE_SECOND_FP];
     }
-    tracer_init(&tracer, trace, trace->live_address ?: (uintptr_t)__builtin_frame_address(0));
+    uint64_t own_sp = (uintptr_t)__builtin_frame_address(0);
+    tracer_init(&tracer, trace, trace->live_address ? trace->live_address : own_sp);
+    tracer.walk.local.memory.may_read_process = trace->may_read_process;
+    if (!trace->live_address)
+        judge_context(&tracer, ucontext, own_sp);
+    bool starts_live = tracer.walk.local.memory.is_live;
     trace->end = run(&tracer);
+    settle_doubts(&tracer, trace->end);
     if (UNLIKELY(needs_general_walk(trace->end))) {
         native_registers_of_context(ucontext, &tracer.walk.frame.registers);
+        tracer.walk.local.memory.is_live = starts_live;
         trace->end = run_generally(&tracer, true);
     }
     return (int)(tracer.next - trace->pcs);

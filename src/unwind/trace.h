@@ -23,6 +23,10 @@ struct trace {
     /* NULL, or room for the state that puts this thread's interpreted frames among the others. It
      * needs `marks`, and is set to NULL if there are none. */
     struct interpreted_frames *interpreted;
+    /* The caller knows that no seccomp filter kills for prctl(PR_GET_SECCOMP). A handler that
+     * blocks all signals needs this to be safe from a page that is unmapped while the walk reads
+     * it. */
+    bool may_read_process;
     fw_walk_end end;
 };
 

@@ -5,12 +5,31 @@
 #include "tables/program.h"
 #include "unwind/apply.h"
 #include "unwind/guess.h"
+#include "unwind/trust.h"
+
+static bool read_local(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct walk *walk = context;
+    if (local_memory_has(&walk->local.memory, address, size) ||
+        module_contains(&walk->module, address) ||
+        module_contains(&walk->module, address + size - 1))
+        return local_memory_read(&walk->local.memory, address, buffer, size);
+    return local_memory_copy(&walk->local.memory, address, buffer, size);
+}
 
 struct memory walk_memory(struct walk *walk)
 {
     if (walk->target)
         return (struct memory){target_read, (void *)walk->target};
-    return (struct memory){local_memory_read, &walk->local.memory};
+    return (struct memory){read_local, walk};
+}
+
+struct memory walk_code_memory(struct walk *walk, uint64_t address)
+{
+    if (!walk->target && !module_contains(&walk->module, address) &&
+        trust_has(code_page_key(address)))
+        return (struct memory){local_memory_read, &walk->local.memory};
+    return walk_memory(walk);
 }
 
 uint64_t walk_strip(const struct walk *walk, uint64_t address)
@@ -137,16 +156,35 @@ static NOINLINE void leave_scratch_lingering(const struct walk *walk, struct fra
         caller->registers.value[__builtin_ctz(left)] = callee->value[__builtin_ctz(left)];
 }
 
+/* Once the window is on the frame's page, reading that needs no system call. A frame that has made
+ * a call may begin with a page of its own choosing, so the byte below it counts. */
+static void move_window(struct walk *walk, uint64_t sp)
+{
+    struct local_memory *memory = &walk->local.memory;
+    uint64_t address = walk->frame.interrupted ? sp : sp - 1;
+    if (local_memory_has(memory, address, 1))
+        return;
+    if (memory->is_live)
+        local_memory_cover(memory, address, address + 1);
+    else
+        local_memory_cover_own(memory, address, address + 1);
+}
+
+/* A register may hold anything, so a far step by one may have left the stack for other memory. */
+static bool stays_on_live_stack(const struct frame *caller, enum step_kind kind, uint64_t distance)
+{
+    return kind == STEP_FROM_SIGNAL || distance <= MIN_PAGE_SIZE ||
+           (kind == STEP_PLAIN && caller->found_by == FW_FOUND_BY_TABLE);
+}
+
 fw_walk_end walk_leave(struct walk *walk, struct frame *caller)
 {
     uint64_t sp;
     uint64_t caller_sp;
     if (!registers_get(&walk->frame.registers, walk->arch->sp, &sp))
         return FW_END_UNKNOWN_REGISTER;
-    /* Once the window is on this stack, reading it needs no system call. */
-    const struct local_memory *window = &walk->local.memory;
-    if (!walk->target && (sp < window->low || sp >= window->high - MIN_PAGE_SIZE / 2))
-        local_memory_cover(&walk->local.memory, sp, sp + 1);
+    if (!walk->target)
+        move_window(walk, sp);
 
     enum step_kind kind = STEP_PLAIN;
     fw_walk_end end = find_caller(walk, caller, &kind);
@@ -160,6 +198,7 @@ fw_walk_end walk_leave(struct walk *walk, struct frame *caller)
         leave_scratch_lingering(walk, caller);
     if (caller->interrupted)
         caller->found_by = FW_FOUND_BY_SIGNAL_FRAME;
+    walk->local.memory.is_live &= stays_on_live_stack(caller, kind, caller_sp - sp);
     bool repeats = caller_sp == sp && caller->registers.pc == walk->frame.registers.pc;
     bool may_have_no_frame = walk->frame.interrupted ||
                              (walk->place.kind == PLACE_TABLE &&

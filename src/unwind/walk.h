@@ -81,6 +81,9 @@ bool walk_admit(struct walk *walk, const struct frame *frame, struct place *plac
 
 struct memory walk_memory(struct walk *walk);
 
+/* For reading the instructions at `address`, and those that they lead to. */
+struct memory walk_code_memory(struct walk *walk, uint64_t address);
+
 /* A return address without its signature. */
 uint64_t walk_strip(const struct walk *walk, uint64_t address);
 

@@ -1,4 +1,5 @@
 fw_add_c_test(backtrace LABELS concurrent)
+fw_add_c_test(guarded_copy)
 fw_add_c_test(cursor SOURCES frames.S)
 
 # Sanitizers bring their own allocator, signal handling, system calls and larger frames.

@@ -27,10 +27,11 @@ class Situations:
             run(tool("cmake"), "--build", build, "-j2")
             cls.libdir = build / "lib"
 
-    def program(self, source, compiler=None):
+    def program(self, source, compiler=None, flags=()):
         core = [f"-I{SOURCE}/include", self.libdir / "libframewright.a", "-pthread", *self.links]
         compiler = compiler or self.compiler
-        return self.build(Path(source).stem, "-O2", HERE / source, *core, compiler=compiler)
+        return self.build(Path(source).stem, "-O2", *flags, HERE / source, *core,
+                          compiler=compiler)
 
     def start(self, program, *arguments):
         return run(*self.emulator, program, *arguments)
@@ -47,6 +48,13 @@ class Situations:
 
     def test_wild_registers_end_a_walk_within_the_promised_stack(self):
         print(self.start(self.program("wild.c"), self.wild_rounds).stdout, end=" ")
+
+    def test_a_corrupt_stack_may_lead_to_a_page_that_is_protected_or_being_unmapped(self):
+        program = self.program("vanishing.c", flags=["-Wl,--wrap=syscall"])
+        for page in "protected", "unmapped":
+            for corruption in "sp", "fp", "return":
+                with self.subTest(page=page, corruption=corruption):
+                    self.start(program, page, corruption)
 
     def test_an_allocator_can_walk_from_its_first_call_to_a_threads_exit(self):
         self.start(self.program("allocator.c"), *([] if self.links else self.libraries()))
