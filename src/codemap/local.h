@@ -10,12 +10,14 @@ struct local_view {
     struct local_memory memory;
     struct linker_entry entry; /* of the module found last */
     bool met_foreign_code;
+    bool has_doubtful_pc; /* it began with a context that no running handler was given */
 };
 
 static inline void local_view_init(struct local_view *view, uint64_t own_sp)
 {
     local_memory_init(&view->memory, own_sp);
     view->met_foreign_code = false;
+    view->has_doubtful_pc = false;
 }
 
 /* On failure the module is left empty. */

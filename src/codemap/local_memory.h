@@ -21,7 +21,7 @@ struct local_memory {
     uint64_t top; /* of the thread's known stack if the window lies in that, and else 0 */
     uint64_t pages[PROBED_PAGE_COUNT]; /* others; 0 in a free slot */
     unsigned next_page;
-    bool is_live;          /* the walk is on a stack that a thread runs on, which nobody unmaps */
+    bool is_live;          /* the walk has not strayed from its stack, which nobody unmaps */
     bool may_read_process; /* by copy_by_process_read */
 };
 

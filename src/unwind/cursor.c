@@ -25,8 +25,8 @@ void fw_cursor_init_context(fw_cursor *cursor, const void *ucontext, unsigned fl
     uint64_t own_sp = (uintptr_t)__builtin_frame_address(0);
     walk_init_local(walk, NATIVE_ARCH, own_sp, flags);
     native_registers_of_context(ucontext, &walk->frame.registers);
-    walk->local.memory.is_live = context_place_of(ucontext, walk->frame.registers.value[NATIVE_SP],
-                                                  own_sp) != CONTEXT_ELSEWHERE;
+    walk->local.has_doubtful_pc = context_place_of(ucontext, walk->frame.registers.value[NATIVE_SP],
+                                                   own_sp) == CONTEXT_ELSEWHERE;
     walk_start(walk, true);
 }
 

@@ -106,7 +106,7 @@ void walk_locate(struct walk *walk, uint64_t pc, bool interrupted, struct place 
     uint64_t address = lookup_address(walk->arch, pc, interrupted);
     if (!walk_enter_module(walk, address)) {
         place->kind = classify_code(walk, pc, interrupted, PLACE_FOREIGN);
-        bool is_sure = !interrupted || walk->local.memory.is_live;
+        bool is_sure = !interrupted || walk_trusts_interrupted_pc(walk);
         if (!walk->target && place->kind != PLACE_NO_CODE && is_sure)
             trust_add(code_page_key(address));
         return;

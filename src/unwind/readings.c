@@ -122,7 +122,7 @@ struct code_reading reading_of_frame(struct walk *walk, enum code_trust least, s
     struct memory memory = walk_code_memory(walk, walk_lookup_address(walk));
     struct doubtful_code doubtful = {memory, MAX_DOUBTFUL_CODE_SIZE};
     if (!walk->target && walk->place.kind == PLACE_FOREIGN && walk->frame.interrupted &&
-        !walk->local.memory.is_live)
+        !walk_trusts_interrupted_pc(walk))
         memory = (struct memory){read_doubtful_code, &doubtful};
     struct code_reading reading = walk->arch->row_from_code(&memory, &walk->frame.registers,
                                                             walk->frame.interrupted, least, row);

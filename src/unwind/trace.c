@@ -275,7 +275,7 @@ static NOINLINE bool reach_new_page(struct tracer *tracer, uint64_t low, uint64_
         doubts_add(&tracer->doubts, key);
         return local_memory_cover_own(memory, low, high);
     }
-    if (!memory->is_live)
+    if (!memory->is_live || (tracer->interrupted && tracer->doubts.count > 0))
         return local_memory_cover_own(memory, low, high);
     return (tracer->doubts.count == 0 && local_memory_rise(memory, low, high)) ||
            local_memory_cover(memory, low, high);
@@ -471,6 +471,7 @@ static NOINLINE fw_walk_end run_generally(struct tracer *tracer, bool interrupte
     if (trace->marks)
         memset(trace->marks, 0, (size_t)(tracer->next - trace->pcs));
     tracer->next = trace->pcs;
+    walk->local.memory.is_live = true;
     walk_start(walk, interrupted);
     start_interpreted(tracer, walk->frame.registers.value[NATIVE_SP]);
     while (tracer->next < tracer->limit) {
@@ -530,7 +531,6 @@ int backtrace_from_caller(void **pcs, int max, const struct caller_state *caller
     settle_doubts(&tracer, end);
     if (UNLIKELY(needs_general_walk(end))) {
         native_registers_of_caller(caller, &tracer.walk.frame.registers);
-        tracer.walk.local.memory.is_live = true;
         run_generally(&tracer, false);
     }
     return (int)(tracer.next - pcs);
@@ -541,7 +541,7 @@ static void judge_context(struct tracer *tracer, const void *ucontext, uint64_t 
 {
     struct local_memory *memory = &tracer->walk.local.memory;
     enum context_place place = context_place_of(ucontext, tracer->sp, own_sp);
-    memory->is_live = place != CONTEXT_ELSEWHERE;
+    tracer->walk.local.has_doubtful_pc = place == CONTEXT_ELSEWHERE;
     if (local_memory_has(memory, tracer->sp, 1) ||
         (place == CONTEXT_ON_ALTERNATE_STACK &&
          local_memory_cover(memory, tracer->sp, tracer->sp + 1)))
@@ -568,12 +568,10 @@ int trace_context(const void *ucontext, struct trace *trace)
     tracer.walk.local.memory.may_read_process = trace->may_read_process;
     if (!trace->live_address)
         judge_context(&tracer, ucontext, own_sp);
-    bool starts_live = tracer.walk.local.memory.is_live;
     trace->end = run(&tracer);
     settle_doubts(&tracer, trace->end);
     if (UNLIKELY(needs_general_walk(trace->end))) {
         native_registers_of_context(ucontext, &tracer.walk.frame.registers);
-        tracer.walk.local.memory.is_live = starts_live;
         trace->end = run_generally(&tracer, true);
     }
     return (int)(tracer.next - trace->pcs);

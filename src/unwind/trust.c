@@ -30,7 +30,7 @@ enum context_place context_place_of(const ucontext_t *context, uint64_t sp, uint
     if (bottom <= own_sp && own_sp < top && top - (uintptr_t)context <= MAX_HANDLERS_SIZE &&
         (sp < bottom || sp >= top))
         return CONTEXT_ON_ALTERNATE_STACK;
-    if (depth <= MAX_HANDLERS_SIZE && sp - own_sp <= depth + MAX_SIGNAL_FRAME_SIZE)
+    if (depth <= MAX_HANDLERS_SIZE && sp - (uintptr_t)context <= MAX_SIGNAL_FRAME_SIZE)
         return CONTEXT_BELOW_SP;
     return CONTEXT_ELSEWHERE;
 }

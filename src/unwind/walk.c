@@ -156,15 +156,16 @@ static NOINLINE void leave_scratch_lingering(const struct walk *walk, struct fra
         caller->registers.value[__builtin_ctz(left)] = callee->value[__builtin_ctz(left)];
 }
 
-/* Once the window is on the frame's page, reading that needs no system call. A frame that has made
- * a call may begin with a page of its own choosing, so the byte below it counts. */
+/* Once the window is on the frame's page, reading that needs no system call. A return address has
+ * been read from below sp, which shows that page to be a stack. An interrupted sp may be wild. */
 static void move_window(struct walk *walk, uint64_t sp)
 {
     struct local_memory *memory = &walk->local.memory;
-    uint64_t address = walk->frame.interrupted ? sp : sp - 1;
+    bool is_proven = !walk->frame.interrupted;
+    uint64_t address = is_proven ? sp - 1 : sp;
     if (local_memory_has(memory, address, 1))
         return;
-    if (memory->is_live)
+    if (is_proven && memory->is_live)
         local_memory_cover(memory, address, address + 1);
     else
         local_memory_cover_own(memory, address, address + 1);

@@ -92,6 +92,12 @@ static inline uint64_t walk_lookup_address(const struct walk *walk)
     return lookup_address(walk->arch, walk->frame.registers.pc, walk->frame.interrupted);
 }
 
+/* Whether an interrupted pc of this process is one that the thread was really at. */
+static inline bool walk_trusts_interrupted_pc(const struct walk *walk)
+{
+    return walk->local.memory.is_live && !walk->local.has_doubtful_pc;
+}
+
 /* Makes `walk->module` the module or generated function around `address`. */
 bool walk_enter_module(struct walk *walk, uint64_t address);
 void walk_enter_generated(struct walk *walk, const struct generated *found);

@@ -99,13 +99,15 @@ FRAME void in_connect(void)
     struct sockaddr_un address = {AF_UNIX, ""};
     socklen_t size = sizeof address;
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    int first = socket(AF_UNIX, SOCK_STREAM, 0);
+    int client = socket(AF_UNIX, SOCK_STREAM, 0);
+    need(listener >= 0 && first >= 0 && client >= 0);
     need(bind(listener, (struct sockaddr *)&address, sizeof address.sun_family) == 0 &&
          listen(listener, 0) == 0 &&
          getsockname(listener, (struct sockaddr *)&address, &size) == 0);
-    int client = socket(AF_UNIX, SOCK_STREAM, 0);
     setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){LONG_SECONDS, 0},
                sizeof(struct timeval));
-    need(connect(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, size) == 0);
+    need(connect(first, (struct sockaddr *)&address, size) == 0);
     WAIT(connect(client, (struct sockaddr *)&address, size));
 }
 
@@ -378,7 +380,7 @@ FRAME void write_blocks(void)
 
 FRAME void send_blocks(void)
 {
-    int file = fileno(tmpfile());
+    int file = memfd_create("pattern", 0);
     need(write(file, pattern, CHUNK_SIZE) == CHUNK_SIZE);
     for (;;) {
         EXPECT(write(channel[1], pattern, CHUNK_SIZE) == CHUNK_SIZE);

@@ -51,7 +51,7 @@ static NOINLINE void walk(const ucontext_t *context)
 static NOINLINE void walk_corrupted(void)
 {
     if (corruption == CORRUPT_SP) {
-        static ucontext_t context;
+        ucontext_t context = {0};
         CONTEXT_PC(&context) = (intptr_t)((uintptr_t)wrong_return & ~(uintptr_t)MODE_BITS);
         CONTEXT_SP(&context) = (intptr_t)(page + 64);
         walk(&context);
@@ -70,7 +70,7 @@ static NOINLINE void walk_corrupted(void)
 /* A walk leaves it by its frame pointer. */
 static NOINLINE void variable_frame(void)
 {
-    volatile char bytes[zero + 16];
+    volatile unsigned char bytes[zero + 16];
     bytes[0] = 0;
     walk_corrupted();
     zero = bytes[0];
@@ -85,7 +85,7 @@ static NOINLINE void note_return_address(void)
 /* Small frames, all over the pages that the next call uses. */
 static NOINLINE void descend(int depth) /* NOLINT(misc-no-recursion) */
 {
-    volatile char bytes[256];
+    volatile unsigned char bytes[256];
     bytes[0] = 0;
     if (depth > 0)
         descend(depth - 1);
