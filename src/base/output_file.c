@@ -110,7 +110,7 @@ static fw_status write_and_rename(const struct output_file *output, output_fille
         status = FAIL(error, FW_ERROR_MEMORY, "cannot write %s: out of memory", output->name);
     if (status == FW_OK && (fflush(file) != 0 || ferror(file) || fsync(fileno(file)) != 0))
         status = fail_to_write(output, error);
-    fchmod(fileno(file), mode_for(output->path));
+    fchmod(fileno(file), output->is_private ? S_IRUSR | S_IWUSR : mode_for(output->path));
     fclose(file);
     if (status == FW_OK && rename(path, output->path) != 0)
         status = fail_to_write(output, error);

@@ -11,6 +11,7 @@
 struct output_file {
     const char *name;    /* as the user gave it */
     char path[PATH_MAX]; /* absolute, and past any symbolic link */
+    bool is_private; /* only its owner may read it, whoever could read the file that it replaces */
 };
 
 /* False if memory ran out. */

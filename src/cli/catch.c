@@ -11,8 +11,15 @@
 #include "crash/install.h"
 #include "launch/catching.h"
 #include "report/crash/print.h"
+#include "report/crash/redact.h"
 
-enum { OPTION_ENV = 256, OPTION_BEFORE_HANDLERS, OPTION_SIGNAL, OPTION_DEBUG_DIR };
+enum {
+    OPTION_ENV = 256,
+    OPTION_BEFORE_HANDLERS,
+    OPTION_SIGNAL,
+    OPTION_DEBUG_DIR,
+    OPTION_ARGUMENTS
+};
 
 struct catcher {
     struct catching_options options;
@@ -20,6 +27,7 @@ struct catcher {
     struct report_place place;
     uint64_t start_time;
     bool has_crash_report;
+    bool with_arguments;
 };
 
 /* The command may still run, and so share standard error. */
@@ -37,6 +45,8 @@ static void show_report(void *context, const char *path)
         catcher->has_crash_report |= strcmp(crash.kind, "crash") == 0;
         name_foreign_frames(&crash, (struct perf_map){.pid = (uint32_t)crash.pid,
                                                       .not_before = catcher->start_time});
+        if (!catcher->with_arguments)
+            crash_redact(&crash);
         fputc('\n', stderr);
         crash_show(&crash, false, stderr);
         fputc('\n', stderr);
@@ -89,6 +99,9 @@ static int take_option(int option, char **argv, struct catcher *catcher)
         return parse_signal(optarg, &crash->report_signal);
     case OPTION_DEBUG_DIR:
         return cli_add_folder(&catcher->debug_dirs, optarg);
+    case OPTION_ARGUMENTS:
+        catcher->with_arguments = true;
+        return EXIT_SUCCESS;
     default:
         return cli_bad_option(&catch_command, option, argv);
     }
@@ -123,6 +136,7 @@ static int parse_and_run(int argc, char **argv, struct catcher *catcher)
         {"before-handlers", no_argument, NULL, OPTION_BEFORE_HANDLERS},
         {"signal", required_argument, NULL, OPTION_SIGNAL},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"with-arguments", no_argument, NULL, OPTION_ARGUMENTS},
         {"help", no_argument, NULL, 'h'},
         {0}};
     for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
@@ -160,6 +174,7 @@ const struct command catch_command = {
     "      --signal NAME    this signal asks for a report without ending the program\n"
     "      --before-handlers\n"
     "                       report before the program's own handler runs; it must not recover\n"
+    "      --with-arguments print the arguments and the stack's words too; they can hold secrets\n"
     "      --with-environment\n"
     "                       put the environment in the report\n" DEBUG_DIR_HELP "\n"
     "Example:\n"

@@ -10,7 +10,7 @@
 #include "launch/recording.h"
 #include "launch/watching.h"
 
-enum { OPTION_CLOCK = 256, OPTION_DURATION, OPTION_WALL, OPTION_DEBUG_DIR };
+enum { OPTION_CLOCK = 256, OPTION_DURATION, OPTION_WALL, OPTION_DEBUG_DIR, OPTION_ARGUMENTS };
 enum { WANTS_HELP = -1 };
 
 struct request {
@@ -72,6 +72,9 @@ static int take_option(int option, char **argv, struct request *request)
         return reporting_add_output(&request->reporting, &record_command, optarg);
     case OPTION_DEBUG_DIR:
         return cli_add_folder(&request->reporting.debug_dirs, optarg);
+    case OPTION_ARGUMENTS:
+        request->reporting.with_arguments = true;
+        return EXIT_SUCCESS;
     case 'h':
         return WANTS_HELP;
     default:
@@ -101,6 +104,7 @@ static int parse(int argc, char **argv, struct request *request)
         {"duration", required_argument, NULL, OPTION_DURATION},
         {"wall", no_argument, NULL, OPTION_WALL},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"with-arguments", no_argument, NULL, OPTION_ARGUMENTS},
         {"help", no_argument, NULL, 'h'},
         {0}};
     for (int option; (option = getopt_long(argc, argv, "+:F:o:p:h", options, NULL)) != -1;) {

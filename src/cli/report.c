@@ -7,8 +7,9 @@
 #include "cli/input.h"
 #include "cli/reporting.h"
 #include "report/crash/load.h"
+#include "report/crash/redact.h"
 
-enum { OPTION_DEBUG_DIR = 256, OPTION_JSON };
+enum { OPTION_DEBUG_DIR = 256, OPTION_JSON, OPTION_ARGUMENTS };
 
 struct request {
     struct reporting reporting;
@@ -28,14 +29,18 @@ static int report_profile(struct request *request, const struct raw_profile *raw
     return status ?: reporting_prepare(&request->reporting, &report_command) ?: reporting_run(&request->reporting, raw);
 }
 
+/* Standard output is for the report's owner, and gets all of it. Files are for sharing. */
 static int write_crash(const struct request *request, struct crash *crash)
 {
-    int status = EXIT_SUCCESS;
-    for (size_t i = 0; i < request->outputs.count; i++)
-        status = crash_save(crash, request->outputs.items[i]) ?: status;
-    if (request->outputs.count == 0 || request->as_json)
-        return crash_show(crash, request->as_json, stdout) ?: status;
-    for (size_t i = 0; i < crash->notes.count; i++)
+    bool is_shown = request->outputs.count == 0 || request->as_json;
+    int status = is_shown ? crash_show(crash, request->as_json, stdout) : EXIT_SUCCESS;
+    if (request->outputs.count > 0 && !request->reporting.with_arguments)
+        crash_redact(crash);
+    for (size_t i = 0; i < request->outputs.count; i++) {
+        if (crash_save(crash, request->outputs.items[i]) != EXIT_SUCCESS)
+            status = EXIT_BAD_INPUT;
+    }
+    for (size_t i = 0; !is_shown && i < crash->notes.count; i++)
         cli_message("%s", crash->notes.items[i]);
     return status;
 }
@@ -75,6 +80,9 @@ static int take_option(int option, char **argv, struct request *request)
     case OPTION_JSON:
         request->as_json = true;
         return EXIT_SUCCESS;
+    case OPTION_ARGUMENTS:
+        request->reporting.with_arguments = true;
+        return EXIT_SUCCESS;
     default:
         return cli_bad_option(&report_command, option, argv);
     }
@@ -86,6 +94,7 @@ static int parse_and_report(int argc, char **argv, struct request *request)
         {"output", required_argument, NULL, 'o'},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
         {"json", no_argument, NULL, OPTION_JSON},
+        {"with-arguments", no_argument, NULL, OPTION_ARGUMENTS},
         {"help", no_argument, NULL, 'h'},
         {0}};
     for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
@@ -120,6 +129,7 @@ const struct command report_command = {
     "\n"
     "      --json           print JSON\n"
     "  -o, --output FILE    write FILE instead; it ends in .txt or .json\n"
+    "      --with-arguments put the arguments and the stack's words in FILE too\n"
     "\n"
     "Examples:\n"
     "  framewright report server.fwp --debug-dir build -o server.html\n"

@@ -12,9 +12,9 @@ int reporting_add_output(struct reporting *reporting, const struct command *comm
     const struct format *format = format_of_name(name);
     if (!format)
         return cli_bad_usage(command, "%s: the name of an output ends in " OUTPUT_ENDINGS, name);
-    return vector_push(&reporting->outputs, (struct output){.file.name = name, .format = format})
-               ? EXIT_SUCCESS
-               : cli_out_of_memory();
+    /* A raw profile has the arguments of every process. */
+    struct output output = {.file = {.name = name, .is_private = !format->write}, .format = format};
+    return vector_push(&reporting->outputs, output) ? EXIT_SUCCESS : cli_out_of_memory();
 }
 
 int reporting_prepare(struct reporting *reporting, const struct command *command)
@@ -65,13 +65,13 @@ bool reporting_save_raw(struct reporting *reporting, struct bytes raw)
 static fw_status build_profile(const struct reporting *reporting, const struct raw_profile *raw,
                                struct profile *profile, fw_error *error)
 {
-    bool with_timeline = false;
+    struct load_options options = {.with_arguments = reporting->with_arguments};
     for (size_t i = 0; i < reporting->outputs.count; i++)
-        with_timeline |= reporting->outputs.items[i].format->needs_timeline;
+        options.with_timeline |= reporting->outputs.items[i].format->needs_timeline;
     struct naming_options naming = {reporting->files,
                                     isatty(STDERR_FILENO) ? progress_show_module : NULL};
     naming.files.debug_dirs = naming.files.debug_dirs ?: reporting->debug_dirs.items;
-    fw_status status = profile_load(profile, raw, with_timeline, error)
+    fw_status status = profile_load(profile, raw, options, error)
                            ?: profile_name_locations(profile, &naming, error);
     progress_clear();
     return status;

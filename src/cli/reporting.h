@@ -13,12 +13,15 @@
     "                         .json    for the Firefox Profiler\n"                                 \
     "                         .pb.gz   for pprof\n"                                                \
     "                         .folded  folded stacks\n"                                            \
-    "                         .fwp     the raw profile, for 'framewright report'\n" DEBUG_DIR_HELP
+    "                         .fwp     the raw profile, for 'framewright report'\n"                \
+    "      --with-arguments put the programs' arguments, which can hold secrets, in the "          \
+    "outputs\n" DEBUG_DIR_HELP
 
 struct reporting {
     VECTOR(struct output) outputs;
     folder_list debug_dirs;
     struct module_files files; /* without debug folders, those above count */
+    bool with_arguments;
 };
 
 /* Those that return int print their failure, and return an exit status. */

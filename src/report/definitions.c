@@ -5,15 +5,6 @@
 #include "base/file.h"
 #include "object/elf.h"
 
-static uint32_t add_command(struct profile *profile, struct bytes words)
-{
-    uint8_t line[MAX_COMMAND_SIZE];
-    size_t size = MIN(words.size, sizeof line);
-    for (size_t i = 0; i < size; i++)
-        line[i] = words.data[i] ?: ' ';
-    return profile_add_text(profile, (struct bytes){line, size});
-}
-
 /* The text of what follows the last slash in a text. */
 static uint32_t add_base_name(struct profile *profile, uint32_t path)
 {
@@ -36,12 +27,10 @@ static bool add_process(struct definitions *definitions, struct profile *profile
                         const struct process_record *record)
 {
     uint32_t index = find_process(definitions, profile, record->id);
-    uint32_t command = add_command(profile, record->command);
-    uint32_t name = add_base_name(profile, profile_add_text(profile, record->command));
-    if (index == NO_INDEX || command == NO_INDEX || name == NO_INDEX)
+    if (index == NO_INDEX)
         return false;
-    profile->processes.items[index] =
-        (struct profile_process){record->id, record->pid, record->time, command, name};
+    profile->processes.items[index] = (struct profile_process){
+        record->id, record->pid, record->time, record->command, EMPTY_TEXT};
     return true;
 }
 
@@ -119,8 +108,7 @@ bool definitions_add(struct definitions *definitions, struct profile *profile,
     switch (record->type) {
     case RECORD_START:
         profile->start = record->start;
-        profile->command = add_command(profile, record->start.command);
-        return profile->command != NO_INDEX;
+        return true;
     case RECORD_PROCESS:
         return add_process(definitions, profile, &record->process);
     case RECORD_THREAD:

@@ -11,7 +11,15 @@ static json_t *add_column_table(json_t *data, const char *name, json_t *table)
     return json_object_set_new(data, name, table) == 0 ? table : NULL;
 }
 
-static bool add_code(const struct profile *profile, json_t *data)
+/* The page gets only the texts that it refers to. `used` numbers them, by their indices in the
+ * profile. */
+static json_t *text_row(struct interner *used, uint32_t text)
+{
+    uint32_t row = interner_add(used, KEY_OF(text));
+    return row == NO_INDEX ? NULL : json_integer(row);
+}
+
+static bool add_code(const struct profile *profile, struct interner *used, json_t *data)
 {
     json_t *functions = add_column_table(data, "functions", TABLE_OF("name", "module", "kind"));
     json_t *frames = add_column_table(data, "frames", TABLE_OF("function", "file", "line"));
@@ -22,12 +30,12 @@ static bool add_code(const struct profile *profile, json_t *data)
         uint32_t module = function->module == NO_INDEX
                               ? EMPTY_TEXT
                               : profile->modules.items[function->module].name;
-        failed = TABLE_ADD(functions, json_integer(function->name), json_integer(module),
+        failed = TABLE_ADD(functions, text_row(used, function->name), text_row(used, module),
                            json_integer(function->kind)) == NO_INDEX;
     }
     for (size_t i = 0; !failed && i < profile->frames.count; i++) {
         const struct profile_frame *frame = &profile->frames.items[i];
-        failed = TABLE_ADD(frames, json_integer(frame->function), json_integer(frame->file),
+        failed = TABLE_ADD(frames, json_integer(frame->function), text_row(used, frame->file),
                            json_integer(frame->line)) == NO_INDEX;
     }
     for (uint32_t i = 0; !failed && i < profile->spans.count; i++) {
@@ -38,7 +46,7 @@ static bool add_code(const struct profile *profile, json_t *data)
     return !failed;
 }
 
-static bool add_samples(const struct profile *profile, json_t *data)
+static bool add_samples(const struct profile *profile, struct interner *used, json_t *data)
 {
     json_t *stacks = add_column_table(data, "stacks", TABLE_OF("caller", "location"));
     json_t *threads = add_column_table(data, "threads", TABLE_OF("name", "tid", "weight"));
@@ -51,7 +59,7 @@ static bool add_samples(const struct profile *profile, json_t *data)
     }
     for (size_t i = 0; !failed && i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
-        failed = TABLE_ADD(threads, json_integer(thread->name), json_count(thread->tid),
+        failed = TABLE_ADD(threads, text_row(used, thread->name), json_count(thread->tid),
                            json_count(thread->weight)) == NO_INDEX;
     }
     for (size_t i = 0; !failed && i < profile->tallies.count; i++) {
@@ -76,11 +84,13 @@ static json_t *overview_text(const struct profile *profile)
     return value;
 }
 
-static bool add_texts(const struct profile *profile, json_t *texts)
+static bool add_texts(const struct profile *profile, const struct interner *used, json_t *texts)
 {
     int failed = 0;
-    for (uint32_t i = 0; i < profile->texts.keys.count; i++)
-        failed |= json_array_append_new(texts, json_text(profile, i));
+    for (uint32_t i = 0; i < used->keys.count; i++) {
+        const uint32_t *text = interner_key(used, i);
+        failed |= json_array_append_new(texts, json_text(profile, *text));
+    }
     return !failed;
 }
 
@@ -100,8 +110,10 @@ bool write_html(const struct profile *profile, FILE *out)
 {
     json_t *data = json_pack("{so so s[]}", "command", json_text(profile, profile->command),
                              "overview", overview_text(profile), "texts");
-    bool has_memory = data && add_texts(profile, json_object_get(data, "texts")) &&
-                      add_code(profile, data) && add_samples(profile, data);
+    struct interner used = {0};
+    bool has_memory = data && add_code(profile, &used, data) && add_samples(profile, &used, data) &&
+                      add_texts(profile, &used, json_object_get(data, "texts"));
+    interner_deinit(&used);
     fprintf(out, "%s<style>\n%s</style>\n<script id=\"profile\" type=\"application/json\">",
             page_html, page_css);
     has_memory = has_memory && json_dump_callback(data, write_escaped, out, JSON_COMPACT) == 0;

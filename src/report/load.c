@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "capture/stream.h"
 #include "codemap/description.h"
+#include "report/commands.h"
 #include "report/definitions.h"
 
 #define UNNAMED_CODE "[unnamed code]"
@@ -21,7 +22,7 @@ struct loader {
     struct profile *profile;
     struct definitions definitions;
     struct interner tally_keys;
-    bool with_timeline;
+    struct load_options options;
     size_t offset; /* of the record at hand */
     fw_error *error;
     struct sample_frame frames[MAX_SAMPLE_DEPTH];
@@ -175,7 +176,8 @@ static fw_status take_sample(struct loader *loader, const struct record *record)
     const uint32_t key[] = {thread, stack};
     uint32_t tally = stack == NO_INDEX ? NO_INDEX : interner_add(&loader->tally_keys, KEY_OF(key));
     struct timed_sample timed = {thread, stack, sample->time, sample->weight};
-    if (tally == NO_INDEX || (loader->with_timeline && !vector_push(&profile->timeline, timed)) ||
+    if (tally == NO_INDEX ||
+        (loader->options.with_timeline && !vector_push(&profile->timeline, timed)) ||
         (tally == profile->tallies.count &&
          !vector_push(&profile->tallies, (struct tally){.thread = thread, .stack = stack})))
         return FAIL_MEMORY(loader->error);
@@ -248,22 +250,23 @@ static fw_status load(struct loader *loader)
         return FAIL_MEMORY(loader->error);
 
     code_index_finish(&loader->definitions.code);
-    if (!generated_index_finish(&loader->definitions.generated, profile))
+    if (!generated_index_finish(&loader->definitions.generated, profile) ||
+        !profile_name_commands(profile, loader->options.with_arguments))
         return FAIL_MEMORY(loader->error);
     TRY(for_each_record(loader, reader, take_sample));
     vector_sort(&profile->timeline, compare_timed_samples);
     return FW_OK;
 }
 
-fw_status profile_load(struct profile *profile, const struct raw_profile *raw, bool with_timeline,
-                       fw_error *error)
+fw_status profile_load(struct profile *profile, const struct raw_profile *raw,
+                       struct load_options options, fw_error *error)
 {
     struct loader *loader = calloc(1, sizeof *loader);
     if (!loader)
         return FAIL_MEMORY(error);
     loader->raw = raw;
     loader->profile = profile;
-    loader->with_timeline = with_timeline;
+    loader->options = options;
     loader->error = error;
     fw_status status = load(loader);
     definitions_deinit(&loader->definitions);

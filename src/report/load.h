@@ -10,8 +10,13 @@ struct raw_profile {
     bool is_mapped;        /* from a file, so pages that have been read can be given back */
 };
 
+struct load_options {
+    bool with_timeline;
+    bool with_arguments; /* of the commands; they can hold secrets */
+};
+
 /* Fills an empty profile. A stream that is cut short loads as far as it goes, with a note. */
-fw_status profile_load(struct profile *profile, const struct raw_profile *raw, bool with_timeline,
-                       fw_error *error);
+fw_status profile_load(struct profile *profile, const struct raw_profile *raw,
+                       struct load_options options, fw_error *error);
 
 #endif

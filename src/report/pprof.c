@@ -5,16 +5,13 @@
 #include "pprof.pb-c.h"
 #include "report/writers.h"
 
-/* In the string table these follow the profile's texts. */
-enum word { SAMPLES, COUNT, CPU, WALL, NANOSECONDS, THREAD, TID, PID, WORD_COUNT };
-static const char *const words[WORD_COUNT] = {"samples",     "count",  "cpu", "wall",
-                                              "nanoseconds", "thread", "tid", "pid"};
-
 struct pprof_writer {
     ProtobufCBuffer buffer; /* first, so that its callback finds the rest */
     z_stream zlib;
     FILE *out;
     const struct profile *profile;
+    struct interner strings;
+    bool has_lost_string;      /* memory ran out */
     struct interner functions; /* pprof has a file for each function, not for each line */
     VECTOR(uint64_t) location_ids;
     VECTOR(Pprof__Line) lines;
@@ -49,25 +46,36 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
         pprof__profile__pack_to_buffer(&part, &(writer)->buffer);                                  \
     } while (0)
 
-static int64_t word_index(const struct pprof_writer *writer, enum word word)
+/* A string enters the table when something first refers to it, so the table has no others. */
+static int64_t string_index(struct pprof_writer *writer, const char *string)
 {
-    return (int64_t)writer->profile->texts.keys.count + word;
+    size_t count = writer->strings.keys.count;
+    uint32_t index = interner_add(&writer->strings, bytes_of_string(string));
+    writer->has_lost_string |= index == NO_INDEX;
+    if (index == count)
+        WRITE_ITEM(writer, string_table, (char *)string);
+    return index;
 }
 
-static Pprof__ValueType value_type(const struct pprof_writer *writer, enum word type,
-                                   enum word unit)
+static int64_t text_index(struct pprof_writer *writer, uint32_t text)
+{
+    return string_index(writer, profile_text(writer->profile, text));
+}
+
+static Pprof__ValueType value_type(struct pprof_writer *writer, const char *type, const char *unit)
 {
     Pprof__ValueType value = PPROF__VALUE_TYPE__INIT;
-    value.type = word_index(writer, type);
-    value.unit = word_index(writer, unit);
+    value.type = string_index(writer, type);
+    value.unit = string_index(writer, unit);
     return value;
 }
 
 static void write_header(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
-    Pprof__ValueType samples = value_type(writer, SAMPLES, COUNT);
-    Pprof__ValueType time = value_type(writer, profile->is_by_wall ? WALL : CPU, NANOSECONDS);
+    string_index(writer, ""); /* the format wants it first */
+    Pprof__ValueType samples = value_type(writer, "samples", "count");
+    Pprof__ValueType time = value_type(writer, profile->is_by_wall ? "wall" : "cpu", "nanoseconds");
     Pprof__Profile header = PPROF__PROFILE__INIT;
     header.n_sample_type = 2;
     header.sample_type = (Pprof__ValueType *[]){&samples, &time};
@@ -77,12 +85,10 @@ static void write_header(struct pprof_writer *writer)
     header.period = (int64_t)profile->start.period;
     pprof__profile__pack_to_buffer(&header, &writer->buffer);
 
-    for (uint32_t i = 0; i < profile->texts.keys.count; i++)
-        WRITE_ITEM(writer, string_table, (char *)profile_text(profile, i));
-    for (size_t i = 0; i < WORD_COUNT; i++)
-        WRITE_ITEM(writer, string_table, (char *)words[i]);
+    if (profile->command != EMPTY_TEXT)
+        WRITE_ITEM(writer, comment, text_index(writer, profile->command));
     for (uint32_t i = 0; i < profile->notes.keys.count; i++)
-        WRITE_ITEM(writer, comment, *(const uint32_t *)interner_key(&profile->notes, i));
+        WRITE_ITEM(writer, comment, string_index(writer, profile_note(profile, i)));
 }
 
 static void write_mapping(struct pprof_writer *writer, uint32_t index)
@@ -92,8 +98,8 @@ static void write_mapping(struct pprof_writer *writer, uint32_t index)
     mapping.id = index + 1;
     mapping.memory_start = module->record.start;
     mapping.memory_limit = module->record.end;
-    mapping.filename = module->path;
-    mapping.build_id = module->build_id;
+    mapping.filename = text_index(writer, module->path);
+    mapping.build_id = text_index(writer, module->build_id);
     /* So that pprof does not look for the file to name the addresses again. */
     mapping.has_functions = mapping.has_filenames = true;
     mapping.has_line_numbers = mapping.has_inline_frames = true;
@@ -110,8 +116,8 @@ static uint64_t function_id(struct pprof_writer *writer, const struct profile_fr
         const struct profile_function *source = profile_function(writer->profile, frame->function);
         Pprof__Function function = PPROF__FUNCTION__INIT;
         function.id = index + 1;
-        function.name = source->name;
-        function.filename = frame->file;
+        function.name = text_index(writer, source->name);
+        function.filename = text_index(writer, frame->file);
         function.start_line = source->file == frame->file ? source->line : 0;
         WRITE_ITEM(writer, function, &function);
     }
@@ -145,12 +151,12 @@ static bool write_location(struct pprof_writer *writer, uint32_t index)
     return true;
 }
 
-static Pprof__Label label_of(const struct pprof_writer *writer, enum word key, uint32_t text,
+static Pprof__Label label_of(struct pprof_writer *writer, const char *key, uint32_t text,
                              uint64_t number)
 {
     Pprof__Label label = PPROF__LABEL__INIT;
-    label.key = word_index(writer, key);
-    label.str = text;
+    label.key = string_index(writer, key);
+    label.str = text_index(writer, text);
     label.num = (int64_t)number;
     return label;
 }
@@ -164,10 +170,10 @@ static bool write_sample(struct pprof_writer *writer, const struct tally *tally)
             return false;
     }
     const struct profile_thread *thread = &profile->threads.items[tally->thread];
-    Pprof__Label name = label_of(writer, THREAD, thread->name, 0);
-    Pprof__Label tid = label_of(writer, TID, EMPTY_TEXT, thread->tid);
+    Pprof__Label name = label_of(writer, "thread", thread->name, 0);
+    Pprof__Label tid = label_of(writer, "tid", EMPTY_TEXT, thread->tid);
     Pprof__Label pid =
-        label_of(writer, PID, EMPTY_TEXT, profile->processes.items[thread->process].pid);
+        label_of(writer, "pid", EMPTY_TEXT, profile->processes.items[thread->process].pid);
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_location_id = writer->location_ids.count;
     sample.location_id = writer->location_ids.items;
@@ -197,9 +203,10 @@ bool write_pprof(const struct profile *profile, FILE *out)
     compress_bytes(&writer, NULL, 0, Z_FINISH);
 
     deflateEnd(&writer.zlib);
+    interner_deinit(&writer.strings);
     interner_deinit(&writer.functions);
     vector_deinit(&writer.location_ids);
     vector_deinit(&writer.lines);
     vector_deinit(&writer.line_list);
-    return has_memory;
+    return has_memory && !writer.has_lost_string;
 }

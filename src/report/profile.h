@@ -26,7 +26,8 @@ struct profile_code {
 
 struct profile_process {
     uint64_t id, pid, start_time;
-    uint32_t command, name; /* texts */
+    struct bytes command; /* points into the raw profile, and is not for an output */
+    uint32_t name;        /* a text */
 };
 
 struct profile_thread {
@@ -98,8 +99,8 @@ struct profile {
     struct start_record start;
     struct totals_record totals; /* the last */
     struct profile_counts counts;
-    uint32_t command;
-    bool is_by_wall; /* its weights are elapsed time, and not CPU time */
+    uint32_t command; /* a text: the program, with its arguments only if they were asked for */
+    bool is_by_wall;  /* its weights are elapsed time, and not CPU time */
     struct interner texts;
     struct interner notes;     /* each a uint32_t: a text for the reader of the profile */
     struct interner functions; /* each a profile_function */

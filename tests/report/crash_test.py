@@ -116,7 +116,7 @@ class CrashReport(ReportCase):
 
     def test_outputs(self):
         raw, text, data = self.raw("bad_read"), self.folder / "a.txt", self.folder / "a.json"
-        framewright("report", raw, "-o", text, "-o", data)
+        framewright("report", raw, "-o", text, "-o", data, "--with-arguments")
         self.assertEqual(text.read_text(), framewright("report", raw).stdout)
         self.assertEqual(json.loads(data.read_text()), read_report(raw))
         self.assertIn(".txt", framewright("report", raw, "-o", "a.html", status=2).stderr)

@@ -25,7 +25,7 @@ class Page(FixtureCase):
         cls.addClassCleanup(cls.browser.close)
 
     def setUp(self):
-        self.browser.open(self.write(f"{self._testMethodName}.html"))
+        self.browser.open(self.write(f"{self._testMethodName}.html", "--with-arguments"))
 
     def tearDown(self):
         self.assertEqual(self.browser.seen("Runtime.exceptionThrown"), [])

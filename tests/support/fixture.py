@@ -99,6 +99,6 @@ class FixtureCase(ProfileCase):
         cls.raw = cls.folder / "fixture.fwp"
         cls.raw.write_bytes(raw_profile(cls.program))
 
-    def write(self, name):
-        self.report(self.raw, "-o", self.folder / name)
+    def write(self, name, *options):
+        self.report(self.raw, "-o", self.folder / name, *options)
         return self.folder / name

@@ -95,6 +95,7 @@ struct crash {
     int64_t pid, time;
     const char *reason, *message, *exception;
     bool is_whole;
+    bool is_redacted;    /* see redact.h */
     bool knows_mappings; /* what is in none of them is not mapped */
 
     VECTOR(struct crash_thread) threads; /* the one that the report is about comes first */

@@ -55,7 +55,7 @@ static const char *explain_stack(struct crash *crash, const struct crash_thread 
     return stack;
 }
 
-static const char *explain_code(struct crash *crash, uint64_t value)
+const char *explain_code(struct crash *crash, uint64_t value)
 {
     const struct crash_region *code = region_at(crash->code.items, crash->code.count, value);
     if (code)
@@ -66,6 +66,16 @@ static const char *explain_code(struct crash *crash, uint64_t value)
         return crash_format(crash, "%s+0x%" PRIx64 " (%s)", crash_function(crash, place),
                             value - place->function_start, module->name);
     return module ? crash_format(crash, "%s+0x%" PRIx64, module->name, value - module->bias) : NULL;
+}
+
+static int64_t signed_value(const struct crash *crash, uint64_t value)
+{
+    return crash->arch && crash->arch->address_size == 4 ? (int32_t)value : (int64_t)value;
+}
+
+static bool is_small(int64_t number)
+{
+    return number > -SMALL_NUMBER && number < SMALL_NUMBER;
 }
 
 const char *explain_value(struct crash *crash, uint64_t value, bool is_in_register)
@@ -84,18 +94,39 @@ const char *explain_value(struct crash *crash, uint64_t value, bool is_in_regist
                                   *mapping->name ? mapping->name : "anonymous memory",
                                   mapping->access);
     }
-    int64_t number =
-        crash->arch && crash->arch->address_size == 4 ? (int32_t)value : (int64_t)value;
+    int64_t number = signed_value(crash, value);
     bool is_nowhere = is_in_register && crash->knows_mappings;
-    if (number > -SMALL_NUMBER && number < SMALL_NUMBER)
+    if (is_small(number))
         return crash_format(crash, "%s%" PRId64 "%s", is_nowhere ? "nowhere (" : "", number,
                             is_nowhere ? ")" : "");
     return is_nowhere ? "nowhere" : "";
 }
 
+static bool holds_flags(const struct crash_register *which)
+{
+    return strcmp(which->name, "cpsr") == 0;
+}
+
 const char *explain_register(struct crash *crash, const struct crash_register *which)
 {
-    return strcmp(which->name, "cpsr") == 0 ? "flags" : explain_value(crash, which->value, true);
+    return holds_flags(which) ? "flags" : explain_value(crash, which->value, true);
+}
+
+bool is_register_withheld(struct crash *crash, const struct crash_register *which)
+{
+    return crash->is_redacted && !holds_flags(which) &&
+           !is_small(signed_value(crash, which->value)) &&
+           !region_at(crash->mappings.items, crash->mappings.count, which->value) &&
+           !explain_code(crash, which->value);
+}
+
+static bool is_code(struct crash *crash, uint64_t address)
+{
+    const struct crash_region *mapping =
+        region_at(crash->mappings.items, crash->mappings.count, address);
+    if (!mapping)
+        return explain_code(crash, address) != NULL;
+    return strchr(mapping->access, 'x') && !stack_owner(crash, mapping, address);
 }
 
 static const char *disassemble(struct crash *crash, uint64_t pc, const uint8_t *code, size_t *size)
@@ -117,6 +148,8 @@ struct crash_instruction explain_instruction(struct crash *crash)
     size_t size = crash->registers.count > 0 ? crash_read(crash, pc, code, sizeof code) : 0;
     if (size == 0)
         return (struct crash_instruction){.address = pc};
+    if (crash->is_redacted && !is_code(crash, pc))
+        return (struct crash_instruction){.address = pc, .is_withheld = true};
     const char *text = crash->arch == &arch_x86_64 ? disassemble(crash, pc, code, &size) : NULL;
     char hex[3 * sizeof code] = "";
     struct writer out = writer_of(hex, sizeof hex);
@@ -124,5 +157,5 @@ struct crash_instruction explain_instruction(struct crash *crash)
         write_text(&out, i > 0 ? " " : "");
         write_hex(&out, code[i], 2);
     }
-    return (struct crash_instruction){crash_keep(crash, hex), text, pc};
+    return (struct crash_instruction){.bytes = crash_keep(crash, hex), .text = text, .address = pc};
 }

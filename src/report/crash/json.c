@@ -97,6 +97,8 @@ static json_t *of_thread(struct crash *crash, const struct crash_thread *thread)
 
 static json_t *of_register(struct crash *crash, const struct crash_register *which)
 {
+    if (is_register_withheld(crash, which))
+        return json_pack("{so sn sn}", "name", text(which->name), "value", "points_at");
     return json_pack("{so so so}", "name", text(which->name), "value",
                      json_of_address(which->value), "points_at",
                      text(explain_register(crash, which)));
@@ -158,6 +160,7 @@ static json_t *of_crash(struct crash *crash)
         {"exception", text(crash->exception)},
         {"message", text(crash->message)},
         {"whole", json_boolean(crash->is_whole)},
+        {"redacted", json_boolean(crash->is_redacted)},
         {"notes", ARRAY_OF(crash, notes, of_text)},
         {"program", text(crash->program)},
         {"command", ARRAY_OF(crash, arguments, of_text)},

@@ -44,33 +44,58 @@ static void print_threads(struct crash *crash, size_t first, size_t end, FILE *o
     }
 }
 
+static void print_instruction(struct crash *crash, int width, FILE *out)
+{
+    struct crash_instruction instruction = explain_instruction(crash);
+    const char *absence = instruction.is_withheld ? "its bytes are withheld, since they are data"
+                                                  : "its bytes could not be read";
+    print_title(crash, out,
+                instruction.text || !instruction.bytes ? "Instruction" : "Bytes at the pc");
+    print_line(crash, out, "  0x%0*" PRIx64 "  %s%s%s", width, instruction.address,
+               instruction.bytes ?: absence, instruction.text ? "  " : "", instruction.text ?: "");
+}
+
+static void print_registers(struct crash *crash, int width, FILE *out)
+{
+    print_title(crash, out, "Registers");
+    for (size_t i = 0; i < crash->registers.count; i++) {
+        const struct crash_register *which = &crash->registers.items[i];
+        if (is_register_withheld(crash, which))
+            print_line(crash, out, "  %-4s withheld", which->name);
+        else
+            print_line(crash, out, "  %-4s 0x%0*" PRIx64 "  %s", which->name, width, which->value,
+                       explain_register(crash, which));
+    }
+}
+
+/* A redacted report has only the words that point into a module or generated code, by name. */
+static void print_stack_words(struct crash *crash, int width, FILE *out)
+{
+    uint64_t address;
+    uint64_t value;
+    unsigned shown = 0;
+    for (unsigned i = 0; i < EXPLAINED_STACK_WORDS && crash_stack_word(crash, i, &address, &value);
+         i++) {
+        const char *text = crash->is_redacted
+                               ? explain_code(crash, value)
+                               : crash_format(crash, "0x%0*" PRIx64 "  %s", width, value,
+                                              explain_value(crash, value, false));
+        if (!text)
+            continue;
+        if (shown++ == 0)
+            print_title(crash, out, "Top of the stack");
+        print_line(crash, out, "  0x%0*" PRIx64 "  %s", width, address, text);
+    }
+}
+
 static void print_machine_state(struct crash *crash, FILE *out)
 {
     if (crash->registers.count == 0)
         return;
     int width = crash->arch && crash->arch->address_size == 4 ? 8 : 16;
-    struct crash_instruction instruction = explain_instruction(crash);
-    print_title(crash, out,
-                instruction.text || !instruction.bytes ? "Instruction" : "Bytes at the pc");
-    print_line(crash, out, "  0x%0*" PRIx64 "  %s%s%s", width, instruction.address,
-               instruction.bytes ?: "its bytes could not be read", instruction.text ? "  " : "",
-               instruction.text ?: "");
-
-    print_title(crash, out, "Registers");
-    for (size_t i = 0; i < crash->registers.count; i++) {
-        const struct crash_register *which = &crash->registers.items[i];
-        print_line(crash, out, "  %-4s 0x%0*" PRIx64 "  %s", which->name, width, which->value,
-                   explain_register(crash, which));
-    }
-    uint64_t address;
-    uint64_t value;
-    for (unsigned i = 0; i < EXPLAINED_STACK_WORDS && crash_stack_word(crash, i, &address, &value);
-         i++) {
-        if (i == 0)
-            print_title(crash, out, "Top of the stack");
-        print_line(crash, out, "  0x%0*" PRIx64 "  0x%0*" PRIx64 "  %s", width, address, width,
-                   value, explain_value(crash, value, false));
-    }
+    print_instruction(crash, width, out);
+    print_registers(crash, width, out);
+    print_stack_words(crash, width, out);
 }
 
 static void print_list(struct crash *crash, FILE *out, const char *title, const char *const *texts,
@@ -153,5 +178,9 @@ bool crash_print_text(struct crash *crash, FILE *out)
         print_modules(crash, out);
     if (!crash_summary_has_all_notes(crash))
         print_list(crash, out, "Notes", crash->notes.items, crash->notes.count);
+    if (crash->is_redacted)
+        print_title(crash, out,
+                    "The arguments, and data in registers and on the stack, are left out; "
+                    "--with-arguments shows them.");
     return !crash->is_out_of_memory;
 }
