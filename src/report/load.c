@@ -2,17 +2,15 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "capture/stream.h"
 #include "codemap/description.h"
 #include "report/commands.h"
 #include "report/definitions.h"
+#include "report/torn_tail.h"
 
 #define UNNAMED_CODE "[unnamed code]"
-
-enum { RELEASE_STEP = 1 << 20 };
 
 /* Beyond what any recording reaches, and small enough that sums of them fit in 63 bits. */
 #define MAX_TOTAL_WEIGHT ((uint64_t)1 << 62)
@@ -199,11 +197,6 @@ static fw_status take_definition(struct loader *loader, const struct record *rec
                : FAIL_MEMORY(loader->error);
 }
 
-static bool begins_another_stream(struct reader reader)
-{
-    return bytes_equal(read_bytes(&reader, PROFILE_MAGIC_SIZE), bytes_of_string(PROFILE_MAGIC));
-}
-
 /* Leaves `loader->offset` after the last whole record. */
 static fw_status for_each_record(struct loader *loader, struct reader reader,
                                  fw_status (*take)(struct loader *, const struct record *))
@@ -211,17 +204,14 @@ static fw_status for_each_record(struct loader *loader, struct reader reader,
     size_t released = 0;
     for (loader->offset = reader.offset; !record_is_cut_short(reader);
          loader->offset = reader.offset) {
-        if (begins_another_stream(reader))
+        if (begins_another_profile(reader))
             return fail_here(loader, "another profile begins here; report each on its own");
         struct record record;
         struct fault fault;
         if (!record_read(&reader, &record, &fault))
             return fail_here(loader, fault.cause);
         TRY(take(loader, &record));
-        if (loader->raw->is_mapped && reader.offset - released > RELEASE_STEP) {
-            madvise((void *)(reader.data + released), RELEASE_STEP, MADV_DONTNEED);
-            released += RELEASE_STEP;
-        }
+        raw_profile_release(loader->raw, reader.offset, &released);
     }
     return FW_OK;
 }
@@ -233,20 +223,38 @@ static int compare_timed_samples(const void *left, const void *right)
     return THREE_WAY(a->thread, b->thread) ?: THREE_WAY(a->time, b->time);
 }
 
+/* `end` is the offset after the last record that was read. */
+static bool note_tail(struct profile *profile, const struct raw_profile *raw, size_t end)
+{
+    size_t unread = raw->contents.size - end;
+    if (unread == 0 && profile->totals.is_final)
+        return true;
+    if (profile->totals.is_final)
+        return profile_add_note(profile,
+                                "%s has a whole profile up to offset %zu; the %zu bytes after it "
+                                "are cut short or damaged, and were not read",
+                                raw->name, end, unread);
+    if (unread == 0)
+        return profile_add_note(
+            profile, "%s is cut short at offset %zu: this is only the start of the profile",
+            raw->name, end);
+    return profile_add_note(profile,
+                            "%s is cut short at offset %zu: this is only the start of the profile; "
+                            "the %zu bytes from there on are incomplete or damaged",
+                            raw->name, end, unread);
+}
+
 static fw_status load(struct loader *loader)
 {
     struct profile *profile = loader->profile;
     const struct raw_profile *raw = loader->raw;
     struct reader reader;
     TRY(stream_open(raw->name, raw->contents, &reader, loader->error));
+    reader = reader_between(raw->contents, reader.offset, intact_size(raw, reader));
     TRY(for_each_record(loader, reader, take_definition));
     if (profile->start.period == 0)
         return fail_here(loader, "the file ends before its first record does");
-    profile->totals.is_final &= loader->offset == raw->contents.size;
-    if (!profile->totals.is_final &&
-        !profile_add_note(profile,
-                          "%s is cut short at offset %zu: this is only the start of the profile",
-                          raw->name, loader->offset))
+    if (!note_tail(profile, raw, loader->offset))
         return FAIL_MEMORY(loader->error);
 
     code_index_finish(&loader->definitions.code);

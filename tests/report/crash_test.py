@@ -1,6 +1,7 @@
 """`framewright report` on raw crash reports."""
 
 import json
+import random
 import re
 import shutil
 import unittest
@@ -87,6 +88,16 @@ class CrashReport(ReportCase):
             self.assertFalse(report["whole"])
             self.assertIn("cut short", str(report["notes"]))
             self.assertTrue(all(whole.startswith(names(each)) for each in report["threads"]))
+
+    def test_zeros_or_garbage_after_the_cut_change_nothing(self):
+        contents = self.raw("bad_write").read_bytes()
+        path = self.saved(b"")
+        for size in range(contents.index(b"\n") + 9, len(contents) - 20, len(contents) // 6):
+            path.write_bytes(contents[:size])
+            expected = read_report(path)
+            for tail in bytes(8192), random.Random(size).randbytes(8192), b"\n{}\n{]\n" * 20:
+                path.write_bytes(contents[:size] + tail)
+                self.assertEqual(read_report(path), expected)
 
     def test_a_report_as_users_pass_it_on_reads_the_same(self):
         contents = self.raw("bad_write").read_bytes()

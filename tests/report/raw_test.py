@@ -2,11 +2,13 @@
 
 import json
 import os
+import random
 import resource
 import unittest
 
-from fixture import (HEADER, NOTE, SAMPLE, STACKS, FixtureCase, described, published_records,
-                     raw_profile, record, sample_in)
+from fixture import (CODE, EXACT, HEADER, LAST_TOTALS, NOTE, OUTERMOST, PERIOD, SAMPLE, STACKS, START,
+                     THREAD, TOTALS, FixtureCase, described, frame, published_records, raw_profile, record,
+                     sample_in)
 from harness import SOURCE, framewright
 
 
@@ -87,6 +89,41 @@ class Raw(FixtureCase):
         profile = self.report(self.saved(self.raw.read_bytes()[:-300]))
         self.assertIn("changed.fwp is cut short at offset", profile.summary)
         self.assertEqual(profile.time_in("innermost"), 60)
+
+    def test_a_tear_at_any_byte_invents_nothing_and_loses_at_most_one_sample_before_it(self):
+        stack = frame(0, 0x7000_1000, EXACT) + frame(0, 0x7000_2001) + frame(0, 0x7000_3001)
+        head = HEADER + record(START, [10**13, 0, PERIOD], b"torn") + record(THREAD, [2, 1, 0, 500, 1], b"first")
+        for i, name in enumerate([b"inner", b"middle", b"outer"]):
+            head += record(CODE, [1, 0, 0x7000_1000 + 0x1000 * i, 1], name)
+        sample = record(SAMPLE, [2, 10**13, PERIOD, OUTERMOST, 0], stack)
+        whole = head + 40 * sample + record(TOTALS, [10**13, 0, 0, 0, 1])
+        noise = random.Random(17)
+        tails = {"nothing": lambda size: b"", "zeros": bytes, "ones": lambda size: b"\xff" * size,
+                 "text": lambda size: b"a" * size, "noise": noise.randbytes,
+                 "zeros to the record's end": lambda size: bytes((size - 1) % len(sample) + 1)}
+        for kept in range(len(sample)):
+            tear = len(head) + 20 * len(sample) + kept
+            for kind, tail in tails.items():
+                with self.subTest(kind, kept=kept):
+                    profile = self.report(self.saved(whole[:tear] + tail(200 * len(sample) - kept)))
+                    self.assertIn("changed.fwp is cut short at offset", profile.summary)
+                    self.assertNotIn("later version", profile.summary)
+                    self.assertEqual(list(profile.stacks), ["first;outer;middle;inner"])
+                    self.assertIn(profile.time_in(), (19, 20))
+
+    def test_a_profile_that_stops_after_a_record_or_has_junk_after_its_end_loses_nothing(self):
+        whole = self.raw.read_bytes()
+        for contents, note in ((whole[:-len(LAST_TOTALS)], "is cut short"),
+                               (whole + bytes(4096), f"has a whole profile up to offset {len(whole)}"),
+                               (whole + random.Random(3).randbytes(4096), "the 4096 bytes after it")):
+            profile = self.report(self.saved(contents))
+            self.assertEqual(profile.stacks, STACKS)
+            self.assertIn(note, profile.summary)
+
+    def test_a_huge_hole_at_the_end_costs_no_time(self):
+        path = self.saved(self.raw.read_bytes()[:-300])
+        os.truncate(path, 20 << 30)
+        self.assertEqual(self.report(path, timeout=10).time_in("innermost"), 60)
 
     def test_bad_input_is_named_and_leaves_an_older_output_alone(self):
         whole = self.raw.read_bytes()

@@ -30,6 +30,9 @@ def record(kind, numbers, *strings, extra=b""):
     return number(kind) + number(len(body)) + body
 
 
+LAST_TOTALS = record(TOTALS, [250 * PERIOD, 100 * PERIOD, 25 * PERIOD, 3, 1])
+
+
 def frame(module, address, flags=0):
     return number(module << 6 | NEW_MODULE | flags) + number(address)
 
@@ -86,7 +89,7 @@ def raw_profile(program):
             record(SAMPLE, [thread, time * PERIOD, PERIOD, end, 0], frames)
             for time, (thread, end, frames) in enumerate(samples)
         ),
-        record(TOTALS, [250 * PERIOD, 100 * PERIOD, 25 * PERIOD, 3, 1]),
+        LAST_TOTALS,
     ]
     return HEADER + b"".join(records)
 

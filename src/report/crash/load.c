@@ -15,6 +15,11 @@ struct loading {
     struct line_reader reader;
     uint64_t line_number, damaged_lines;
     bool has_other_report;
+    /* The state after the last line that was in order. What follows it may be a torn tail. */
+    struct {
+        uint64_t line_number, damaged_lines;
+        size_t note_count;
+    } intact;
 };
 
 static bool is_utf16(struct bytes contents)
@@ -42,6 +47,23 @@ static void note_damage(struct loading *loading, const char *cause)
         crash_push(crash, notes,
                    crash_format(crash, "%s:%" PRIu64 ": this line is damaged: %s", loading->name,
                                 loading->line_number, cause));
+}
+
+static void mark_intact(struct loading *loading)
+{
+    loading->intact.line_number = loading->line_number;
+    loading->intact.damaged_lines = loading->damaged_lines;
+    loading->intact.note_count = loading->reader.crash->notes.count;
+}
+
+/* One note says that the report is cut short, and stands for all the damage after the cut. */
+static void forget_torn_tail(struct loading *loading)
+{
+    if (loading->intact.line_number == 0 || loading->has_other_report)
+        return;
+    loading->line_number = loading->intact.line_number + 1;
+    loading->damaged_lines = loading->intact.damaged_lines;
+    loading->reader.crash->notes.count = loading->intact.note_count;
 }
 
 static fw_status check_header(const struct loading *loading, json_t *line, fw_error *error)
@@ -76,6 +98,8 @@ static fw_status take_object(struct loading *loading, json_t *line, fw_error *er
         lines_take(reader, type);
         if (reader->bad_key)
             note_damage(loading, crash_format(crash, "its \"%s\" is not valid", reader->bad_key));
+        else if (*type)
+            mark_intact(loading);
     }
     return FW_OK;
 }
@@ -104,8 +128,7 @@ static bool parse(struct bytes text, json_t **value, json_error_t *problem)
     return true;
 }
 
-static fw_status take_line(struct loading *loading, struct bytes text, bool is_last,
-                           fw_error *error)
+static fw_status take_line(struct loading *loading, struct bytes text, fw_error *error)
 {
     struct crash *crash = loading->reader.crash;
     const uint8_t *brace = memchr(text.data, '{', text.size);
@@ -119,7 +142,7 @@ static fw_status take_line(struct loading *loading, struct bytes text, bool is_l
         return FAIL(error, FW_ERROR_FORMAT,
                     "%s:%" PRIu64 ": the report's first line is damaged: %s", loading->name,
                     loading->line_number, problem.text);
-    if (!line && (!is_last || crash->is_whole))
+    if (!line)
         note_damage(loading, problem.text);
     fw_status status = line ? take_object(loading, line, error) : FW_OK;
     json_decref(line);
@@ -201,13 +224,15 @@ fw_status crash_load(struct crash *crash, const char *name, struct bytes content
         const uint8_t *end = memchr(start, separator, contents.size - at);
         struct bytes text = {start, end ? (size_t)(end - start) : contents.size - at};
         loading.line_number++;
-        TRY(take_line(&loading, text, !end, error));
+        TRY(take_line(&loading, text, error));
         at += text.size + 1;
     }
     if (!crash->kind)
         return FAIL(error, FW_ERROR_FORMAT,
                     "%s: no line begins a raw crash report, which has one JSON object on each line",
                     name);
+    if (!crash->is_whole)
+        forget_torn_tail(&loading);
     finish(&loading, crash);
     return crash->is_out_of_memory ? FAIL_MEMORY(error) : FW_OK;
 }
