@@ -80,9 +80,9 @@ bool generated_index_finish(struct generated_index *index, struct profile *profi
         join_pieces(pieces + first, end - first, &whole);
         bool is_whole = whole.size == pieces[first].size;
         if (!is_whole) {
-            has_memory = profile_add_note(
-                profile, "some generated code lacks lines and inlined calls: they are large, and "
-                         "it ran too briefly for them to be saved");
+            has_memory =
+                profile_add_note(profile, "some generated code lacks lines and inlined calls: the "
+                                          "profile has only a part of its description");
             describe_by_name(&pieces[first], &whole);
         }
         if (is_whole || pieces[first].name.size > 0)

@@ -4,8 +4,24 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "object/elf.h"
 #include "report/early_symbols.h"
 #include "symbols/symbols.h"
+
+#define UNKNOWN_PATH "a module whose path was not recorded"
+
+/* That the empty path names no file says nothing about the module's own file. */
+static void describe_lack_of_path(struct bytes build_id, fw_error *error)
+{
+    char digits[2 * MAX_BUILD_ID_SIZE];
+    struct writer out = writer_of(digits, sizeof digits);
+    write_hex_bytes(&out, build_id);
+    if (build_id.size == 0)
+        error_set(error, FW_NO_OFFSET, UNKNOWN_PATH " has no build ID either");
+    else
+        error_set(error, FW_NO_OFFSET, UNKNOWN_PATH " was not found by its build ID, %.*s",
+                  (int)out.size, digits);
+}
 
 bool module_files_open(const struct module_files *files, const struct module_record *module,
                        void (*note)(void *context, const char *message), void *context,
@@ -29,9 +45,9 @@ bool module_files_open(const struct module_files *files, const struct module_rec
     fw_error error;
     if (files->held_file && !held && module->build_id.size == 0 && module->image.size == 0) {
         error_set(&error, FW_NO_OFFSET,
-                  "%s: the file that was loaded is gone, and it has no build ID; its frames have "
-                  "no names",
-                  path);
+                  "%s: the file that was loaded is gone or out of reach, and it has no build ID; "
+                  "its frames have no names",
+                  *path ? path : UNKNOWN_PATH);
         note(context, error.message);
         return true;
     }
@@ -42,6 +58,8 @@ bool module_files_open(const struct module_files *files, const struct module_rec
             : symbols_create_as(path, held ?: path, &options, symbols, &error);
     if (status == FW_OK || status == FW_ERROR_MEMORY)
         return status == FW_OK;
+    if (!*path && module->image.size == 0)
+        describe_lack_of_path(module->build_id, &error);
     char text[sizeof error.message + 64];
     snprintf(text, sizeof text, "%s; its frames have no names (see --debug-dir)", error.message);
     note(context, text);

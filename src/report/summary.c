@@ -66,6 +66,20 @@ static void print_ends(const struct profile_counts *counts, FILE *out)
     }
 }
 
+/* Too little CPU time is the cause only if the totals are known, and show it. */
+static void print_lack_of_samples(const struct profile *profile, uint64_t cpu, FILE *out)
+{
+    uint64_t period = profile->start.period;
+    if (!profile->totals.is_final || profile->totals.lost_samples > 0 || profile->is_by_wall)
+        fputs("No samples\n", out);
+    else if (cpu < period)
+        fprintf(out, "No samples: a thread gets one for each %.1f ms of CPU time that it uses\n",
+                1e3 * seconds(period));
+    else
+        fprintf(out, "No samples, although the CPU time was enough for about %" PRIu64 "\n",
+                cpu / period);
+}
+
 void summary_print_overview(const struct profile *profile, FILE *out)
 {
     const struct totals_record *totals = &profile->totals;
@@ -75,8 +89,7 @@ void summary_print_overview(const struct profile *profile, FILE *out)
                 seconds(totals->user_time), seconds(totals->system_time));
     fprintf(out, "%.2f s elapsed\n", seconds(profile_duration(profile)));
     if (profile->counts.samples == 0) {
-        fprintf(out, "No samples: a thread gets one for each %.1f ms of CPU time that it uses\n",
-                1e3 * seconds(profile->start.period));
+        print_lack_of_samples(profile, cpu, out);
     } else {
         print_rate(profile, out);
         print_ends(&profile->counts, out);

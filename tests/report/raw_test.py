@@ -6,7 +6,7 @@ import random
 import resource
 import unittest
 
-from fixture import (CODE, EXACT, HEADER, LAST_TOTALS, NOTE, OUTERMOST, PERIOD, SAMPLE, STACKS, START,
+from fixture import (CODE, EXACT, HEADER, LAST_TOTALS, MODULE, NOTE, OUTERMOST, PERIOD, SAMPLE, STACKS, START,
                      THREAD, TOTALS, FixtureCase, described, frame, published_records, raw_profile, record,
                      sample_in)
 from harness import SOURCE, framewright
@@ -64,6 +64,27 @@ class Raw(FixtureCase):
             "  60.0%   60.0%  hidden  (small)",
         ):
             self.assertIn(fact, summary)
+
+    def test_a_lack_of_samples_is_blamed_on_cpu_time_only_if_that_was_too_little(self):
+        start = HEADER + record(START, [0, 0, PERIOD], b"idle")
+        for totals, line in (([PERIOD // 2, 0, 0, 1], "No samples: a thread gets one for each 1.0 ms of CPU time"),
+                             ([400 * PERIOD, 0, 0, 1], "No samples, although the CPU time was enough for about 400\n"),
+                             ([PERIOD // 2, 0, 7, 1], "No samples\n7 samples lost"),
+                             ([0, 0, 0, 0], "No samples\n")):
+            self.assertIn(line, self.report(self.saved(start + record(TOTALS, [0, *totals]))).summary)
+
+    def test_the_note_on_a_module_without_names_says_what_is_known(self):
+        looping = self.folder / "looping"
+        looping.symlink_to(looping)
+        for path, build_id, note in (
+            (b"", b"\xab\xcd", "a module whose path was not recorded was not found by its build ID, abcd;"),
+            (b"", b"", "a module whose path was not recorded has no build ID either;"),
+            (bytes(looping), b"", f"{looping}: Too many levels of symbolic links;"),
+            (bytes(self.folder / "absent"), b"", f"{self.folder}/absent: No such file or directory;"),
+        ):
+            more = record(MODULE, [9, 0, 0x1000, 0], path, build_id, b"")
+            more += record(SAMPLE, [2, 0, PERIOD, OUTERMOST, 0], frame(9, 0x10))
+            self.assertIn(f"Note: {note}", self.report(self.saved(self.raw.read_bytes() + more)).summary)
 
     def test_another_machine_finds_the_program_by_build_id_and_never_uses_another(self):
         source = ["-O1", "-g", SOURCE / "tests/symbols/small.c"]
