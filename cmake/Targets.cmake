@@ -69,9 +69,11 @@ function(fw_add_library name)
   if(arg_USES)
     set(used_archive $<TARGET_FILE:${arg_USES}>)
   endif()
+  # src/crash/message.c explains the symbol that is renamed.
   add_custom_command(OUTPUT ${merged}
     COMMAND ${CMAKE_LINKER} -r -o ${merged} ${objects} ${used_archive}
-    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden
+      --redefine-sym fw_static_abort_message=__abort_msg ${merged}
     DEPENDS ${arg_OBJECTS} ${objects} ${arg_USES}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(${name}-static STATIC ${merged})

@@ -3,20 +3,33 @@
 #include <unwind.h>
 
 #include "base/compiler.h"
+#include "crash/glibc_private.h"
 
 enum { MAX_MESSAGE_SIZE = 4096, RUNTIME_DEPTH = 16, MAX_BASES = 256, MAX_HEADER_WORDS = 32 };
 
-/* glibc keeps its last words here for debuggers. */
-extern const struct {
+struct abort_message {
     unsigned size;
     char text[];
-} *__abort_msg __attribute__((weak));
+};
 
-static _Atomic(const void *) survived_message;
+/* glibc keeps its last words in __abort_msg, for debuggers. A static program has no table in which
+ * to look that up, so in the static library, and only there, the build gives this reference that
+ * name (cmake/Targets.cmake). Elsewhere nothing defines it. */
+extern const struct abort_message *fw_static_abort_message __attribute__((weak));
+
+static _Atomic(const struct abort_message *) survived_message;
+
+static const struct abort_message *last_message(void)
+{
+    const struct abort_message *const *variable = &fw_static_abort_message;
+    if (!variable)
+        variable = glibc_private_variable("__abort_msg");
+    return variable ? *variable : NULL;
+}
 
 void message_forget(void)
 {
-    atomic_store(&survived_message, &__abort_msg ? __abort_msg : NULL);
+    atomic_store(&survived_message, last_message());
 }
 
 static void write_text_at(struct snapshot *snapshot, const char *key, const char *address)
@@ -28,9 +41,8 @@ static void write_text_at(struct snapshot *snapshot, const char *key, const char
 
 const char *message_of_libc(void)
 {
-    bool is_new =
-        &__abort_msg && __abort_msg && (const void *)__abort_msg != atomic_load(&survived_message);
-    return is_new ? __abort_msg->text : NULL;
+    const struct abort_message *message = last_message();
+    return message && message != atomic_load(&survived_message) ? message->text : NULL;
 }
 
 void message_write(struct snapshot *snapshot, const char *text)

@@ -69,7 +69,8 @@ struct bytes elf_build_id(const struct elf_image *image);
 /* Whether a table of strings has `text` at that offset. */
 bool elf_string_is(struct bytes table, uint64_t offset, const char *text);
 
-/* For a loaded module with a GNU hash table: the address of a function that it defines, or 0. */
+/* For a loaded module with a GNU hash table: the address of a function or a variable that it
+ * defines, or 0. */
 uint64_t elf_find_export(const struct elf_image *image, const char *name);
 
 /* For files only. False if the section is absent, empty of contents or out of bounds. */

@@ -33,7 +33,7 @@ static struct export_tables find_tables(const struct elf_image *image)
     return tables;
 }
 
-/* 0 unless the symbol is that function. */
+/* 0 unless the symbol is that function or variable. */
 static uint64_t value_if_named(const struct export_tables *tables, uint32_t index, const char *name)
 {
     struct bytes found;
@@ -41,7 +41,8 @@ static uint64_t value_if_named(const struct export_tables *tables, uint32_t inde
     if (!bytes_slice(tables->symbols, (uint64_t)index * sizeof symbol, sizeof symbol, &found))
         return 0;
     memcpy(&symbol, found.data, sizeof symbol);
-    return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+    unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    return symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_OBJECT) &&
                    elf_string_is(tables->names, symbol.st_name, name)
                ? symbol.st_value
                : 0;

@@ -27,8 +27,13 @@ class Packages(Case):
 
     def test_an_ordinary_user_runs_the_debian_package(self):
         package = self.pack("CPackConfig.cmake", "framewright_*.deb")
-        self.assertRegex(run("dpkg-deb", "-f", package, "Depends").stdout, r"libc6 .*libdw1")
+        depends = run("dpkg-deb", "-f", package, "Depends").stdout
+        self.assertRegex(depends, r"libc6 \(>= [\d.]+\).*libdw1")
+        self.assertNotRegex(depends, r"\((<|=)", "a newer library must do")
         run("dpkg-deb", "-x", package, self.folder / "root")
+        for path in (self.folder / "root").rglob("*"):
+            if path.is_file() and path.read_bytes().startswith(b"\x7fELF"):
+                self.assertNotIn("GLIBC_PRIVATE", run(tool("readelf"), "-V", path).stdout, path)
         program, home = self.folder / "root/usr/bin/framewright", self.folder / "home"
         home.mkdir()
         home.chmod(0o777)

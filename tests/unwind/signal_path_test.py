@@ -58,7 +58,7 @@ class SignalPath(Case):
                                     without=["prepare"])  # a thread's first protected call
         safe_by_posix = {"sigaction", "_setjmp", "longjmp", "memchr", "strchr", "strrchr",
                          "strcmp"}
-        only_read = {"abort", "__abort_msg", "gnu_get_libc_version"}
+        only_read = {"abort", "fw_static_abort_message", "gnu_get_libc_version"}
         guarded = {"__cxa_get_globals", "__cxa_current_exception_type"}
         self.assertEqual(reached - ALLOWED, safe_by_posix | only_read | guarded)
 
