@@ -17,6 +17,8 @@ enum {
     NATIVE_SP = FW_AARCH64_SP,
     NATIVE_FP = FW_AARCH64_FP,
     NATIVE_SECOND_FP = FW_AARCH64_FP,
+    NATIVE_TLS_IS_BELOW = false, /* of static blocks, as seen from the thread pointer */
+    NATIVE_DTV_OFFSET = 0,       /* where glibc keeps the dynamic thread vector, from there */
 };
 
 /* What entry.S stores. */

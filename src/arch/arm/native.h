@@ -17,6 +17,8 @@ enum {
     NATIVE_SP = FW_ARM_SP,
     NATIVE_FP = ARM_R11,
     NATIVE_SECOND_FP = ARM_R7,
+    NATIVE_TLS_IS_BELOW = false, /* of static blocks, as seen from the thread pointer */
+    NATIVE_DTV_OFFSET = 0,       /* where glibc keeps the dynamic thread vector, from there */
 };
 
 /* What entry.S pushes. */

@@ -16,6 +16,8 @@ enum {
     NATIVE_SECOND_FP = FW_X86_64_RBP,
     NATIVE_SP = FW_X86_64_RSP,
     NATIVE_FP = FW_X86_64_RBP,
+    NATIVE_TLS_IS_BELOW = true, /* of static blocks, as seen from the thread pointer */
+    NATIVE_DTV_OFFSET = 8,      /* where glibc keeps the dynamic thread vector, from there */
 };
 
 /* What entry.S pushes, up to the return address of the call that entered it. */
