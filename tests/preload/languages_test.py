@@ -55,13 +55,13 @@ class Languages(ProfileCase):
     def test_node_names_its_frames_through_the_perf_map(self):
         profile = self.record(tool("node"), "--perf-basic-prof", HERE / "busy.js", cwd=self.folder)
         os.remove(f"/tmp/perf-{profile.stdout.strip()}.map")
-        self.expect_share(profile, r"_start;.*node::Start.*fibonacci .*busy\.js:2", 0.3)
+        self.expect_share(profile, r"_start;.*node::Start.*fibonacci .*busy\.js:2", 0.6)
         self.assertGreater(profile.complete, 85)
 
     def test_nodes_interpreter_has_no_tables_and_is_sampled_at_nearly_the_full_rate(self):
         profile = self.record(tool("node"), "--jitless", HERE / "busy.js")
         # Debian's node has no symbols for its builtins.
-        self.expect_share(profile, r"_start;.*(;Builtins_InterpreterEntryTrampoline|;libnode\.so[^;]*)\1{9}", 0.3)
+        self.expect_share(profile, r"_start;.*(;Builtins_InterpreterEntryTrampoline|;libnode\.so[^;]*)\1{9}", 0.5)
         if "perf task clock" in profile.summary:
             self.assertGreater(profile.figure(r"at (\d+) Hz"), 500)
 

@@ -60,7 +60,7 @@ class SteppingCase(Case):
         wrapped = [*self.inside, "-Wl,--wrap=main", *WITH_CORE, "-lm"]
         return self.build("stepped", *arguments, *wrapped, compiler=compiler)
 
-    def expect_right(self, *command, **options):
+    def expect_right(self, *command, max_excused=600, **options):
         steps, count, complaints = read_report(run(*command, **options).stdout)
         unknown = [
             f"{kind} in {name} at {place}"
@@ -69,6 +69,6 @@ class SteppingCase(Case):
         ]
         self.assertFalse(unknown)
         self.assertGreater(steps, 10_000)
-        self.assertLess(count, 1500)
+        self.assertLess(count, max_excused)
         self.excused += count
         return steps

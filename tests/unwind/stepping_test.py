@@ -17,8 +17,11 @@ class Stepping(SteppingCase):
     def step_from_inside(self, compiler, source, flags, **variables):
         program = self.build_stepped(*flags, HERE / source, compiler=compiler)
         is_static = any("-static" in flag for flag in flags)
+        # Each throw passes through libgcc's known places. With libgcc 12, the eight builds of the C++
+        # program take 418 to 972 steps there, and the builds of the C program take none.
+        bound = {"max_excused": 1000} if source.endswith(".cc") else {}
         return self.expect_right(program, *([] if is_static else [self.library]),
-                                 env=os.environ | variables)
+                                 env=os.environ | variables, **bound)
 
     def test_a_handlers_walks_are_right_at_a_million_instructions(self):
         programs = [("gcc", "shapes.c"), ("clang-19", "shapes.c")]
