@@ -71,7 +71,8 @@ static enum header_kind kind_of_header(struct local_memory *memory, uintptr_t he
     /* The class is text on ARM. Elsewhere it is a number, and so lies reversed. */
     const uint64_t spellings[] = {class, __builtin_bswap64(class)};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        const uint8_t *name = (const uint8_t *)&spellings[i];
+        uint8_t name[sizeof class];
+        memcpy(name, &spellings[i], sizeof name);
         if (memcmp(name, layout->maker, 7) == 0 && name[7] <= 1)
             return name[7] == 0 ? PRIMARY_HEADER : DEPENDENT_HEADER;
     }

@@ -34,9 +34,10 @@ static uintptr_t program_block(const struct elf_segment *tls)
 {
     const uint64_t control_size = 2 * sizeof(void *);
     uint64_t mask = MAX(tls->alignment, 1) - 1;
-    uint64_t below = tls->memory_size + (-(tls->address + tls->memory_size) & mask);
-    uint64_t above = control_size + ((tls->address - control_size) & mask);
-    return static_block((uintptr_t)(NATIVE_TLS_IS_BELOW ? below : above));
+    if (NATIVE_TLS_IS_BELOW)
+        return static_block(
+            (uintptr_t)(tls->memory_size + (-(tls->address + tls->memory_size) & mask)));
+    return static_block((uintptr_t)(control_size + ((tls->address - control_size) & mask)));
 }
 
 /* 0 if glibc does not describe the field. */

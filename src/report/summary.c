@@ -76,8 +76,8 @@ static void print_lack_of_samples(const struct profile *profile, uint64_t cpu, F
         fprintf(out, "No samples: a thread gets one for each %.1f ms of CPU time that it uses\n",
                 1e3 * seconds(period));
     else
-        fprintf(out, "No samples, although the CPU time was enough for about %" PRIu64 "\n",
-                cpu / period);
+        fprintf(out, "No samples, although the CPU time was enough for about %.0f\n",
+                seconds(cpu) / seconds(period));
 }
 
 void summary_print_overview(const struct profile *profile, FILE *out)
