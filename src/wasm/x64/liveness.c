@@ -50,10 +50,11 @@ static void gather_live_out(struct allocator *allocator, const struct ir_block *
     const struct x64_function *function = allocator->function;
     allocator->scan++;
     allocator->seen.count = 0;
+    uint32_t path = function->blocks[block->id].path;
     IR_EACH (to, block->successors) {
         add_live_in(allocator, to, block->successors.count > 1 ? MAX(to->chance, 1e-6F) : 1);
         IR_EACH (phi, to->phis) {
-            x64_value input = x64_phi_input(function, phi, function->blocks[block->id].path);
+            x64_value input = x64_phi_input(function, phi, path);
             if (x64_is_variable(function, input))
                 see(allocator, input)->heat += heat_of(x64_info(function, phi)->phi_distance);
         }
