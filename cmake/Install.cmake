@@ -31,7 +31,7 @@ install(EXPORT FramewrightTargets NAMESPACE Framewright:: FILE FramewrightConfig
   DESTINATION ${package_dir})
 write_basic_package_version_file(FramewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/FramewrightConfigVersion.cmake DESTINATION ${package_dir})
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/framewright)
 # The manual links to the headers.
 set(beside_docs ${CMAKE_INSTALL_FULL_DATAROOTDIR}/doc/framewright/include)

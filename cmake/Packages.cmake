@@ -20,7 +20,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 # All but what the project consists of.
 file(GLOB entries RELATIVE ${PROJECT_SOURCE_DIR} *)
 list(FILTER entries EXCLUDE REGEX
-  "^(\\.c.*|\\.gitignore|bench|cmake|docs|examples|fuzz|include|scripts|src|tests|CMakeLists.txt|LICENSE|Makefile|README.md)$")
+  "^(\\.c.*|\\.gitignore|bench|cmake|docs|examples|fuzz|include|scripts|src|tests|CHANGELOG.md|CMakeLists.txt|LICENSE|Makefile|README.md)$")
 list(TRANSFORM entries PREPEND ${PROJECT_SOURCE_DIR}/)
 list(APPEND entries ${PROJECT_BINARY_DIR})
 list(TRANSFORM entries REPLACE "[][+.*()^$?|]" "\\\\\\0")

@@ -21,7 +21,9 @@ fw_add_fuzzer(core fw_report_objects fw_inspect_objects)
 fw_add_fuzzer(capture fw_profgen_objects)
 fw_add_fuzzer(profiled fw_profgen_objects)
 fw_add_fuzzer(lines fw_inspect_objects)
-target_sources(lines_fuzzer PRIVATE ../src/cli/query.c ../src/launch/perf_map.c)
+target_sources(lines_fuzzer PRIVATE ../src/cli/query.c ../src/launch/agent_calls.c
+  ../src/launch/executable.c ../src/launch/peers.c ../src/launch/perf_map.c
+  ../src/launch/seccomp_filter.c)
 fw_add_fuzzer(words fw_profgen_objects)
 target_sources(words_fuzzer PRIVATE ../src/cli/cli.c ../src/cli/profgen_flags.c)
 if(TARGET framewright-wasm)

@@ -1,14 +1,17 @@
 /* The small readers: the input as a perf map, as files of /proc, as a command that is about to run,
- * as a lane of the ring, and as a question to `symbolize`. */
+ * as a seccomp filter, as a lane of the ring, and as a question to `symbolize`. */
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/proc.h"
 #include "capture/ring.h"
 #include "cli/query.h"
 #include "fuzz.h"
 #include "inspect/waiting_thread.h"
+#include "launch/agent_calls.h"
+#include "launch/executable.h"
 #include "launch/perf_map.h"
-#include "object/startup.h"
+#include "launch/seccomp_filter.h"
 
 static bool discard(void *context, const void *data, size_t size)
 {
@@ -32,23 +35,27 @@ static bool expect_records(void *context, const void *data, size_t size)
 /* The lane wraps in the middle. Its head is right, or that of the first bytes. */
 static void read_as_lane(const uint8_t *data, size_t size)
 {
-    static struct ring ring;
+    enum { LANE_SIZE = 64 << 10 };
+    static struct ring_state state;
+    static uint8_t lanes[LANE_COUNT * LANE_SIZE];
+    static struct ring ring = {.state = &state, .data = lanes, .lane_size = LANE_SIZE};
     static struct ring_reader reader = {.ring = &ring};
     uint32_t count = (uint32_t)MIN(size, LANE_SIZE);
     uint32_t tail = reader.tails[0] = -(count / 2);
     for (uint32_t i = 0; i < count; i++)
-        ring.data[0][(tail + i) % LANE_SIZE] = data[i];
+        lanes[(tail + i) % LANE_SIZE] = data[i];
     struct reader head = reader_of((struct bytes){data, size});
-    ring.lanes[0].head = size % 8 == 7 ? read_u32(&head) : tail + count;
+    state.lanes[0].head = size % 8 == 7 ? read_u32(&head) : tail + count;
     ring_drain(&reader, (struct sink){expect_records, NULL});
 }
 
-static void read_as_command(const char *given)
+static void read_as_command(const char *path)
 {
-    char path[PATH_MAX];
-    startup_obstacle(given, EM_X86_64);
-    snprintf(path, sizeof path, "%s", given);
-    startup_follow_script(path);
+    struct executable executable;
+    chmod(path, S_IRWXU);
+    executable_examine((struct peer){0}, path, 0, &executable);
+    if (executable.fd >= 0)
+        close(executable.fd);
 }
 
 static void read_as_state(const char *path, struct bytes text)
@@ -95,6 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_as_file(data, size);
     read_as_lane(data, size);
+    seccomp_filter_find_fatal((struct bytes){data, size}, calls_when_catching);
     for (int has_module = 0; has_module < 2; has_module++) {
         struct query query;
         char *line = strndup((const char *)data, size);

@@ -1,8 +1,13 @@
 /* Lets a program sample its own threads by CPU time.
  *
  * The result is a raw profile, the stream of records that `framewright report` reads. The sampler
- * uses signal 32, which libc keeps from programs, so their handlers and masks are left alone. A
- * sample takes one signal frame, 4 or 5 KB, of the thread's stack or alternate stack. */
+ * uses signal 32, which libc keeps from programs, so their handlers and masks are left alone. While
+ * perf clocks run, SIGIO has a handler unless the program has set an action for it: the kernel
+ * sends that signal if the user's queue of signals is full.
+ *
+ * A sample takes one signal frame, 4 or 5 KB, of the thread's stack. It takes the alternate stack
+ * instead if the program handles an asynchronous signal there, as Go does, or if the thread that
+ * starts the profiler has one of at least 64 KB. */
 #ifndef FRAMEWRIGHT_PROFILE_H
 #define FRAMEWRIGHT_PROFILE_H
 
@@ -37,7 +42,8 @@ FW_API void fw_profiler_destroy(fw_profiler *profiler);
 
 /* Samples all threads until fw_profiler_stop. A thread of the profiler's own finds each new one
  * within 10 ms, or 0.1 ms for each thread if that is more. Either call may be repeated, and the
- * stream goes on. They and fw_profiler_drain are thread-safe and not signal-safe. */
+ * stream goes on. Starting fails under a seccomp filter that forbids CPU timers. They and
+ * fw_profiler_drain are thread-safe and not signal-safe. */
 FW_API fw_status fw_profiler_start(fw_profiler *profiler, fw_error *error);
 FW_API void fw_profiler_stop(fw_profiler *profiler);
 

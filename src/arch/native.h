@@ -15,6 +15,12 @@
  *   native_context_keep_rounding  gives a handler that jumps away the thread's floating-point modes
  *   native_call_on_stack          calls a function on another stack
  *
+ * NATIVE_DEFERS_TIMERS_FROM is the first Linux, as 1000 * major + minor, that sends a CPU timer's
+ * signal only as the thread leaves the kernel.
+ *
+ * NATIVE_EXEC_AGAIN is code for the entry of a new process, or "" if there is none. It executes the
+ * file whose path's address follows it, with the process's own arguments and environment.
+ *
  * Its assembly file defines fw_backtrace and fw_cursor_init, which fill a caller_state and pass
  * it, as a third argument, to backtrace_from_caller and cursor_init_from_caller. */
 #ifndef ARCH_NATIVE_H

@@ -8,7 +8,9 @@
 
 #include "base/memory.h"
 
-enum { MAX_ERRNO = 4095, FUTEX_PRIVATE_WAIT = 128, FUTEX_PRIVATE_WAKE = 129 };
+enum { MAX_ERRNO = 4095 };
+enum { FUTEX_SHARED_WAIT = 0, FUTEX_SHARED_WAKE = 1 };
+enum { FUTEX_PRIVATE_WAIT = 128, FUTEX_PRIVATE_WAKE = 129 };
 enum { MAX_INTERRUPTIONS = 1 << 16 };
 
 long kernel_call(long number, long a, long b, long c, long d, long e, long f)
@@ -73,6 +75,27 @@ struct bytes kernel_read_file(const char *path, void *buffer, size_t capacity)
     return (struct bytes){buffer, (size_t)MAX(size, 0)};
 }
 
+bool kernel_file_status(const char *path, struct file_status *status)
+{
+    enum { BASIC_FIELDS = 0x7ff };
+    struct { /* struct statx, which musl lacks */
+        uint8_t before_mode[28];
+        uint16_t mode, padding;
+        uint64_t inode, size, before_modified[8];
+        int64_t seconds;
+        uint32_t nanoseconds;
+        uint8_t rest[132];
+    } found;
+    if (KERNEL(SYS_statx, AT_FDCWD, path, 0, BASIC_FIELDS, &found) != 0)
+        return false;
+    *status = (struct file_status){.inode = found.inode,
+                                   .size = found.size,
+                                   .modified =
+                                       (uint64_t)found.seconds * NS_PER_SECOND + found.nanoseconds,
+                                   .mode = found.mode};
+    return true;
+}
+
 int kernel_write_all(int fd, struct bytes bytes)
 {
     for (size_t done = 0, interruptions = 0; done < bytes.size;) {
@@ -97,13 +120,33 @@ void kernel_wake_all(_Atomic uint32_t *word)
     KERNEL(SYS_futex, word, FUTEX_PRIVATE_WAKE, INT32_MAX);
 }
 
+int kernel_wait_shared(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds)
+{
+    struct kernel_interval limit = kernel_interval_of(nanoseconds);
+    return (int)KERNEL(SYS_futex, word, FUTEX_SHARED_WAIT, value, &limit);
+}
+
+void kernel_wake_shared(_Atomic uint32_t *word)
+{
+    KERNEL(SYS_futex, word, FUTEX_SHARED_WAKE, INT32_MAX);
+}
+
+/* qemu lacks this call, which a kernel refuses for its size. */
+bool kernel_is_emulated(void)
+{
+    return KERNEL(SYS_set_robust_list, NULL, 0) == -ENOSYS;
+}
+
 uint64_t clock_now(clockid_t clock)
 {
-    int saved = errno;
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    errno = saved;
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    if (clock == CLOCK_MONOTONIC_COARSE) { /* the vDSO reads it from memory */
+        struct timespec coarse = {0};
+        clock_gettime(clock, &coarse);
+        return (uint64_t)coarse.tv_sec * NS_PER_SECOND + (uint64_t)coarse.tv_nsec;
+    }
+    struct kernel_interval now = {0};
+    KERNEL(SYS_clock_gettime, clock, &now);
+    return (uint64_t)(unsigned long)now.seconds * NS_PER_SECOND + (uint64_t)now.nanoseconds;
 }
 
 uint64_t auxiliary_value(unsigned long type)

@@ -35,12 +35,33 @@ void kernel_unmap(void *pages, size_t size);
 /* What one read gives of a file: its start, or nothing. */
 struct bytes kernel_read_file(const char *path, void *buffer, size_t capacity);
 
+struct file_status {
+    uint64_t inode, size;
+    uint64_t modified; /* Unix time, in nanoseconds */
+    unsigned mode;
+};
+
+/* False if the path leads nowhere. It opens no descriptor. */
+bool kernel_file_status(const char *path, struct file_status *status);
+
 /* 0, or a negated errno value. */
 int kernel_write_all(int fd, struct bytes bytes);
 
 /* Sleeps while `*word` is `value`, for at most that long, and perhaps less. */
 void kernel_wait(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds);
 void kernel_wake_all(_Atomic uint32_t *word);
+
+/* The same for a word that processes share. The first returns 0 or a negated errno value. */
+int kernel_wait_shared(_Atomic uint32_t *word, uint32_t value, uint64_t nanoseconds);
+void kernel_wake_shared(_Atomic uint32_t *word);
+
+/* Whether this process is a guest of qemu. */
+bool kernel_is_emulated(void);
+
+/* What prlimit64 takes. */
+struct kernel_limit {
+    uint64_t soft, hard;
+};
 
 /* The kernel's struct timespec. */
 struct kernel_interval {
@@ -63,7 +84,8 @@ static inline uint32_t kernel_tid(void)
     return (uint32_t)KERNEL(SYS_gettid);
 }
 
-/* In nanoseconds; 0 if the clock does not exist. */
+/* In nanoseconds; 0 if the clock does not exist. Unlike libc it never reads the time stamp counter,
+ * which the program may have turned off. */
 uint64_t clock_now(clockid_t clock);
 
 static inline uint64_t nanoseconds_of(struct timeval time)

@@ -33,14 +33,6 @@ static fw_status create_beside(const struct output_file *output, char path[PATH_
     return FAIL_MEMORY(error);
 }
 
-fw_status output_file_open_scratch(const struct output_file *output, FILE **file, fw_error *error)
-{
-    char path[PATH_MAX];
-    TRY(create_beside(output, path, file, error));
-    unlink(path);
-    return FW_OK;
-}
-
 /* realpath does not follow a link to a file that is yet to be made. */
 static bool follow_links(char name[PATH_MAX])
 {
@@ -85,7 +77,9 @@ fw_status output_file_prepare(struct output_file *output, fw_error *error)
         return FAIL(error, FW_ERROR_SYSTEM, "cannot write %s: it is not a regular file",
                     output->name);
     FILE *trial;
-    TRY(output_file_open_scratch(output, &trial, error));
+    char path[PATH_MAX];
+    TRY(create_beside(output, path, &trial, error));
+    unlink(path);
     fclose(trial);
     return FW_OK;
 }

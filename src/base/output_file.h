@@ -20,9 +20,6 @@ typedef bool output_filler(const void *context, FILE *file);
 /* Sets the path from the name, and makes sure that a file can be written there. */
 fw_status output_file_prepare(struct output_file *output, fw_error *error);
 
-/* A file without a name in the output's folder. */
-fw_status output_file_open_scratch(const struct output_file *output, FILE **file, fw_error *error);
-
 fw_status output_file_write(const struct output_file *output, output_filler *fill,
                             const void *context, fw_error *error);
 fw_status output_file_write_bytes(const struct output_file *output, struct bytes bytes,

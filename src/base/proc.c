@@ -117,6 +117,20 @@ static void read_name(struct reader *text, char *name, size_t size)
     }
 }
 
+static uint32_t read_last_number(struct reader *text)
+{
+    uint32_t number = 0;
+    while (reader_left(text) > 0)
+        number = (uint32_t)proc_read_number(text, 10);
+    return number;
+}
+
+static void read_queue(struct reader *text, struct proc_status *status)
+{
+    status->queued = proc_read_number(text, 10);
+    status->queue_limit = proc_read_number(text, 10);
+}
+
 void proc_take_status_line(struct bytes line, struct proc_status *status)
 {
     struct reader value;
@@ -134,9 +148,20 @@ void proc_take_status_line(struct bytes line, struct proc_status *status)
         status->pending = proc_read_number(&value, 16);
     else if (is_field(line, "SigBlk:\t", &value))
         status->blocked = proc_read_number(&value, 16);
+    else if (is_field(line, "SigIgn:\t", &value))
+        status->ignored = proc_read_number(&value, 16);
+    else if (is_field(line, "SigCgt:\t", &value))
+        status->caught = proc_read_number(&value, 16);
+    else if (is_field(line, "Seccomp:\t", &value))
+        status->seccomp_mode = (uint32_t)proc_read_number(&value, 10);
+    else if (is_field(line, "Seccomp_filters:\t", &value))
+        status->seccomp_filters = (uint32_t)proc_read_number(&value, 10);
     else if (is_field(line, "NStgid:\t", &value))
-        while (reader_left(&value) > 0)
-            status->own_pid = (uint32_t)proc_read_number(&value, 10);
+        status->own_pid = read_last_number(&value);
+    else if (is_field(line, "NSpid:\t", &value))
+        status->own_tid = read_last_number(&value);
+    else if (is_field(line, "SigQ:\t", &value))
+        read_queue(&value, status);
 }
 
 bool proc_read_status(uint32_t pid, uint32_t tid, struct proc_status *status)

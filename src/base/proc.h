@@ -33,8 +33,11 @@ struct proc_status {
     char name[32];
     char state;
     uint32_t pid, own_pid; /* of its process: here, and in its own namespace */
+    uint32_t own_tid;      /* in its own namespace */
     uint32_t tracer, uid;
-    uint64_t pending, blocked;
+    uint32_t seccomp_mode, seccomp_filters;
+    uint64_t pending, blocked, ignored, caught;
+    uint64_t queued, queue_limit; /* signals, for its user */
 };
 
 void proc_take_status_line(struct bytes line, struct proc_status *status);

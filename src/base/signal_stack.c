@@ -51,12 +51,12 @@ stack_t signal_stack_extent(struct signal_stack *stack)
 stack_t signal_stack_current(void)
 {
     stack_t current = {.ss_flags = SS_DISABLE};
-    KERNEL(SYS_sigaltstack, NULL, &current);
+    sigaltstack(NULL, &current);
     return current;
 }
 
 bool signal_stack_withdraw(struct signal_stack *stack)
 {
     return signal_stack_current().ss_sp != signal_stack_extent(stack).ss_sp ||
-           KERNEL(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0;
+           sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0;
 }

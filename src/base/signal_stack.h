@@ -23,7 +23,8 @@ static inline bool stack_holds(stack_t stack, uint64_t address)
     return address - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
-/* The calling thread's alternate stack, whoever set it. */
+/* The alternate stack on which the calling thread's handlers run. It asks libc, because under the
+ * agent the kernel knows only the agent's. */
 stack_t signal_stack_current(void);
 
 /* Makes sure that it is not the calling thread's. False if the thread is running on it. */

@@ -47,6 +47,14 @@ static inline uint64_t signals_mask(int how, uint64_t set)
     return before;
 }
 
+/* Through libc, because the agent keeps a part of the mask to itself. */
+static inline void signals_unblock_faults(void)
+{
+    sigset_t faults = {0};
+    *signals_of(&faults) = FAULT_SIGNALS;
+    pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+}
+
 /* Drops one pending signal of the set, which is blocked. False if there is none. */
 static inline bool signals_discard(uint64_t set)
 {

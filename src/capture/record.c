@@ -3,12 +3,12 @@
 enum { MAX_STRINGS = 3, MAX_PREFIX_SIZE = 12 };
 
 static const struct layout {
-    uint8_t numbers, strings;
+    uint8_t numbers, strings, optional_numbers;
 } layouts[] = {
     [RECORD_START] = {3, 1},        [RECORD_PROCESS] = {3, 1}, [RECORD_THREAD] = {5, 1},
-    [RECORD_MODULE] = {4, 3},       [RECORD_SAMPLE] = {5, 1},  [RECORD_CODE] = {4, 1},
+    [RECORD_MODULE] = {4, 3, 3},    [RECORD_SAMPLE] = {5, 1},  [RECORD_CODE] = {4, 1},
     [RECORD_FOREIGN_CODE] = {2, 0}, [RECORD_NOTE] = {0, 1},    [RECORD_TOTALS] = {5, 0},
-    [RECORD_GENERATED] = {6, 2},    [RECORD_CRASH] = {0, 1},   [RECORD_UNKNOWN] = {0, 0},
+    [RECORD_GENERATED] = {6, 2},    [RECORD_REQUEST] = {7, 2}, [RECORD_UNKNOWN] = {0, 0},
 };
 
 static uint64_t *numbers_of(const struct record *record)
@@ -21,6 +21,20 @@ static struct bytes *strings_of(const struct record *record)
     return (struct bytes *)(numbers_of(record) + layouts[record->type].numbers);
 }
 
+static uint64_t *optional_numbers_of(const struct record *record)
+{
+    return (uint64_t *)(strings_of(record) + layouts[record->type].strings);
+}
+
+/* They are left out if the first is 0. */
+static struct bytes encode_optional_numbers(const struct record *record, struct writer out)
+{
+    const uint64_t *numbers = optional_numbers_of(record);
+    for (unsigned i = 0; i < layouts[record->type].optional_numbers && numbers[0] != 0; i++)
+        write_uleb(&out, numbers[i]);
+    return writer_bytes(&out);
+}
+
 void record_encode(const struct record *record, struct encoded_record *encoded)
 {
     struct layout layout = layouts[record->type];
@@ -28,10 +42,12 @@ void record_encode(const struct record *record, struct encoded_record *encoded)
         writer_of(encoded->head + MAX_PREFIX_SIZE, sizeof encoded->head - MAX_PREFIX_SIZE);
     for (unsigned i = 0; i < layout.numbers; i++)
         write_uleb(&fields, numbers_of(record)[i]);
-    size_t string_bytes = 0;
+    encoded->pieces[1 + MAX_STRINGS] =
+        encode_optional_numbers(record, writer_of(encoded->tail, sizeof encoded->tail));
+    size_t later_bytes = encoded->pieces[1 + MAX_STRINGS].size;
     for (unsigned i = 0; i < MAX_STRINGS; i++) {
         encoded->pieces[1 + i] = i < layout.strings ? strings_of(record)[i] : (struct bytes){0};
-        string_bytes += encoded->pieces[1 + i].size;
+        later_bytes += encoded->pieces[1 + i].size;
         if (i < layout.strings)
             write_uleb(&fields, encoded->pieces[1 + i].size);
     }
@@ -40,10 +56,10 @@ void record_encode(const struct record *record, struct encoded_record *encoded)
     uint8_t buffer[MAX_PREFIX_SIZE];
     struct writer prefix = writer_of(buffer, sizeof buffer);
     write_uleb(&prefix, record->type);
-    write_uleb(&prefix, fields.size + string_bytes);
+    write_uleb(&prefix, fields.size + later_bytes);
     memcpy(fields.data - prefix.size, buffer, prefix.size);
     encoded->pieces[0] = (struct bytes){fields.data - prefix.size, prefix.size + fields.size};
-    encoded->size = encoded->pieces[0].size + string_bytes;
+    encoded->size = encoded->pieces[0].size + later_bytes;
 }
 
 bool record_is_cut_short(struct reader reader)
@@ -71,5 +87,8 @@ bool record_read(struct reader *reader, struct record *record, struct fault *fau
         sizes[i] = read_uleb(&fields);
     for (unsigned i = 0; i < layout.strings; i++)
         strings_of(record)[i] = read_bytes(&fields, sizes[i]);
+    struct reader rest = fields;
+    for (unsigned i = 0; i < layout.optional_numbers; i++)
+        optional_numbers_of(record)[i] = read_uleb(&rest);
     return !fields.failed || fault_at(fault, offset, "a record is too short for its fields");
 }

@@ -1,6 +1,6 @@
 /* The records of a raw profile, as docs/formats.md defines them. Signal-safe.
  *
- * Each struct lists its numbers first and then its byte strings, in the order of the format. Times
+ * Each struct lists its numbers, its byte strings, and then the numbers that a file may lack. Times
  * are CLOCK_MONOTONIC's, and all durations are in nanoseconds. Ids are unique in a stream. */
 #ifndef CAPTURE_RECORD_H
 #define CAPTURE_RECORD_H
@@ -27,7 +27,7 @@ enum record_type {
     RECORD_NOTE,
     RECORD_TOTALS,
     RECORD_GENERATED,
-    RECORD_CRASH,   /* only in the ring of `catch`: a note whose text is the path of a report */
+    RECORD_REQUEST, /* only in a channel, and never in a file */
     RECORD_UNKNOWN, /* stands for any type of a later version */
 };
 
@@ -52,10 +52,17 @@ struct thread_record {
     struct bytes name;
 };
 
+/* What tells a file without a build ID from its successor. A field that is not known is 0. */
+struct file_stamp {
+    uint64_t size, modified; /* the time is Unix time */
+    uint64_t hash;           /* hash_bytes of its contents */
+};
+
 /* `start` and `end` are as the file has them. Only a module without a file has an `image`. */
 struct module_record {
     uint64_t id, start, end, bias;
     struct bytes path, build_id, image;
+    struct file_stamp stamp;
 };
 
 enum sample_flags { SAMPLE_IN_KERNEL = 1 << 0 };
@@ -96,6 +103,14 @@ struct totals_record {
     uint64_t time, user_time, system_time, lost_samples, is_final;
 };
 
+/* See capture/channel.h. The ids are as the sender's namespace has them. */
+struct request_record {
+    uint64_t kind, value, detail;
+    uint64_t ticket; /* 0 if no reply is wanted */
+    uint64_t pid_namespace, pid, tid;
+    struct bytes text, data;
+};
+
 struct record {
     enum record_type type;
     union {
@@ -110,14 +125,15 @@ struct record {
         struct note_record note;
         struct generated_record generated;
         struct totals_record totals;
+        struct request_record request;
     };
 };
 
-/* An encoded record is its pieces, end to end. They point into `head` and the record's strings. */
+/* An encoded record is its pieces, end to end. They point into it and the record's strings. */
 struct encoded_record {
-    struct bytes pieces[4];
+    struct bytes pieces[5];
     size_t size;
-    uint8_t head[96];
+    uint8_t head[96], tail[32];
 };
 
 void record_encode(const struct record *record, struct encoded_record *encoded);

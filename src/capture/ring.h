@@ -7,16 +7,11 @@
 #ifndef CAPTURE_RING_H
 #define CAPTURE_RING_H
 
-#include <limits.h>
 #include <stdatomic.h>
 
 #include "capture/stream.h"
 
-enum { LANE_COUNT = 16, LANE_SIZE = 512 << 10 };
-
-/* How `record` or `catch` tells its agent where the ring is: "ID:TOKEN", a System V id and the
- * ring's token. With a final "!" the agent removes itself from the environment. */
-#define RING_VARIABLE "FRAMEWRIGHT_RING"
+enum { LANE_COUNT = 16, MAX_LANE_SIZE = 512 << 10 };
 
 struct lane {
     _Alignas(64) _Atomic uint32_t writer; /* its thread id, or 0 */
@@ -24,43 +19,45 @@ struct lane {
     _Atomic uint32_t tail;
 };
 
-/* All zeroes, but for the settings, is an empty one. */
-struct ring {
-    uint64_t token;  /* tells this ring from a later one with its id */
-    uint64_t period; /* 0 for `catch`, which has settings of its own */
-    uint32_t clock;  /* an fw_clock */
-    struct catch_settings {
-        uint32_t flags;
-        int32_t signal;
-        char path[PATH_MAX], temporary[PATH_MAX]; /* the second is TMPDIR, or empty */
-    } catching;
-    atomic_bool is_closed;
+/* All zeroes is an empty one. Its layout is the same on every architecture. */
+struct ring_state {
+    _Atomic uint32_t bell; /* a futex that counts the calls of ring_wake_reader */
     _Atomic uint32_t last_id;
     _Atomic uint32_t lost_samples;
     struct lane lanes[LANE_COUNT];
-    uint8_t data[LANE_COUNT][LANE_SIZE];
 };
 
-/* False if no lane is free and has room. Signal-safe, as are the next three. */
-bool ring_write(struct ring *ring, uint32_t tid, const struct record *record);
+/* Each process has its own, where no other can scribble. */
+struct ring {
+    struct ring_state *state;
+    uint8_t *data;      /* the bytes of the lanes, one after another */
+    uint32_t lane_size; /* a power of two */
+    bool has_bell;      /* the reader sleeps, and is woken when a lane gets half full */
+};
+
+/* False if no lane is free and has room. Signal-safe, as are the next four. */
+bool ring_write(const struct ring *ring, uint32_t tid, const struct record *record);
 
 /* A note from the two texts. */
-void ring_write_note(struct ring *ring, const char *subject, const char *remark);
+void ring_write_note(const struct ring *ring, const char *subject, const char *remark);
 
 /* For what can wait: it leaves half the lanes to samples. */
-bool ring_write_bulk(struct ring *ring, uint32_t tid, const struct record *record);
+bool ring_write_bulk(const struct ring *ring, uint32_t tid, const struct record *record);
 
-static inline uint32_t ring_new_id(struct ring *ring)
+void ring_wake_reader(const struct ring *ring);
+
+static inline uint32_t ring_new_id(const struct ring *ring)
 {
-    return atomic_fetch_add_explicit(&ring->last_id, 1, memory_order_relaxed) + 1;
+    return atomic_fetch_add_explicit(&ring->state->last_id, 1, memory_order_relaxed) + 1;
 }
 
 struct ring_reader {
-    struct ring *ring;
+    const struct ring *ring;
     bool met_corruption;
     uint32_t tails[LANE_COUNT];
-    uint32_t idle_writers[LANE_COUNT]; /* who held each lane, writing nothing, at the last drain */
-    uint8_t copy[LANE_SIZE];
+    uint32_t idle_writers[LANE_COUNT]; /* who held each lane, writing nothing, at the last look */
+    uint64_t last_look;
+    uint8_t copy[MAX_LANE_SIZE];
 };
 
 /* Moves what has been written to the sink, whole records at a time. False if the sink failed. */

@@ -25,23 +25,39 @@ struct catcher {
     struct catching_options options;
     folder_list debug_dirs;
     struct report_place place;
+    struct kept_files files;
     uint64_t start_time;
     bool has_crash_report;
     bool with_arguments;
 };
 
+static void tell_place(const struct catcher *catcher, const struct stored_file *report)
+{
+    const struct report_file *file = &report->file;
+    if (report->first_failure != 0)
+        cli_message("the raw report could not be written in %s: %s", catcher->place.path,
+                    strerror(report->first_failure));
+    if (file->number != 0)
+        cli_message("the raw report is cut short: %s", strerror(file->number));
+    if (file->path[0])
+        cli_message("the raw report is %s", file->path);
+}
+
 /* The command may still run, and so share standard error. */
-static void show_report(void *context, const char *path)
+static void show_report(void *context, const struct stored_file *report)
 {
     struct catcher *catcher = context;
+    struct module_files files = {catcher->debug_dirs.items, kept_files_find,
+                                 .context = &catcher->files};
+    const char *name = report->file.path[0] ? report->file.path : "the raw report";
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", report->file.fd);
     struct crash crash = {0};
     struct bytes raw = {0};
     fw_error error;
     if (file_map(path, &raw, &error) != FW_OK) {
         cli_fail(&error);
-    } else if (crash_read_and_name(&crash, path, raw,
-                                   &(struct module_files){
-                                       .debug_dirs = catcher->debug_dirs.items}) == EXIT_SUCCESS) {
+    } else if (crash_read_and_name(&crash, name, raw, &files) == EXIT_SUCCESS) {
         catcher->has_crash_report |= strcmp(crash.kind, "crash") == 0;
         name_foreign_frames(&crash, (struct perf_map){.pid = (uint32_t)crash.pid,
                                                       .not_before = catcher->start_time});
@@ -51,8 +67,8 @@ static void show_report(void *context, const char *path)
         crash_show(&crash, false, stderr);
         fputc('\n', stderr);
         cli_message("%s", crash_headline(&crash));
-        cli_message("the raw report is %s", path);
     }
+    tell_place(catcher, report);
     crash_deinit(&crash);
     file_unmap(raw);
 }
@@ -115,17 +131,16 @@ static int run_child(struct catcher *catcher)
     if (status == FW_ERROR_ARGUMENT)
         return cli_bad_usage(&catch_command, "%s", error.message);
     catcher->options.crash.path = catcher->place.path;
-    if (status != FW_OK || catching_run(&catcher->options, &result, &error) != FW_OK)
+    if (status != FW_OK ||
+        catching_run(&catcher->options, &catcher->files, &result, &error) != FW_OK)
         return cli_fail(&error);
     if (result.signal != 0 && !catcher->has_crash_report)
-        cli_message(
-            "%s ended by signal %d (%s)%s", catcher->options.command[0], result.signal,
-            strsignal(result.signal),
-            FATAL_SIGNALS & SIGNAL_BIT(result.signal)
-                ? " without a report: it had blocked the signal, or taken it from our handler; "
-                  "try `stack --core` on its core file"
-                : ", and wrote no report");
-    return result.exit_status;
+        cli_message("%s ended by signal %d (%s)%s", catcher->options.command[0], result.signal,
+                    strsignal(result.signal),
+                    FATAL_SIGNALS & SIGNAL_BIT(result.signal)
+                        ? " without a report; try `stack --core` on its core file"
+                        : ", and wrote no report");
+    return child_outcome_adopt(result);
 }
 
 static int parse_and_run(int argc, char **argv, struct catcher *catcher)
@@ -157,7 +172,9 @@ static int run(int argc, char **argv)
     struct catcher catcher = {.options = {.on_report = show_report, show_note, &catcher}};
     catcher.start_time = clock_now(CLOCK_REALTIME);
     cli_occupy_closed_streams();
+    kept_files_init(&catcher.files, false);
     int status = parse_and_run(argc, argv, &catcher);
+    kept_files_deinit(&catcher.files);
     vector_deinit(&catcher.debug_dirs);
     return status;
 }

@@ -18,6 +18,7 @@ struct request {
     uint32_t pid; /* or 0 */
     struct watching_options watching;
     struct reporting reporting;
+    struct child_outcome outcome;
 };
 
 static int parse_frequency(const char *text, unsigned *frequency)
@@ -122,13 +123,12 @@ static int parse(int argc, char **argv, struct request *request)
 static int report_spool(struct reporting *reporting, const struct spool *spool)
 {
     struct raw_profile raw = {"the recording", .is_mapped = true};
-    if (spool->write_error != 0) /* NOLINTBEGIN(*.NullDereference): there is always an output */
-        cli_message("sampling stopped early: writing beside %s: %s",
-                    reporting->outputs.items[0].file.name, strerror(spool->write_error));
-    /* NOLINTEND(*.NullDereference) */
+    if (spool->write_error != 0)
+        cli_message("sampling stopped early: writing %s: %s", spool->path,
+                    strerror(spool->write_error));
     if (input_map_descriptor(fileno(spool->file), raw.name, &raw.contents) != EXIT_SUCCESS)
         return EXIT_BAD_INPUT;
-    rescue_arm(raw.contents);
+    rescue_arm(raw.contents, spool->path);
     if (reporting_save_raw(reporting, raw.contents))
         rescue_disarm();
     int status = reporting_run(reporting, &raw);
@@ -141,15 +141,20 @@ static int report_spool(struct reporting *reporting, const struct spool *spool)
 
 static int record_command_line(struct request *request, struct spool *spool)
 {
-    struct child_outcome result;
+    struct reporting *reporting = &request->reporting;
+    struct kept_files files;
     fw_error error;
-    if (recording_run(&request->recording, spool, &result, &error) != FW_OK)
-        return cli_fail(&error);
+    kept_files_init(&files, true);
+    fw_status status = recording_run(&request->recording, spool, &files, &request->outcome, &error);
+    struct child_outcome result = request->outcome;
     if (result.signal != 0)
         cli_message("%s ended by signal %d (%s)", request->recording.command[0], result.signal,
                     strsignal(result.signal));
-    int status = report_spool(&request->reporting, spool);
-    return result.exit_status ?: status;
+    reporting->files = (struct module_files){.held_file = kept_files_find, .context = &files};
+    int exit_status = status == FW_OK ? report_spool(reporting, spool) : cli_fail(&error);
+    reporting->files = (struct module_files){0};
+    kept_files_deinit(&files);
+    return exit_status;
 }
 
 static int record_process(struct request *request, struct spool *spool)
@@ -170,17 +175,28 @@ static int record_process(struct request *request, struct spool *spool)
     return exit_status;
 }
 
+/* The output's folder comes last, because the command may look at it. */
+static fw_status create_spool(const struct output_file *output, struct spool *spool,
+                              fw_error *error)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(path_base_name(output->path) - output->path),
+             output->path);
+    return spool_create(spool, temporary_folder("/var/tmp"), NULL) == FW_OK
+               ? FW_OK
+               : spool_create(spool, folder, error);
+}
+
 static int record(struct request *request)
 {
-    struct spool spool = {0};
+    struct spool spool;
     fw_error error;
-    if (output_file_open_scratch(&request->reporting.outputs.items[0].file, &spool.file, &error) !=
-        FW_OK)
+    if (create_spool(&request->reporting.outputs.items[0].file, &spool, &error) != FW_OK)
         return cli_fail(&error);
     int status =
         request->pid ? record_process(request, &spool) : record_command_line(request, &spool);
-    fclose(spool.file);
-    return status;
+    spool_destroy(&spool);
+    return request->outcome.exit_status != 0 ? child_outcome_adopt(request->outcome) : status;
 }
 
 static int run(int argc, char **argv)

@@ -14,6 +14,7 @@ static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, S
 
 static struct bytes recording;
 static char path[PATH_MAX];
+static char spool[PATH_MAX];
 
 void rescue_now(void)
 {
@@ -35,11 +36,13 @@ void rescue_now(void)
 static void rescue_and_die(int number)
 {
     rescue_now();
+    unlink(spool);
     raise(number);
 }
 
-void rescue_arm(struct bytes raw)
+void rescue_arm(struct bytes raw, const char *spool_path)
 {
+    snprintf(spool, sizeof spool, "%s", spool_path);
     snprintf(path, sizeof path, "%s/framewright-%jd-%d.fwp", temporary_folder(P_tmpdir),
              (intmax_t)time(NULL), getpid());
     recording = raw;

@@ -4,8 +4,8 @@
 
 #include "base/reader.h"
 
-/* From now on, a signal that ends this process saves `raw` first. */
-void rescue_arm(struct bytes raw);
+/* From now on, a signal that ends this process saves `raw` first, and then removes the spool. */
+void rescue_arm(struct bytes raw, const char *spool_path);
 void rescue_disarm(void);
 
 /* Writes the raw profile to the temporary folder, and says where. Signal-safe. */

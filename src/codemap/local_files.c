@@ -26,14 +26,16 @@ static struct bytes read_link(const char *link, char buffer[PATH_MAX])
     return proc_unmarked_path((struct bytes){(const uint8_t *)buffer, (size_t)MAX(size, 0)});
 }
 
-/* The kernel's name for a mapping is right even after a chdir, but it wants the exact range. */
-static struct bytes path_of_first_mapping(const struct elf_image *image, char buffer[PATH_MAX])
+/* The kernel's name for a mapping is right even after a chdir, but it wants the exact range. A
+ * `pid` of 0 is "self". */
+static struct bytes path_of_first_mapping(const struct elf_image *image, uint32_t pid,
+                                          char buffer[PATH_MAX])
 {
     struct elf_segment first = {0};
     elf_find_segment(image, PT_LOAD, &first);
-    char link[64];
+    char link[2 * PROC_PATH_SIZE];
     struct writer out = writer_of(link, sizeof link);
-    write_text(&out, "/proc/self/map_files/");
+    out.size = strlen(proc_path(link, pid, 0, "map_files/"));
     write_hex(&out, page_start(first.address), 0);
     write_u8(&out, '-');
     write_hex(&out, page_round_up(first.address + first.file_size), 0);
@@ -46,10 +48,13 @@ struct bytes local_module_path(struct local_view *view, const struct elf_image *
 {
     if (view->entry.kind == LOADED_VDSO)
         return bytes_of_string("[vdso]");
-    struct bytes path = path_of_first_mapping(image, buffer);
+    /* The process's own folder is empty once its main thread has ended. */
+    struct bytes path = path_of_first_mapping(image, 0, buffer);
+    if (path.size == 0)
+        path = path_of_first_mapping(image, kernel_tid(), buffer);
     if (path.size > 0)
         return path;
-    if (view->entry.kind == LOADED_PROGRAM) { /* the first is gone once the main thread has ended */
+    if (view->entry.kind == LOADED_PROGRAM) {
         path = read_link("/proc/self/exe", buffer);
         return path.size > 0 ? path : read_link("/proc/thread-self/exe", buffer);
     }
@@ -57,7 +62,9 @@ struct bytes local_module_path(struct local_view *view, const struct elf_image *
     struct writer out = writer_of(buffer, PATH_MAX);
     local_write_linker_name(view, &out);
     if (out.size > 0 && buffer[0] != '/') {
-        out.size = read_link("/proc/self/cwd", buffer).size;
+        out.size = read_link("/proc/thread-self/cwd", buffer).size;
+        if (out.size == 0)
+            write_u8(&out, '.');
         write_u8(&out, '/');
         local_write_linker_name(view, &out);
     }

@@ -15,22 +15,10 @@ static struct signal_actions {
     struct levels versions[VERSIONS];
 } signals[NSIG];
 
-static __typeof__(sigaction) *agents_sigaction;
-
-void actions_become_virtual(__typeof__(sigaction) *real_sigaction)
-{
-    agents_sigaction = real_sigaction;
-}
-
-bool actions_are_virtual(void)
-{
-    return agents_sigaction != NULL;
-}
-
 /* Through libc, so that sanitizers and other libraries that chain handlers see it. */
 static bool exchange(int number, const struct sigaction *action, struct sigaction *before)
 {
-    return (agents_sigaction ?: sigaction)(number, action, before) == 0;
+    return sigaction(number, action, before) == 0;
 }
 
 static struct levels *levels_of(int number)
@@ -91,34 +79,10 @@ void actions_give_back(int number)
         atomic_store(&signals[number].own, NULL);
 }
 
-bool actions_is_taken(int number)
-{
-    return number > 0 && number < NSIG && atomic_load(&signals[number].own);
-}
-
 bool actions_is_in_front(int number)
 {
     struct sigaction now;
     return exchange(number, NULL, &now) && now.sa_sigaction == atomic_load(&signals[number].own);
-}
-
-void actions_replace(int number, struct program_action action)
-{
-    actions_set(number, 0, action);
-    install(number, NULL);
-}
-
-void actions_expose_ignored(bool is_exposed)
-{
-    for (int number = 1; number < NSIG; number++) {
-        if (!actions_is_taken(number) ||
-            (uintptr_t)actions_get(number, 0).handler != (uintptr_t)SIG_IGN)
-            continue;
-        if (is_exposed)
-            exchange(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-        else
-            install(number, NULL);
-    }
 }
 
 void actions_retake(int number, unsigned level)

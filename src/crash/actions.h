@@ -1,7 +1,7 @@
 /* What the program would do with the signals that we handle. Signal-safe.
  *
- * As a library we know the handlers that were there before ours. The agent also stands in for
- * sigaction, so there ours stays in front and the program's only exist here. */
+ * As a library we know the handlers that were there before ours. The agent stands in for sigaction,
+ * and keeps the program's present action here, as level 0. */
 #ifndef CRASH_ACTIONS_H
 #define CRASH_ACTIONS_H
 
@@ -13,28 +13,17 @@ struct program_action {
     int flags;
 };
 
-/* For the agent, before all else. */
-void actions_become_virtual(__typeof__(sigaction) *real_sigaction);
-bool actions_are_virtual(void);
-
 /* Puts `handler` in front of the signal's present action, unless it is that. */
 bool actions_take(int number, signal_handler *handler);
 
 /* Undoes that, unless another handler has gone in front, which may call ours. */
 void actions_give_back(int number);
 
-bool actions_is_taken(int number);
 bool actions_is_in_front(int number);
 
 /* Level 0 is the one that ours displaced last. Past the first of all it is SIG_DFL. */
 struct program_action actions_get(int number, unsigned level);
 void actions_set(int number, unsigned level, struct program_action action);
-
-/* Sets level 0, and goes in front again. */
-void actions_replace(int number, struct program_action action);
-
-/* Around an exec, which passes on only what the kernel knows to be ignored. */
-void actions_expose_ignored(bool is_exposed);
 
 /* A handler that ours has called may have set another action. That takes its level. */
 void actions_retake(int number, unsigned level);

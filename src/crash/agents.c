@@ -72,7 +72,7 @@ static void save_report(void *argument)
 {
     const fw_crash_dump *dump = argument;
     lines_flush(dump->run->out);
-    KERNEL(SYS_fsync, dump->run->report->fd);
+    report_file_sync(dump->run->report);
 }
 
 static void call_agent(void *argument)

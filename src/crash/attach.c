@@ -23,7 +23,7 @@ static void create_key(void)
 fw_status fw_crash_attach(fw_error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    signals_mask(SIG_UNBLOCK, FAULT_SIGNALS);
+    signals_unblock_faults();
     if (signal_stack_current().ss_size >= ROOMY_SIGNAL_STACK_SIZE)
         return FW_OK;
     pthread_once(&once, create_key);

@@ -4,19 +4,21 @@
 #include <sys/prctl.h>
 
 #include "arch/native.h"
+#include "base/pool.h"
 #include "base/proc.h"
 #include "crash/guard.h"
 #include "crash/turn.h"
 
 enum {
     MAX_LISTINGS = 4,
+    PREPARED_BYSTANDERS = 128,
     LOOK_INTERVAL = 20 * NS_PER_MS,
     BLOCKING_PATIENCE = 100 * NS_PER_MS, /* libc blocks all signals for moments */
     PATIENCE = 2000 * NS_PER_MS,
 };
 
 static struct {
-    struct bystander *all;
+    struct pool all;
     size_t count;
     size_t last_found;
     _Atomic uint32_t unanswered;
@@ -25,10 +27,19 @@ static struct {
 
 static SIGNAL_SAFE_TLS const struct incident *volatile own_incident;
 
+static struct bystander *thread_at(size_t index)
+{
+    return pool_at(&threads.all, sizeof(struct bystander), index);
+}
+
+/* Room for the usual number is kept ready, since memory may have run out by the crash. */
 bool bystanders_prepare(void)
 {
-    threads.all = threads.all ?: kernel_allocate(MAX_BYSTANDERS * sizeof *threads.all);
-    return threads.all != NULL;
+    for (size_t i = 1; i <= PREPARED_BYSTANDERS; i *= 2) {
+        if (!pool_reach(&threads.all, sizeof(struct bystander), i))
+            return false;
+    }
+    return true;
 }
 
 void bystander_set_incident(const struct incident *incident)
@@ -38,7 +49,7 @@ void bystander_set_incident(const struct incident *incident)
 
 const struct bystander *bystander_at(size_t index)
 {
-    return index < threads.count ? &threads.all[index] : NULL;
+    return index < threads.count ? thread_at(index) : NULL;
 }
 
 static bool change_state(struct bystander *thread, enum bystander_state to)
@@ -69,9 +80,10 @@ static void stop_here(struct bystander *thread, const void *ucontext)
 
 static void handle_courier(int number, siginfo_t *info, void *ucontext)
 {
-    uintptr_t offset = (uintptr_t)info->si_value.sival_ptr - (uintptr_t)threads.all;
-    if (info->si_code == SI_QUEUE && offset < MAX_BYSTANDERS * sizeof *threads.all)
-        stop_here(&threads.all[offset / sizeof *threads.all], ucontext);
+    struct bystander *thread =
+        thread_at((uintptr_t)info->si_value.sival_ptr - (uintptr_t)&threads.all);
+    if (info->si_code == SI_QUEUE && thread)
+        stop_here(thread, ucontext);
     else if (!guard_take_signal(info) && handler_is_function(threads.displaced.handler))
         threads.displaced.handler(number, info, ucontext);
 }
@@ -104,7 +116,7 @@ static bool is_listed(uint32_t tid, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         threads.last_found = (threads.last_found + 1) % count;
-        if (threads.all[threads.last_found].identity.tid == tid)
+        if (thread_at(threads.last_found)->identity.tid == tid)
             return true;
     }
     return false;
@@ -119,11 +131,16 @@ static void excuse(struct bystander *thread, const struct proc_status *status, c
     count_answer();
 }
 
-static void ask(struct bystander *thread, uint32_t tid)
+/* The signal carries the thread's number, added to an address that only this copy of the core has.
+ */
+static void ask(uint32_t tid)
 {
+    struct bystander *thread = pool_reach(&threads.all, sizeof *thread, threads.count);
+    if (!thread)
+        return;
     siginfo_t info = {.si_signo = COURIER_SIGNAL, .si_code = SI_QUEUE};
     struct proc_status status;
-    info.si_value.sival_ptr = thread;
+    info.si_value.sival_ptr = pointer_at((uintptr_t)&threads.all + threads.count++);
     *thread = (struct bystander){.state = GONE, .identity.tid = tid};
     atomic_fetch_add(&threads.unanswered, 1);
     atomic_store(&thread->state, ASKED);
@@ -139,12 +156,30 @@ long bystanders_ask(void)
         return folder.fd;
     size_t before = threads.count;
     uint32_t own = kernel_tid();
-    for (uint32_t tid; threads.count < MAX_BYSTANDERS && (tid = proc_next_thread(&folder));) {
+    for (uint32_t tid; threads.count < POOL_CAPACITY && (tid = proc_next_thread(&folder));) {
         if (tid != own && !is_listed(tid, before))
-            ask(&threads.all[threads.count++], tid);
+            ask(tid);
     }
     proc_close(&folder);
     return (long)(threads.count - before);
+}
+
+void bystanders_ask_known(uint32_t (*next_thread)(size_t *cursor))
+{
+    uint32_t own = kernel_tid();
+    size_t cursor = 0;
+    for (uint32_t tid; (tid = next_thread(&cursor));) {
+        if (tid != own)
+            ask(tid);
+    }
+}
+
+void bystanders_await_quietly(void)
+{
+    uint64_t deadline = clock_now(CLOCK_MONOTONIC) + BLOCKING_PATIENCE;
+    for (uint32_t left;
+         (left = atomic_load(&threads.unanswered)) > 0 && clock_now(CLOCK_MONOTONIC) < deadline;)
+        kernel_wait(&threads.unanswered, left, LOOK_INTERVAL);
 }
 
 static void look_at(struct bystander *thread, uint64_t waited)
@@ -173,8 +208,8 @@ static void await_answers(uint64_t start)
         waited = clock_now(CLOCK_MONOTONIC) - start;
         bool is_stalled = atomic_load(&threads.unanswered) == left || waited > PATIENCE;
         for (size_t i = 0; is_stalled && i < threads.count; i++) {
-            if (atomic_load(&threads.all[i].state) == ASKED)
-                look_at(&threads.all[i], waited);
+            if (atomic_load(&thread_at(i)->state) == ASKED)
+                look_at(thread_at(i), waited);
         }
     }
 }

@@ -5,8 +5,6 @@
 
 #include "crash/incident.h"
 
-enum { MAX_BYSTANDERS = 1 << 16 };
-
 enum bystander_state { ASKED, ANSWERING, STOPPED, EXCUSED, GONE };
 
 struct bystander {
@@ -27,6 +25,12 @@ void bystanders_close(void);
 
 /* Signals those that have not been asked. Returns their number, or a negated errno value. */
 long bystanders_ask(void);
+
+/* The same for the threads that a function lists, which is as in struct catcher. */
+void bystanders_ask_known(uint32_t (*next_thread)(size_t *cursor));
+
+/* Gives those that have been asked a moment to stop. It opens no descriptor. */
+void bystanders_await_quietly(void);
 
 /* Waits until each has stopped or has an excuse. */
 void bystanders_await(void);

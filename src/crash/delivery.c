@@ -7,7 +7,10 @@
 
 #include "base/signal_stack.h"
 #include "crash/actions.h"
+#include "crash/catcher.h"
 #include "crash/guard.h"
+#include "crash/hotspot.h"
+#include "crash/last_handler.h"
 #include "crash/message.h"
 #include "crash/recovery.h"
 #include "crash/report.h"
@@ -15,12 +18,9 @@
 
 enum {
     MAX_RAISES = 8,
-    MAX_HANDLER_DEPTH = 1 << 24,
     HANDLER_REACH = 1 << 30, /* of stack that a handler may use */
     OVERFLOW_REACH = 64 << 10,
 };
-
-#define KILL_PATIENCE (2 * (uint64_t)NS_PER_SECOND)
 
 struct delivery {
     uintptr_t check;
@@ -34,34 +34,15 @@ struct delivery {
 
 static SIGNAL_SAFE_TLS struct {
     struct delivery *current; /* it dangles once a handler has jumped away */
-    uint64_t blocked;         /* the faults that the program's running handler thinks are */
     bool is_dying;
 } self;
 
-/* The last thread that ran a handler of the program's, and when. */
-static _Atomic uint32_t last_handling_thread;
-static _Atomic uint64_t last_handling_time;
+/* The crash has its report, and HotSpot is writing its log before it aborts. */
+static atomic_bool is_left_to_hotspot;
 
 static ucontext_t *context_of(const struct delivery *delivery)
 {
     return delivery->incident.fault.ucontext;
-}
-
-static NOINLINE bool has_signal_frame_above(const ucontext_t *context, uint64_t address)
-{
-    fw_cursor cursor;
-    if (context)
-        fw_cursor_init_context(&cursor, context, FW_WALK_FOREIGN_CODE);
-    else
-        fw_cursor_init(&cursor, FW_WALK_FOREIGN_CODE);
-    for (unsigned depth = 0; depth < MAX_HANDLER_DEPTH; depth++) {
-        uint64_t sp = fw_cursor_sp(&cursor);
-        if (!fw_cursor_step(&cursor))
-            break;
-        if (fw_cursor_found_by(&cursor) == FW_FOUND_BY_SIGNAL_FRAME && sp > address)
-            return true;
-    }
-    return false;
 }
 
 /* The delivery that the code at `sp` runs inside. `context` is that code's, or NULL for the caller.
@@ -72,8 +53,9 @@ static UNSANITIZED struct delivery *delivery_around(uint64_t sp, const ucontext_
     if (address == 0 || address - sp > HANDLER_REACH)
         return NULL;
     stack_t alternate = signal_stack_current();
-    bool is_live = stack_holds(alternate, address) ? stack_holds(alternate, sp)
-                                                   : has_signal_frame_above(context, address);
+    bool is_live = stack_holds(alternate, address)
+                       ? stack_holds(alternate, sp)
+                       : signal_frame_lies_above(context, address, HANDLER_REACH);
     return is_live && kernel_page_is_readable(address) && self.current->check == ~(uintptr_t)address
                ? self.current
                : NULL;
@@ -82,15 +64,11 @@ static UNSANITIZED struct delivery *delivery_around(uint64_t sp, const ucontext_
 /* The kernel then starts again from the top, over the frames of the handler that overflowed. */
 static bool has_overflowed_signal_stack(const struct delivery *delivery)
 {
-    const stack_t *stack = &context_of(delivery)->uc_stack;
-    return delivery->incident.facts.is_overflow && stack_holds(*stack, (uintptr_t)self.current) &&
-           (uintptr_t)stack->ss_sp - context_sp(context_of(delivery)) < OVERFLOW_REACH;
-}
-
-static void put_off(const siginfo_t *info, ucontext_t *context)
-{
-    *signals_of(&context->uc_sigmask) |= SIGNAL_BIT(info->si_signo);
-    requeue_signal(info);
+    if (!delivery->incident.facts.is_overflow)
+        return false;
+    stack_t stack = signal_stack_current();
+    return stack_holds(stack, (uintptr_t)self.current) &&
+           (uintptr_t)stack.ss_sp - context_sp(context_of(delivery)) < OVERFLOW_REACH;
 }
 
 /* The program's handler may be that of another copy of the library. The copies speak through the
@@ -107,12 +85,16 @@ static bool is_given_up(const struct delivery *delivery)
     return (*mask_on_return(delivery) | IS_REPORTED) == ~SIGNAL_BIT(delivery->info->si_signo);
 }
 
-/* It dies as the handler returns, so a core file has the signal's own registers. */
+/* It dies as the handler returns, so a core file has the signal's own registers. The action is set
+ * through libc, so that the agent gets the signal if there is no report yet. */
 static void die_on_return(const struct delivery *delivery)
 {
     int number = delivery->incident.facts.number;
     self.is_dying = true;
-    signal_set_action(number, &(struct kernel_action){0});
+    if (catcher_find())
+        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    else
+        signal_set_action(number, &(struct kernel_action){0});
     *mask_on_return(delivery) = (*mask_on_return(delivery) | ~IS_REPORTED) & ~SIGNAL_BIT(number);
     requeue_signal(delivery->info);
 }
@@ -134,7 +116,8 @@ static void report_crash(const struct delivery *last, bool threads_go_on)
                                      .aftermath = is_repeated ? NULL : &last->incident,
                                      .is_crash = true,
                                      .keeps_threads = !threads_go_on};
-    if (!(*mask_on_return(first) & IS_REPORTED) && report_write(&request))
+    if (!(*mask_on_return(first) & IS_REPORTED) && !atomic_load(&is_left_to_hotspot) &&
+        report_write(&request))
         *mask_on_return(first) |= IS_REPORTED;
 }
 
@@ -148,21 +131,15 @@ static uint64_t mask_for(const struct program_action *action, int number, const 
 static bool call_program(struct delivery *delivery, struct program_action action)
 {
     int number = delivery->incident.facts.number;
-    bool is_virtual = actions_are_virtual();
-    bool may_displace_us = !is_virtual && actions_is_in_front(number);
+    bool may_displace_us = actions_is_in_front(number);
     if (action.flags & SA_RESETHAND)
         actions_set(number, delivery->level, (struct program_action){0});
     if (number == SIGABRT)
         message_forget();
-    atomic_store(&last_handling_time, clock_now(CLOCK_MONOTONIC));
-    atomic_store(&last_handling_thread, kernel_tid());
+    last_handler_note();
 
-    uint64_t mask = mask_for(&action, number, context_of(delivery));
-    uint64_t outer_blocked = self.blocked;
-    self.blocked = is_virtual ? mask & FAULT_SIGNALS : 0;
-    uint64_t own_mask = signals_mask(SIG_SETMASK, mask & ~self.blocked);
+    uint64_t own_mask = signals_mask(SIG_SETMASK, mask_for(&action, number, context_of(delivery)));
     action.handler(number, delivery->info, context_of(delivery));
-    self.blocked = outer_blocked;
     if (self.is_dying)
         return false;
 
@@ -191,20 +168,25 @@ static bool program_recovers(struct delivery *delivery)
     return false;
 }
 
-/* A handler that ends with kill(getpid(), ...) may hit any thread. Its own has the story. */
-static void return_to_handling_thread(const struct incident *incident)
+/* Whether HotSpot's handler has passed the signal on, and will now write its log if it recurs. */
+static NOINLINE bool hand_back_to_hotspot(const struct delivery *delivery)
 {
-    uint32_t tid = atomic_load(&last_handling_thread);
-    if (incident->facts.code == SI_USER && incident->facts.sender == kernel_pid() && tid != 0 &&
-        tid != kernel_tid() &&
-        clock_now(CLOCK_MONOTONIC) - atomic_load(&last_handling_time) < KILL_PATIENCE &&
-        KERNEL(SYS_tgkill, kernel_pid(), tid, incident->facts.number) == 0)
-        report_await_other(KILL_PATIENCE);
+    struct sigaction front;
+    if (delivery->outer || sigaction(delivery->info->si_signo, NULL, &front) != 0 ||
+        front.sa_sigaction == deliver_fatal_signal || !hotspot_stop_chaining(front.sa_sigaction))
+        return false;
+    report_crash(delivery, true);
+    atomic_store(&is_left_to_hotspot, true);
+    if (!incident_is_fault(&delivery->incident))
+        requeue_signal(delivery->info);
+    return true;
 }
 
 static void crash(const struct delivery *delivery)
 {
-    return_to_handling_thread(&delivery->incident);
+    last_handler_pass_kill(&delivery->incident);
+    if (hand_back_to_hotspot(delivery))
+        return;
     report_crash(delivery, false);
     die_on_return(delivery);
 }
@@ -246,15 +228,11 @@ static void deliver(struct delivery *delivery, bool is_hopeless)
     const struct incident *incident = &delivery->incident;
     const struct delivery *outer = delivery->outer;
     bool is_chained_back = outer && context_of(outer) == context_of(delivery);
-    bool is_blocked =
-        outer && !is_chained_back && (self.blocked & SIGNAL_BIT(incident->facts.number));
     if (is_chained_back)
         delivery->level = outer->level + 1;
 
-    if (is_hopeless || (is_blocked && incident_is_fault(incident)))
+    if (is_hopeless)
         crash(delivery);
-    else if (is_blocked)
-        put_off(delivery->info, context_of(delivery));
     else if (is_chained_back || !incident_is_own(incident) || !runtime_recovers(delivery))
         pass_to_program(delivery);
 }
@@ -271,32 +249,17 @@ static UNSANITIZED struct delivery *find_outer(const struct delivery *delivery)
     return outer && outer->pid == delivery->pid ? outer : NULL;
 }
 
-/* Such a handler may need more room than an alternate stack has, or leave for another coroutine. */
-static bool wants_thread_stack(int number)
-{
-    struct program_action action = actions_get(number, 0);
-    return actions_are_virtual() && handler_is_function(action.handler) &&
-           !(action.flags & SA_ONSTACK);
-}
-
 /* A sanitizer would move the delivery off the stack. */
 UNSANITIZED void deliver_fatal_signal(int number, siginfo_t *info, void *context)
 {
+    (void)number;
     int saved = errno;
-    requeue_arrive(context);
     struct delivery delivery = {~(uintptr_t)&delivery, .info = info, .pid = kernel_pid()};
     incident_init(&delivery.incident, info, context);
-    if (guard_is_running() && incident_is_own(&delivery.incident))
-        guard_abandon(number);
-    if (guard_is_running()) {
-        put_off(info, context);
+    if (guard_take_fatal_signal(&delivery.incident, info))
         return;
-    }
     bool is_hopeless = has_overflowed_signal_stack(&delivery);
     delivery.outer = is_hopeless ? NULL : find_outer(&delivery);
-    if (!is_hopeless && !delivery.outer && wants_thread_stack(number) &&
-        requeue_on_thread_stack(info, context))
-        return;
     self.current = &delivery;
     deliver(&delivery, is_hopeless);
     self.current = delivery.outer;
@@ -318,20 +281,13 @@ void deliver_report_signal(int number, siginfo_t *info, void *context)
     }
 }
 
-void delivery_report_exit(bool threads_go_on)
+void delivery_report_exit(void)
 {
     if (guard_is_running() && report_is_of_crash())
         guard_abandon(STEP_EXITED);
     const struct delivery *delivery = delivery_around((uintptr_t)__builtin_frame_address(0), NULL);
     if (delivery && delivery->pid == kernel_pid() && !self.is_dying && !guard_is_running()) {
         self.is_dying = true;
-        report_crash(delivery, threads_go_on);
+        report_crash(delivery, true);
     }
-}
-
-void delivery_note_mask(int how, uint64_t set)
-{
-    self.blocked = how == SIG_UNBLOCK
-                       ? self.blocked & ~set
-                       : (how == SIG_BLOCK ? self.blocked : 0) | (set & FAULT_SIGNALS);
 }

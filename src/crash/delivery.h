@@ -6,10 +6,7 @@
 
 signal_handler deliver_fatal_signal, deliver_report_signal;
 
-/* For exit, _exit and exec: reports the signal whose handler the calling thread is in, if any. */
-void delivery_report_exit(bool threads_go_on);
-
-/* For the agent, which keeps faults unblocked and passes on what the program asked for. */
-void delivery_note_mask(int how, uint64_t set);
+/* For exit: reports the signal whose handler the calling thread is in, if any. */
+void delivery_report_exit(void);
 
 #endif

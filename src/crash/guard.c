@@ -2,7 +2,7 @@
 
 #include <setjmp.h>
 
-#include "crash/incident.h"
+#include "crash/requeue.h"
 #include "crash/turn.h"
 
 static struct {
@@ -44,6 +44,7 @@ int guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds)
         is_running = true;
         set_timer(nanoseconds);
         signals_mask(SIG_SETMASK, ~(FATAL_SIGNALS | SIGNAL_BIT(COURIER_SIGNAL)));
+        signals_unblock_faults();
         step(argument);
     }
     signals_mask(SIG_SETMASK, UINT64_MAX);
@@ -60,6 +61,15 @@ _Noreturn void guard_abandon(int number)
 {
     signals_mask(SIG_SETMASK, UINT64_MAX);
     longjmp(guard.landing, number);
+}
+
+bool guard_take_fatal_signal(const struct incident *incident, const siginfo_t *info)
+{
+    if (is_running && incident_is_own(incident))
+        guard_abandon(info->si_signo);
+    if (is_running)
+        requeue_blocked(info, incident->fault.ucontext);
+    return is_running;
 }
 
 bool guard_take_signal(const siginfo_t *info)

@@ -3,7 +3,7 @@
 #ifndef CRASH_GUARD_H
 #define CRASH_GUARD_H
 
-#include "base/signals.h"
+#include "crash/incident.h"
 
 /* libc keeps this signal for setuid or cancellation, so a program cannot block it through libc.
  * While a report is written, it carries deadlines and stops the other threads. */
@@ -21,6 +21,10 @@ int guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds);
 /* For the signal handlers. */
 bool guard_is_running(void);
 _Noreturn void guard_abandon(int number);
+
+/* Returns false unless the thread is in a step. The step's own signal abandons it, and one from
+ * elsewhere waits. */
+bool guard_take_fatal_signal(const struct incident *incident, const siginfo_t *info);
 
 /* Returns false unless the signal is a deadline, and does not return if that is the step's. */
 bool guard_take_signal(const siginfo_t *info);

@@ -6,7 +6,7 @@
 #include "codemap/journal.h"
 #include "crash/message.h"
 
-enum { ABORT_SIZE = 1024, ABORT_DEPTH = 5 };
+enum { ABORT_SIZE = 1024, ABORT_DEPTH = 5, MAX_HANDLER_DEPTH = 1 << 24 };
 
 void incident_init(struct incident *incident, const siginfo_t *info, void *ucontext)
 {
@@ -37,6 +37,23 @@ NOINLINE bool incident_is_abort(const struct incident *incident)
                     : 0;
     for (int i = 0; i < count; i++) {
         if ((uintptr_t)pcs[i] - (uintptr_t)abort < ABORT_SIZE)
+            return true;
+    }
+    return false;
+}
+
+NOINLINE bool signal_frame_lies_above(const void *ucontext, uint64_t address, uint64_t reach)
+{
+    fw_cursor cursor;
+    if (ucontext)
+        fw_cursor_init_context(&cursor, ucontext, FW_WALK_FOREIGN_CODE);
+    else
+        fw_cursor_init(&cursor, FW_WALK_FOREIGN_CODE);
+    for (unsigned depth = 0; depth < MAX_HANDLER_DEPTH; depth++) {
+        uint64_t sp = fw_cursor_sp(&cursor);
+        if (!fw_cursor_step(&cursor))
+            break;
+        if (fw_cursor_found_by(&cursor) == FW_FOUND_BY_SIGNAL_FRAME && sp - address < reach)
             return true;
     }
     return false;

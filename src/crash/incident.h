@@ -30,6 +30,10 @@ static inline bool incident_is_own(const struct incident *incident)
 /* abort() kills the process even if the handler returns. */
 bool incident_is_abort(const struct incident *incident);
 
+/* Whether the code of a context, or the caller if that is NULL, runs inside a signal handler whose
+ * frame starts within `reach` above the address. It walks the stack. */
+bool signal_frame_lies_above(const void *ucontext, uint64_t address, uint64_t reach);
+
 uint64_t context_sp(const void *ucontext);
 struct thread_identity own_identity(void);
 void thread_state_of_context(struct thread_identity identity, const void *ucontext,

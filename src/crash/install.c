@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "crash/actions.h"
+#include "crash/catcher.h"
 #include "crash/delivery.h"
 #include "crash/report.h"
 
@@ -18,14 +19,10 @@ enum { DEFAULT_AGENT_TIME_MS = 2000 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool has_handlers;
 
-static void report_exit(void)
-{
-    delivery_report_exit(true);
-}
-
 static fw_status take_signals(fw_error *error)
 {
-    if (!has_handlers && (atexit(report_exit) != 0 || at_quick_exit(report_exit) != 0))
+    if (!has_handlers &&
+        (atexit(delivery_report_exit) != 0 || at_quick_exit(delivery_report_exit) != 0))
         return FAIL_MEMORY(error);
     for (int number = 1; number < NSIG; number++) {
         if ((FATAL_SIGNALS & SIGNAL_BIT(number)) && !actions_take(number, deliver_fatal_signal))
@@ -73,11 +70,7 @@ static fw_status check_place(const struct report_place *place, fw_error *error)
 
 static void name_program(char *name, size_t size)
 {
-    const char *given = path_base_name(pointer_at(auxiliary_value(AT_EXECFN)) ?: "");
-    for (size_t i = 0; i < size - 1 && given[i]; i++) {
-        bool is_plain = given[i] > ' ' && given[i] < 0x7f && !strchr("\"'`$\\*?<>|&;", given[i]);
-        name[i] = (char)(is_plain ? given[i] : '_');
-    }
+    report_file_name_program(pointer_at(auxiliary_value(AT_EXECFN)) ?: "", name, size);
 }
 
 static fw_status check_options(const fw_crash_options *options, fw_error *error)
@@ -92,15 +85,32 @@ static fw_status check_options(const fw_crash_options *options, fw_error *error)
     return FW_OK;
 }
 
-static fw_status install(const struct report_settings *settings, fw_error *error)
+static fw_status configure(const fw_crash_options *options, const char *temporary, fw_error *error)
+{
+    struct report_settings settings = {
+        .flags = options->flags,
+        .signal = options->report_signal,
+        .agent_time = (uint64_t)(options->agent_time_ms ?: DEFAULT_AGENT_TIME_MS) * NS_PER_MS};
+    TRY(resolve_place(options->path ?: "", &settings.places[0], error));
+    snprintf(settings.places[1].path, sizeof settings.places[1].path, "%s/",
+             temporary && temporary[0] == '/' ? temporary : P_tmpdir);
+    name_program(settings.program, sizeof settings.program);
+    struct stat errors = {0};
+    fstat(STDERR_FILENO, &errors);
+    settings.errors.device = errors.st_dev;
+    settings.errors.inode = errors.st_ino;
+    return report_configure(&settings) ? FW_OK : FAIL_MEMORY(error);
+}
+
+static fw_status install(const fw_crash_options *options, fw_error *error)
 {
     int earlier = report_signal();
-    if (!report_configure(settings))
-        return FAIL_MEMORY(error);
-    if (earlier != 0 && earlier != settings->signal)
+    int number = options->report_signal;
+    TRY(configure(options, secure_getenv("TMPDIR"), error));
+    if (earlier != 0 && earlier != number)
         actions_give_back(earlier);
-    if (settings->signal != 0 && !actions_take(settings->signal, deliver_report_signal))
-        return FAIL_ERRNO(error, "installing a handler for signal %d", settings->signal);
+    if (number != 0 && !actions_take(number, deliver_report_signal))
+        return FAIL_ERRNO(error, "installing a handler for signal %d", number);
     return take_signals(error);
 }
 
@@ -112,25 +122,9 @@ fw_status install_check(const fw_crash_options *options, struct report_place *pl
     return options->path ? check_place(place, error) : FW_OK;
 }
 
-fw_status install_reports(const fw_crash_options *options, const char *temporary,
-                          void (*on_written)(const char *path), fw_error *error)
+bool install_for_agent(const fw_crash_options *options, const char *temporary)
 {
-    struct report_settings settings = {
-        .flags = options->flags,
-        .signal = options->report_signal,
-        .agent_time = (uint64_t)(options->agent_time_ms ?: DEFAULT_AGENT_TIME_MS) * NS_PER_MS,
-        .on_written = on_written};
-    /* Under `catch`, a child may have become a user who cannot write there. */
-    fw_status checked = install_check(options, &settings.places[0], error);
-    if (checked != FW_OK && !(on_written && checked == FW_ERROR_SYSTEM))
-        return checked;
-    snprintf(settings.places[1].path, sizeof settings.places[1].path, "%s/",
-             temporary && temporary[0] == '/' ? temporary : P_tmpdir);
-    name_program(settings.program, sizeof settings.program);
-    pthread_mutex_lock(&lock);
-    fw_status status = install(&settings, error);
-    pthread_mutex_unlock(&lock);
-    return status;
+    return configure(options, temporary, NULL) == FW_OK;
 }
 
 bool install_own_reports(void)
@@ -147,9 +141,16 @@ fw_status fw_crash_install(const fw_crash_options *options, fw_error *error)
 {
     fw_crash_options own;
     TRY(options_copy(options, &own, sizeof own, error));
-    const char *caught = fw_agent_report_path ? fw_agent_report_path() : NULL;
-    own.path = caught ?: own.path;
-    TRY(install_reports(&own, secure_getenv("TMPDIR"), caught ? fw_agent_report_written : NULL,
-                        error));
+    TRY(check_options(&own, error));
+    const struct catcher *catcher = catcher_find();
+    struct report_place place;
+    if (catcher)
+        own.path = catcher->path;
+    else
+        TRY(install_check(&own, &place, error));
+    pthread_mutex_lock(&lock);
+    fw_status status = install(&own, error);
+    pthread_mutex_unlock(&lock);
+    TRY(status);
     return fw_crash_attach(error);
 }

@@ -16,17 +16,28 @@ static bool find_image(struct own_process *process, uint64_t address, struct elf
     return linker_find(&process->view.memory, address, false, image, &process->view.entry);
 }
 
+/* `catch` knows a path that holds outside the process's root, and keeps the file for the names. */
+static struct bytes module_path(struct own_process *process, const struct elf_image *image,
+                                uint64_t start)
+{
+    struct answer answer = {.text = process->path};
+    if (process->channel && process->view.entry.kind != LOADED_VDSO &&
+        channel_ask(process->channel, (struct request_record){REQUEST_PATH, .value = start},
+                    &answer) &&
+        answer.text[0])
+        return bytes_of_string(answer.text);
+    return local_module_path(&process->view, image, process->path);
+}
+
 static bool find_module(void *context, uint64_t address, struct snapshot_module *module)
 {
     struct own_process *process = context;
     struct elf_image image;
     if (!find_image(process, address, &image))
         return false;
-    *module =
-        (struct snapshot_module){.bias = image.bias,
-                                 .path = local_module_path(&process->view, &image, process->path),
-                                 .build_id = elf_build_id(&image)};
+    *module = (struct snapshot_module){.bias = image.bias, .build_id = elf_build_id(&image)};
     elf_extent(&image, &module->start, &module->end);
+    module->path = module_path(process, &image, module->start);
     if (module->path.size == 0 &&
         auxiliary_value(AT_PHDR) - module->start < module->end - module->start)
         module->path = bytes_of_string(pointer_at(auxiliary_value(AT_EXECFN)) ?: ""); /* no /proc */
@@ -39,6 +50,7 @@ void process_init(struct own_process *process, struct sink sink)
 {
     process->view = (struct local_view){0}; /* so every page is probed */
     process->file.fd = -1;
+    process->channel = NULL;
     /* Above the main stack lie the kernel's random bytes, and then the environment. */
     struct snapshot_subject subject = {
         NATIVE_ARCH, NULL,    {local_memory_read, &process->view.memory},

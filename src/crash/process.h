@@ -5,12 +5,14 @@
 #include <limits.h>
 
 #include "base/proc.h"
+#include "capture/channel.h"
 #include "capture/snapshot.h"
 
 struct own_process {
     struct snapshot snapshot;
     struct local_view view;
-    struct proc_file file; /* here, so that it is closed after a step that is abandoned */
+    struct proc_file file;         /* here, so that it is closed after a step that is abandoned */
+    const struct channel *channel; /* to `catch`, or NULL */
     char path[PATH_MAX];
 };
 

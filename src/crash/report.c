@@ -5,7 +5,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "arch/native.h"
+#include "arch/signal_frame.h"
+#include "base/own_memory.h"
 #include "crash/agents.h"
 #include "crash/guard.h"
 #include "crash/steps.h"
@@ -23,11 +24,15 @@ bool report_prepare(const char *program)
     static struct report *report;
     if (atomic_load(&prepared))
         return true;
-    report = report ?: kernel_allocate(sizeof *report);
+    report = report ?: own_memory_allocate(sizeof *report);
     if (!report || !(report->stack = report->stack ?: signal_stack_create()) ||
         !(report->fault_stack = report->fault_stack ?: signal_stack_create()) ||
         !bystanders_prepare())
         return false;
+    own_memory_add(signal_stack_extent(report->stack).ss_sp,
+                   signal_stack_extent(report->stack).ss_size);
+    own_memory_add(signal_stack_extent(report->fault_stack).ss_sp,
+                   signal_stack_extent(report->fault_stack).ss_size);
     memcpy(report->settings.program, program,
            strnlen(program, sizeof report->settings.program - 1));
     atomic_store(&prepared, report);
@@ -122,7 +127,6 @@ static void write_all(struct report *report, bool has_deadlines)
     agents_run(&(struct agent_run){&snapshot_of(report)->out, &report->file,
                                    incident ? &incident->fault : NULL,
                                    has_deadlines ? report->settings.agent_time : 0});
-    run_step(report, (struct step){.run = step_tell_catcher});
 }
 
 static void describe_own_thread(struct report *report)
@@ -141,8 +145,10 @@ static void describe_own_thread(struct report *report)
 static void write_on_own_stack(void *argument)
 {
     struct report *report = argument;
-    stack_t programs = signal_stack_current();
-    KERNEL(SYS_sigaltstack, (stack_t[]){signal_stack_extent(report->fault_stack)}, NULL);
+    stack_t programs = {.ss_flags = SS_DISABLE};
+    KERNEL(SYS_sigaltstack, (stack_t[]){signal_stack_extent(report->fault_stack)}, &programs);
+    if (incident_of(report))
+        signal_frame_open_keys(incident_of(report)->fault.ucontext);
     report->began = clock_now(CLOCK_MONOTONIC);
     report->first_failure = 0;
     report->file.fd = -1;
@@ -172,12 +178,18 @@ bool report_write(const struct report_request *request)
     struct report *report = atomic_load(&prepared);
     if (!report || !(request->own_file || atomic_load(&is_configured)) || guard_is_running())
         return false;
+    struct catcher *catcher = request->own_file ? NULL : catcher_find();
+    if (catcher && request->is_crash && atomic_load(&catcher->has_crash_report))
+        return true;
     uint64_t mask = signals_mask(SIG_SETMASK, UINT64_MAX);
     bool is_written = await_turn(request);
     if (is_written) {
         report->request = request;
+        report->catcher = catcher;
         native_call_on_stack(report, write_on_own_stack, signal_stack_top(report->stack));
         is_written = !snapshot_of(report)->out.has_failed;
+        if (catcher && request->is_crash)
+            atomic_store(&catcher->has_crash_report, true);
         if (request->keeps_threads)
             turn_keep();
         else

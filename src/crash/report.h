@@ -11,7 +11,10 @@ struct report_settings {
     unsigned flags;
     int signal;
     uint64_t agent_time;
-    void (*on_written)(const char *path); /* may be NULL */
+    /* Standard error at the installation. Descriptor 2 may be a data file later. */
+    struct {
+        uint64_t device, inode;
+    } errors;
 };
 
 /* No report is written before this. One thread calls it at a time. False if memory ran out. */

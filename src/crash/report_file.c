@@ -10,10 +10,6 @@
 
 enum { NEEDED_DESCRIPTORS = 3, MAX_NAME_NUMBER = 100000, MAX_CLOSED = 64 };
 
-struct kernel_limit {
-    uint64_t soft, hard;
-};
-
 static bool has_descriptors(void)
 {
     long fds[NEEDED_DESCRIPTORS];
@@ -52,13 +48,15 @@ static bool create(struct report_file *file, const struct writer *path)
                      : -1;
     if (moved >= 0)
         KERNEL(SYS_close, fd);
+    file->channel = NULL;
     file->fd = (int)(moved >= 0 ? moved : fd);
     file->number = fd < 0 ? (int)-fd : 0;
     return fd >= 0;
 }
 
 /* The number goes before the ending: crash.jsonl, crash-2.jsonl. */
-static void write_name(struct writer *out, const char *path, const char *program, unsigned number)
+static void write_name(struct writer *out, const char *path, const char *program, uint32_t pid,
+                       unsigned number)
 {
     const char *name = path_base_name(path);
     const char *dot = *name ? strrchr(name + 1, '.') : NULL;
@@ -68,7 +66,7 @@ static void write_name(struct writer *out, const char *path, const char *program
         write_text(out, "crash-");
         write_text(out, program);
         write_u8(out, '-');
-        write_decimal(out, kernel_pid());
+        write_decimal(out, pid);
     }
     if (number > 1) {
         write_u8(out, '-');
@@ -77,21 +75,68 @@ static void write_name(struct writer *out, const char *path, const char *program
     write_string(out, ending);
 }
 
+void report_file_name_program(const char *path, char *name, size_t size)
+{
+    const char *given = path_base_name(path);
+    for (size_t i = 0; i < size - 1 && given[i]; i++) {
+        bool is_plain = given[i] > ' ' && given[i] < 0x7f && !strchr("\"'`$\\*?<>|&;", given[i]);
+        name[i] = (char)(is_plain ? given[i] : '_');
+    }
+}
+
 bool report_file_create(struct report_file *file, const struct report_place *place,
-                        const char *program)
+                        const char *program, uint32_t pid)
 {
     for (unsigned number = 1; number <= MAX_NAME_NUMBER; number++) {
         struct writer path = writer_of(file->path, sizeof file->path);
-        write_name(&path, place->path, program, number);
+        write_name(&path, place->path, program, pid, number);
         if (create(file, &path) || file->number != EEXIST)
             break;
     }
     return file->fd >= 0;
 }
 
+static bool ask_to_create(struct report_file *file, const struct channel *channel, int beside,
+                          const char *text)
+{
+    struct request_record request = {REQUEST_CREATE, .value = (uint64_t)beside,
+                                     .text = bytes_of_string(text)};
+    struct answer answer = {.text = file->path};
+    int64_t result = channel_ask(channel, request, &answer) ? answer.result : -EPIPE;
+    file->channel = channel;
+    file->size = 0;
+    file->fd = (int)result;
+    file->number = result < 0 ? (int)-result : 0;
+    return result > 0;
+}
+
+bool report_file_create_by_catcher(struct report_file *file, const struct channel *channel,
+                                   const char *program)
+{
+    return ask_to_create(file, channel, 0, program);
+}
+
+static int ask_to_write(struct report_file *file, struct bytes bytes)
+{
+    for (struct reader rest = reader_of(bytes); reader_left(&rest) > 0;) {
+        struct request_record request = {
+            REQUEST_WRITE, .value = (uint64_t)file->fd, .detail = file->size,
+            .data = read_bytes(&rest, MIN(reader_left(&rest), MAX_REQUEST_DATA))};
+        struct answer answer = {0};
+        if (!channel_ask(file->channel, request, &answer))
+            return EPIPE;
+        if (answer.result != 0)
+            return (int)answer.result;
+        file->size += request.data.size;
+    }
+    return 0;
+}
+
 bool report_file_create_beside(struct report_file *file, const struct report_file *report,
                                const char *ending)
 {
+    if (report->channel)
+        return ask_to_create(file, report->channel, report->fd, ending);
     struct writer path = writer_of(file->path, sizeof file->path);
     write_text(&path, report->path);
     write_u8(&path, '.');
@@ -105,16 +150,28 @@ bool report_file_write(void *context, const void *data, size_t size)
     struct report_file *file = context;
     if (file->number != 0)
         return false;
-    file->number = -kernel_write_all(file->fd, (struct bytes){data, size});
+    struct bytes bytes = {data, size};
+    if (file->channel)
+        return (file->number = ask_to_write(file, bytes)) == 0;
+    file->number = -kernel_write_all(file->fd, bytes);
     /* The signal of a failed write would kill a process that goes on. */
     if (file->number == EPIPE || file->number == EFBIG)
         signals_discard(SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ));
     return file->number == 0;
 }
 
+void report_file_sync(const struct report_file *file)
+{
+    if (!file->channel)
+        KERNEL(SYS_fsync, file->fd);
+}
+
 void report_file_close(struct report_file *file)
 {
-    if (file->fd >= 0 && file->path[0])
+    struct request_record request = {REQUEST_CLOSE, .value = (uint64_t)file->fd};
+    if (file->fd >= 0 && file->channel)
+        channel_ask(file->channel, request, &(struct answer){0});
+    else if (file->fd >= 0 && file->path[0])
         KERNEL(SYS_close, file->fd);
     file->fd = -1;
 }

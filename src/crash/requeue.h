@@ -6,14 +6,13 @@
 
 #include "base/signals.h"
 
-/* It comes once it is unblocked. */
+/* It comes to this thread once it is unblocked. */
 void requeue_signal(const siginfo_t *info);
 
-/* It comes as the handler returns, and on the stack that it interrupted. False if the handler is on
- * that already, or if there is no room. */
-bool requeue_on_thread_stack(const siginfo_t *info, ucontext_t *context);
+/* To this thread or to the whole process, as it was sent. */
+void requeue_as_sent(const siginfo_t *info);
 
-/* A handler begins with this, which gives the thread its alternate stack back. */
-void requeue_arrive(ucontext_t *context);
+/* The same, and the thread blocks it from the handler's return on. */
+void requeue_blocked(const siginfo_t *info, ucontext_t *context);
 
 #endif

@@ -1,6 +1,7 @@
 #include "crash/steps.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -10,6 +11,7 @@ static bool write_header(struct report *report)
 {
     struct snapshot *snapshot = snapshot_of(report);
     process_init(&report->process, (struct sink){report_file_write, &report->file});
+    report->process.channel = report->file.channel;
     snapshot_begin(snapshot, report->request->is_crash ? "crash" : "request", kernel_pid());
     line_string(&snapshot->out, "program", report->settings.program);
     process_describe(&report->process);
@@ -20,6 +22,15 @@ static bool write_header(struct report *report)
     return lines_flush(&snapshot->out);
 }
 
+/* Under `catch`, never. */
+static bool may_write_to_stderr(const struct report *report)
+{
+    struct stat now;
+    return !report->catcher && fstat(STDERR_FILENO, &now) == 0 &&
+           (S_ISCHR(now.st_mode) || (now.st_dev == report->settings.errors.device &&
+                                     now.st_ino == report->settings.errors.inode));
+}
+
 static void open_file(struct report *report)
 {
     if (report->request->own_file) {
@@ -27,22 +38,32 @@ static void open_file(struct report *report)
         write_header(report);
         return;
     }
+    if (report->catcher && report_file_create_by_catcher(&report->file, report->catcher->channel,
+                                                         report->settings.program)) {
+        write_header(report);
+        return;
+    }
     report_file_find_descriptors(report->request->keeps_threads);
     for (size_t i = 0; i < COUNT_OF(report->settings.places); i++) {
-        if (report_file_create(&report->file, &report->settings.places[i],
-                               report->settings.program) &&
+        if (report_file_create(&report->file, &report->settings.places[i], report->settings.program,
+                               kernel_pid()) &&
             write_header(report))
             return;
         report->first_failure = report->first_failure ?: report->file.number;
         report_file_discard(&report->file);
     }
-    report->file = (struct report_file){.fd = STDERR_FILENO};
+    report->file = (struct report_file){.fd = may_write_to_stderr(report) ? STDERR_FILENO : -1};
     write_header(report);
 }
 
+/* The agent's list needs no descriptor, so the program is at rest before the report takes one. */
 static void stop_threads(struct report *report)
 {
-    report->listing = report->request->own_file ? 0 : bystanders_ask();
+    report->listing = 0;
+    if (report->catcher)
+        bystanders_ask_known(report->catcher->next_thread);
+    else if (!report->request->own_file)
+        report->listing = bystanders_ask();
 }
 
 static bool is_sigabrt(const struct incident *incident)
@@ -117,6 +138,16 @@ static void write_events(struct report *report)
     snapshot_write_events(snapshot_of(report), clock_now(CLOCK_MONOTONIC_COARSE));
 }
 
+static void await_known_threads(struct report *report)
+{
+    if (!report->catcher)
+        return;
+    bystanders_await_quietly();
+    if (report->request->keeps_threads)
+        report_file_find_descriptors(true);
+    bystanders_ask();
+}
+
 static void await_threads(struct report *report)
 {
     if (report->listing < 0)
@@ -176,6 +207,8 @@ static void write_failure(struct writer *out, int number)
 void step_announce(struct report *report)
 {
     const struct report_file *file = &report->file;
+    if (!may_write_to_stderr(report))
+        return;
     uint8_t line[8 * sizeof file->path];
     struct writer out = writer_of(line, sizeof line);
     write_text(&out, "framewright: ");
@@ -198,12 +231,6 @@ void step_announce(struct report *report)
     report_file_write(&(struct report_file){.fd = STDERR_FILENO}, line, out.size);
 }
 
-void step_tell_catcher(struct report *report)
-{
-    if (report->settings.on_written && report->file.path[0])
-        report->settings.on_written(report->file.path);
-}
-
 const struct step steps_before_bystanders[] = {
     {.run = open_file},
     {.run = stop_threads},
@@ -211,6 +238,7 @@ const struct step steps_before_bystanders[] = {
     {find_journals, .subject = "the search for other copies of the library"},
     {write_phases, .subject = "the phases"},
     {write_stack, .subject = "the stack"},
+    {.run = await_known_threads},
     {write_registers, .subject = "the registers"},
     {write_aftermath, .subject = "the handler's stack"},
     {write_annotations, .subject = "the annotations"},

@@ -4,6 +4,7 @@
 
 #include "base/signal_stack.h"
 #include "crash/bystanders.h"
+#include "crash/catcher.h"
 #include "crash/process.h"
 #include "crash/report.h"
 
@@ -14,6 +15,7 @@ struct report {
     struct signal_stack *stack, *fault_stack;
     struct report_settings settings;
     const struct report_request *request;
+    struct catcher *catcher; /* or NULL */
     uint64_t began;
     struct thread_state thread;
     char thread_name[16];
@@ -48,6 +50,5 @@ extern const struct step steps_before_bystanders[], steps_after_bystanders[];
 
 void step_write_bystander(struct report *report);
 void step_announce(struct report *report);
-void step_tell_catcher(struct report *report);
 
 #endif

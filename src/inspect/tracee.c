@@ -96,6 +96,22 @@ static bool is_interrupted_anyway(const struct tracee *tracee, int status)
     return (caught | (stopping & ~ignored)) & SIGNAL_BIT(signal);
 }
 
+static void repeat_if_failed(struct tracee *tracee, const struct system_call *call)
+{
+    if (system_call_is_to_be_repeated(tracee->tid, call, (int64_t)*result_in(&tracee->own))) {
+        *result_in(&tracee->own) = (uint64_t)-ERESTARTNOHAND;
+        set_words(tracee, &tracee->own);
+    }
+}
+
+void tracee_repeat_failed_call(uint32_t tid)
+{
+    struct tracee tracee = {.tid = tid};
+    struct system_call call;
+    if (get_words(&tracee, &tracee.own) && find_call(&tracee, &call))
+        repeat_if_failed(&tracee, &call);
+}
+
 /* The restart is set up at once, so that it holds even if the tracer is killed. */
 static void take_first_stop(struct tracee *tracee, int status)
 {
@@ -104,11 +120,8 @@ static void take_first_stop(struct tracee *tracee, int status)
     tracee->signal = signal_of(status);
     tracee->may_finish = get_words(tracee, &tracee->own) && find_call(tracee, &call) &&
                          !is_interrupted_anyway(tracee, status);
-    if (tracee->may_finish &&
-        system_call_is_to_be_repeated(tracee->tid, &call, (int64_t)*result_in(&tracee->own))) {
-        *result_in(&tracee->own) = (uint64_t)-ERESTARTNOHAND;
-        set_words(tracee, &tracee->own);
-    }
+    if (tracee->may_finish)
+        repeat_if_failed(tracee, &call);
 }
 
 /* Sends it back to the instruction of its call, with the arguments of the next piece. */

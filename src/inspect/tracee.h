@@ -41,4 +41,8 @@ void tracee_release(struct tracee *tracee);
 /* Has it return from its transfer with the count so far. It is free after its next status. */
 void tracee_abandon_transfer(struct tracee *tracee);
 
+/* For a stopped thread that the caller traces by itself: has it make its call again, if that has
+ * failed only because the thread was woken. */
+void tracee_repeat_failed_call(uint32_t tid);
+
 #endif

@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "arch/native.h"
 #include "base/error.h"
-#include "object/startup.h"
+#include "base/kernel.h"
+#include "base/path_search.h"
+#include "launch/executable.h"
 
 static fw_status check_executable(const char *path, fw_error *error)
 {
@@ -23,7 +24,7 @@ static fw_status check_executable(const char *path, fw_error *error)
     return access(path, X_OK) == 0 ? FW_OK : FAIL_ERRNO(error, "%s: cannot be run", path);
 }
 
-static fw_status check_program(const char *script, const char *consequence, fw_error *error)
+static fw_status check_program(const char *script, fw_error *error)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s", script);
@@ -33,27 +34,23 @@ static fw_status check_program(const char *script, const char *consequence, fw_e
             return depth == 0 ? FAIL(error, FW_ERROR_SYSTEM, "%s", cause.message)
                               : FAIL(error, FW_ERROR_SYSTEM, "%s: bad interpreter: %s", script,
                                      cause.message);
-        if (startup_follow_script(path))
-            continue;
-        const char *obstacle = startup_obstacle(path, NATIVE_ARCH->elf_machine);
-        if (!obstacle)
+        uint8_t head[PATH_MAX];
+        if (!executable_find_interpreter(kernel_read_file(path, head, sizeof head), path))
             return FW_OK;
-        return FAIL(error, FW_ERROR_UNSUPPORTED, "%s%s, so %s", path, obstacle, consequence);
     }
     return FAIL(error, FW_ERROR_SYSTEM, "%s: too many levels of #! interpreters", script);
 }
 
-fw_status preflight_command(const char *name, const char *consequence, char path[PATH_MAX],
-                            fw_error *error)
+fw_status preflight_command(const char *name, char path[PATH_MAX], fw_error *error)
 {
     if (strchr(name, '/'))
         snprintf(path, PATH_MAX, "%s", name);
-    else if (!startup_search(name, path))
+    else if (!path_search(name, path))
         return access(name, X_OK) == 0
                    ? FAIL(error, FW_ERROR_SYSTEM,
                           "%s: command not found; for the file here, type ./%s", name, name)
                    : FAIL(error, FW_ERROR_SYSTEM, "%s: command not found", name);
-    return check_program(path, consequence, error);
+    return check_program(path, error);
 }
 
 fw_status preflight_agent(char path[PATH_MAX], fw_error *error)

@@ -1,25 +1,19 @@
 #include "launch/recording.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/shm.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/kernel.h"
-#include "base/vector.h"
-#include "capture/ring.h"
-#include "launch/inject.h"
+#include "launch/agent_calls.h"
+#include "launch/held_clocks.h"
 #include "launch/perf_map.h"
-#include "launch/preflight.h"
-#include "sample/clocks.h"
+#include "launch/supervisor.h"
 
 enum {
-    SHORTEST_DRAIN_INTERVAL = 10000000,
-    PERF_MAP_INTERVAL = 40000000, /* how well the times of a perf map's lines are known */
-    LONGEST_DRAIN_INTERVAL = 250000000,
-    LARGE_SAMPLE_SIZE = 2048,
+    PAUSE_US = 200,
+    PERF_MAP_INTERVAL = 40 * NS_PER_MS, /* how well the times of a perf map's lines are known */
+    SAVE_INTERVAL = 250 * NS_PER_MS,    /* an agent wakes us sooner if the ring fills */
 };
 
 #define NO_SAMPLER                                                                                 \
@@ -29,11 +23,18 @@ enum {
 struct recording {
     struct start_record start;
     struct spool *spool;
-    bool has_agent;      /* some process has described itself */
-    bool has_large_code; /* its pieces come only as fast as they are drained */
+    bool has_agent;        /* some process has described itself */
+    bool met_ended_thread; /* one that had asked for a clock since the last pause */
     VECTOR(struct perf_map) maps;
-    struct ring_reader reader;
+    struct held_clocks clocks;
+    uint64_t last_save;
+    struct supervisor supervisor;
 };
+
+static void note(void *context, const char *text)
+{
+    spool_note(((struct recording *)context)->spool, "%s", text);
+}
 
 static void follow_perf_map(struct recording *recording, const struct foreign_code_record *code)
 {
@@ -42,68 +43,97 @@ static void follow_perf_map(struct recording *recording, const struct foreign_co
                            .not_before = recording->start.unix_time,
                            .last_look = recording->start.time};
     if (!vector_push(&recording->maps, map))
-        spool_note(recording->spool, "a perf map was not read: out of memory");
+        note(recording, "a perf map was not read: out of memory");
 }
 
-/* The ring hands over whole records. */
-static bool take_records(void *context, const void *data, size_t size)
+static void take_record(void *context, const struct record *record, struct bytes encoded)
 {
     struct recording *recording = context;
-    struct reader reader = reader_of((struct bytes){data, size});
-    struct record record;
-    struct fault fault;
-    while (reader_left(&reader) > 0 && record_read(&reader, &record, &fault)) {
-        recording->has_agent |= record.type == RECORD_PROCESS;
-        recording->has_large_code |= record.type == RECORD_GENERATED && record.generated.offset > 0;
-        if (record.type == RECORD_FOREIGN_CODE)
-            follow_perf_map(recording, &record.foreign_code);
-    }
+    recording->has_agent |= record->type == RECORD_PROCESS;
+    if (record->type == RECORD_FOREIGN_CODE)
+        follow_perf_map(recording, &record->foreign_code);
     struct sink sink = spool_sink(recording->spool);
-    return sink.write(sink.context, data, size);
+    sink.write(sink.context, encoded.data, encoded.size);
 }
 
-static void drain(struct recording *recording, bool is_last)
+static void complete_module(struct recording *recording, const struct request_record *request,
+                            struct peer peer)
 {
-    ring_drain(&recording->reader, (struct sink){take_records, recording});
+    struct reader reader = reader_of(request->data);
+    struct record record;
+    struct fault fault;
+    if (!record_read(&reader, &record, &fault) || record.type != RECORD_MODULE)
+        return;
+    record.module.path = request->text;
+    kept_files_claim(recording->supervisor.files, peer, request->value, &record.module);
+    spool_write(recording->spool, &record);
+}
+
+static void take_request(void *context, const struct request_record *request)
+{
+    struct recording *recording = context;
+    struct peer peer = peers_identify(&recording->supervisor.peers, request);
+    recording->met_ended_thread |= request->kind == REQUEST_CLOCK && peer.pid != 0 && peer.tid == 0;
+    if (request->kind == REQUEST_CLOCK)
+        held_clocks_supply(&recording->clocks, peer, (uint32_t)request->value);
+    else if (request->kind == REQUEST_MODULE)
+        complete_module(recording, request, peer);
+}
+
+static void leave(void *context, struct peer peer)
+{
+    held_clocks_drop(&((struct recording *)context)->clocks, peer.pid);
+}
+
+static const struct supervisor_role recorder = {.agent_calls = calls_when_recording,
+                                                .unwatched = "runs unsampled",
+                                                .note = note,
+                                                .take_record = take_record,
+                                                .take_request = take_request,
+                                                .leave = leave};
+
+static void look_at_perf_maps(struct recording *recording, uint64_t now, bool is_last)
+{
     for (size_t i = recording->maps.count; i-- > 0;) {
         struct perf_map *map = &recording->maps.items[i];
+        if (!is_last && now - map->last_look < PERF_MAP_INTERVAL / 2)
+            continue;
         bool has_ended = is_last || (kill((pid_t)map->pid, 0) != 0 && errno == ESRCH);
         perf_map_look(map, has_ended, spool_sink(recording->spool));
         if (has_ended)
             *map = recording->maps.items[--recording->maps.count];
     }
-    if (recording->spool->write_error != 0)
-        atomic_store(&recording->reader.ring->is_closed, true);
 }
 
-/* Waking costs more than draining, so this is as long as the ring lasts with every processor busy.
- */
-static uint64_t drain_interval(uint64_t period)
+static void serve(struct recording *recording)
 {
-    uint64_t samples = LANE_COUNT * LANE_SIZE / LARGE_SAMPLE_SIZE;
-    uint64_t interval = samples * period / (uint64_t)get_nprocs();
-    return MIN(MAX(interval, SHORTEST_DRAIN_INTERVAL), LONGEST_DRAIN_INTERVAL);
+    struct supervisor *supervisor = &recording->supervisor;
+    while (supervisor_serve(supervisor,
+                            recording->maps.count > 0 ? PERF_MAP_INTERVAL : SAVE_INTERVAL)) {
+        /* Threads that end this fast gain nothing from a clock, and waking us slows them down. */
+        if (recording->met_ended_thread)
+            usleep(PAUSE_US);
+        recording->met_ended_thread = false;
+        uint64_t now = clock_now(CLOCK_MONOTONIC);
+        look_at_perf_maps(recording, now, false);
+        if (now - recording->last_save >= SAVE_INTERVAL / 2) {
+            recording->last_save = now;
+            spool_save(recording->spool);
+        }
+        if (recording->spool->write_error != 0)
+            supervisor_close(supervisor);
+    }
 }
 
-static uint64_t longest_wait(const struct recording *recording)
+static void finish(struct recording *recording)
 {
-    return recording->has_large_code   ? SHORTEST_DRAIN_INTERVAL
-           : recording->maps.count > 0 ? PERF_MAP_INTERVAL
-                                       : LONGEST_DRAIN_INTERVAL;
-}
-
-static void finish(struct recording *recording, const struct child *child)
-{
-    struct ring *ring = recording->reader.ring;
-    struct totals_record totals = totals_now(&child->usage);
-    atomic_store(&ring->is_closed, true);
-    drain(recording, true);
-    if (recording->reader.met_corruption)
-        spool_note(recording->spool,
-                   "the program overwrote the sampler's buffer, and some samples were lost");
-    if (!recording->has_agent)
-        spool_note(recording->spool, "the sampler never started in the program");
-    totals.lost_samples = atomic_load(&ring->lost_samples);
+    struct supervisor *supervisor = &recording->supervisor;
+    struct totals_record totals = totals_now(&supervisor->child.usage);
+    supervisor_close(supervisor);
+    look_at_perf_maps(recording, 0, true);
+    if (supervisor->has_offered_agent && !recording->has_agent)
+        note(recording, "the sampler never started in the program");
+    totals.lost_samples = atomic_load(&supervisor->shared.channel.memory->ring.lost_samples);
     spool_end(recording->spool, totals);
 }
 
@@ -121,44 +151,43 @@ static struct bytes join_command(char *const *words, uint8_t buffer[MAX_COMMAND_
 static fw_status run(struct recording *recording, const struct recording_options *options,
                      struct child_outcome *result, fw_error *error)
 {
-    char path[PATH_MAX];
-    uint8_t command[MAX_COMMAND_SIZE];
-    TRY(clocks_choose(options->frequency, options->clock, &recording->start.period, error));
-    TRY(preflight_command(options->command[0], NO_SAMPLER, path, error));
-    TRY(inject_agent(&recording->reader.ring, error));
-    recording->reader.ring->period = recording->start.period;
-    recording->reader.ring->clock = options->clock;
-    if (options->clock != FW_CLOCK_TIMER)
-        clocks_open_idle_perf(); /* open until this process ends */
+    struct supervisor *supervisor = &recording->supervisor;
+    struct held_clocks *clocks = &recording->clocks;
+    TRY(perf_clock_choose(options->frequency, options->clock, &clocks->period, &clocks->window,
+                          error));
+    recording->start.period = clocks->period;
+    supervisor_settings(supervisor)->period = (uint32_t)clocks->period;
+    supervisor_settings(supervisor)->perf_window = clocks->window;
+    if (clocks->window > 0) /* while one is open, no clock waits for the kernel to switch perf on */
+        perf_clock_open(0, NS_PER_SECOND);
 
+    uint8_t command[MAX_COMMAND_SIZE];
     recording->start.command = join_command(options->command, command);
     fw_status status = spool_begin(recording->spool, &recording->start, error);
     recording->start.command = (struct bytes){0};
     TRY(status);
+    clocks->random = recording->start.time;
 
-    struct child child;
-    TRY(child_start(&child, path, options->command, 0, error));
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    uint64_t interval = drain_interval(recording->start.period);
-    while (!child_wait(&child, MIN(interval, longest_wait(recording))))
-        drain(recording, false);
-    finish(recording, &child);
-    child_deinit(&child);
-    *result = child_outcome_of(&child);
+    TRY(supervisor_start(supervisor, options->command, NO_SAMPLER, error));
+    serve(recording);
+    finish(recording);
+    child_deinit(&supervisor->child);
+    *result = child_outcome_of(&supervisor->child);
     return FW_OK;
 }
 
 fw_status recording_run(const struct recording_options *options, struct spool *spool,
-                        struct child_outcome *result, fw_error *error)
+                        struct kept_files *files, struct child_outcome *result, fw_error *error)
 {
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return FAIL_MEMORY(error);
     recording->spool = spool;
-    fw_status status = run(recording, options, result, error);
-    if (recording->reader.ring)
-        shmdt(recording->reader.ring);
+    fw_status status = supervisor_init(&recording->supervisor, &recorder, recording, files, error);
+    if (status == FW_OK)
+        status = run(recording, options, result, error);
+    held_clocks_deinit(&recording->clocks);
+    supervisor_deinit(&recording->supervisor);
     vector_deinit(&recording->maps);
     free(recording);
     return status;

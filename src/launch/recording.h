@@ -5,6 +5,7 @@
 #include <framewright/profile.h>
 
 #include "launch/child.h"
+#include "launch/kept_files.h"
 #include "launch/spool.h"
 
 struct recording_options {
@@ -13,8 +14,8 @@ struct recording_options {
     char *const *command;
 };
 
-/* Fails only if the command was not run. Adds the agent to this process's environment. */
+/* Fails only if the command was not run. `files` gets those of the profile's modules. */
 fw_status recording_run(const struct recording_options *options, struct spool *spool,
-                        struct child_outcome *result, fw_error *error);
+                        struct kept_files *files, struct child_outcome *result, fw_error *error);
 
 #endif

@@ -1,15 +1,27 @@
-/* The file that takes a raw profile while it is recorded. */
+/* The file that takes a raw profile while it is recorded. It has a name, so that it survives the
+ * recorder. */
 #ifndef LAUNCH_SPOOL_H
 #define LAUNCH_SPOOL_H
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "capture/stream.h"
 
 struct spool {
     FILE *file;
+    char path[PATH_MAX];
     int write_error; /* the errno value that cut the stream short, or 0 */
 };
+
+/* Creates it in the folder, for its owner alone. */
+fw_status spool_create(struct spool *spool, const char *folder, fw_error *error);
+
+/* Closes and removes it. */
+void spool_destroy(struct spool *spool);
+
+/* Hands what is buffered to the kernel. */
+void spool_save(struct spool *spool);
 
 struct sink spool_sink(struct spool *spool);
 

@@ -178,6 +178,7 @@ static fw_status run_rounds(struct watching *watching, fw_error *error)
     for (uint64_t next = watching->start.time + period;
          spool->write_error == 0 && wait_until(watching, MIN(next, end)) && next <= end;) {
         TRY(run_round(watching, error));
+        spool_save(spool);
         uint64_t now = clock_now(CLOCK_MONOTONIC);
         if (!process_is_alive(watching->process)) {
             spool_note(spool, "process %u ended after %.2f s of recording", watching->process->pid,

@@ -1,133 +1,294 @@
 #include "preload/signals.h"
 
-#include <stdlib.h>
-#include <unistd.h>
+#include <errno.h>
 
+#include "codemap/linker.h"
 #include "crash/actions.h"
-#include "crash/delivery.h"
-#include "crash/incident.h"
+#include "crash/requeue.h"
 #include "preload/agent.h"
+#include "preload/faults.h"
+#include "preload/masks.h"
 #include "preload/signal_stack.h"
-#include "sample/signal.h"
+#include "sample/sampler.h"
 
-static uint32_t own_pid;
+#define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 
-void signals_adopt_process(void)
+/* The flags that the kernel has differently while our handler stands in. */
+#define REPLACED_FLAGS ((int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND))
+
+static _Atomic uint64_t watched;
+static atomic_bool stands_in_for_all;
+
+static signal_handler on_signal;
+
+static bool is_ignored(struct program_action action)
 {
-    own_pid = kernel_pid();
+    return (uintptr_t)action.handler == (uintptr_t)SIG_IGN;
 }
 
-/* A child of vfork shares our memory, but not our handlers. */
-static bool is_virtual(int number)
+/* The kernel would run a handler that asks for the alternate stack on ours. */
+static bool needs_stand_in(int number, struct program_action action)
 {
-    return agent_is_catching() && actions_is_taken(number) && kernel_pid() == own_pid;
+    if (atomic_load(&watched) & SIGNAL_BIT(number))
+        return number != SIGIO || !is_ignored(action);
+    return handler_is_function(action.handler) &&
+           (atomic_load(&stands_in_for_all) || (action.flags & SA_ONSTACK));
 }
 
-void signals_before_exec(void)
+static int set_kernels(int number, struct program_action action, bool stands_in,
+                       struct sigaction *before)
 {
-    if (!agent_is_catching())
+    struct sigaction real = {.sa_sigaction = action.handler, .sa_flags = action.flags};
+    *signals_of(&real.sa_mask) = stands_in ? UINT64_MAX : action.mask;
+    if (stands_in) {
+        real.sa_sigaction = on_signal;
+        real.sa_flags = (action.flags & ~REPLACED_FLAGS) | SA_SIGINFO | SA_ONSTACK |
+                        (handler_is_function(action.handler) ? 0 : SA_RESTART);
+    }
+    return NEXT(sigaction)(number, &real, before);
+}
+
+static int set_action(int number, struct program_action action, struct sigaction *before)
+{
+    if (atomic_load(&agent.has_withdrawn) || agent_is_in_vfork_child())
+        return set_kernels(number, action, false, before);
+    actions_set(number, 0, action);
+    return set_kernels(number, action, needs_stand_in(number, action), before);
+}
+
+/* The kernel has SA_RESTART as `siginterrupt` left it. */
+static void show_programs(struct sigaction *kernels, struct program_action programs)
+{
+    if (kernels->sa_sigaction != on_signal)
         return;
-    delivery_report_exit(true);
-    actions_expose_ignored(true);
+    int own_flags = handler_is_function(programs.handler) ? REPLACED_FLAGS : ~0;
+    kernels->sa_sigaction = programs.handler;
+    kernels->sa_flags = (kernels->sa_flags & ~own_flags) | (programs.flags & own_flags);
+    *signals_of(&kernels->sa_mask) = programs.mask;
+    if (!(kernels->sa_flags & KERNEL_SA_RESTORER))
+        kernels->sa_restorer = NULL;
 }
 
-int signals_after_exec(int result)
+/* For an action that has reached the kernel without us. */
+static void adopt(int number)
 {
-    if (agent_is_catching())
-        actions_expose_ignored(false);
-    return result;
+    struct sigaction kernels;
+    if (NEXT(sigaction)(number, NULL, &kernels) == 0 && kernels.sa_sigaction != on_signal &&
+        needs_stand_in(number, program_action_of(&kernels)))
+        set_action(number, program_action_of(&kernels), NULL);
 }
 
-static void exchange_virtually(int number, const struct sigaction *action, struct sigaction *before)
+void signals_watch(uint64_t signals)
 {
-    actions_retake(number, 0); /* a sanitizer's library goes straight to libc */
-    struct program_action old = actions_get(number, 0);
-    if (action)
-        actions_replace(number, program_action_of(action));
-    if (before) {
-        *before = (struct sigaction){.sa_sigaction = old.handler, .sa_flags = old.flags};
-        *signals_of(&before->sa_mask) = old.mask;
+    atomic_fetch_or(&watched, signals);
+    for (; signals != 0; signals &= signals - 1)
+        adopt(__builtin_ctzll(signals) + 1);
+}
+
+void signals_stand_in_for_all(void)
+{
+    if (atomic_exchange(&stands_in_for_all, true))
+        return;
+    for (int number = 1; number < NSIG; number++) {
+        if (handler_is_function(signal_action(number).handler))
+            adopt(number);
     }
 }
 
-/* libc refuses to change the sample signal's bit, though it passes it on. */
+void signals_withdraw(void)
+{
+    atomic_store(&watched, 0);
+    for (int number = 1; number < NSIG; number++) {
+        if (signal_action(number).handler == on_signal)
+            set_kernels(number, actions_get(number, 0), false, NULL);
+    }
+}
+
+/* Telling the kernel to ignore a signal drops it if it is pending. */
+static void set_ignored(int number, struct program_action action, bool stands_in)
+{
+    siginfo_t info;
+    uint64_t set = SIGNAL_BIT(number);
+    bool is_pending = KERNEL(SYS_rt_sigtimedwait, &set, &info, &(struct kernel_interval){0},
+                             KERNEL_SIGSET_SIZE) > 0;
+    set_kernels(number, action, stands_in, NULL);
+    if (is_pending)
+        requeue_as_sent(&info);
+}
+
+void signals_expose_ignored(bool is_exposed)
+{
+    for (uint64_t rest = atomic_load(&watched); rest != 0; rest &= rest - 1) {
+        int number = __builtin_ctzll(rest) + 1;
+        struct program_action action = actions_get(number, 0);
+        if (is_ignored(action) && needs_stand_in(number, action) &&
+            (!is_exposed || signal_action(number).handler == on_signal))
+            set_ignored(number, action, !is_exposed);
+    }
+}
+
+static NOINLINE bool is_of_go(signal_handler *handler)
+{
+    const char note_of_build_id[] = "\4\0\0\0Go\0"; /* its type and its owner */
+    struct local_memory memory = {0};
+    struct elf_image image;
+    struct linker_entry entry;
+    if (!linker_find(&memory, (uintptr_t)handler, false, &image, &entry))
+        return false;
+    for (size_t i = 0; i < elf_segment_count(&image); i++) {
+        struct elf_segment segment = elf_segment(&image, i);
+        struct bytes notes = elf_bytes_at(&image, segment.address);
+        if (segment.type == PT_NOTE && notes.size > 0 &&
+            memmem(notes.data, (size_t)MIN(notes.size, segment.file_size), note_of_build_id,
+                   sizeof note_of_build_id))
+            return true;
+    }
+    return elf_find_export(&image, "_cgo_topofstack");
+}
+
 INTERPOSER int sigaction(int sig, const struct sigaction *restrict act,
                          struct sigaction *restrict oact)
 {
-    if (is_virtual(sig)) {
-        exchange_virtually(sig, act, oact);
-        return 0;
-    }
-    bool shields = signal_stack_shields_handlers();
-    struct sigaction changed;
+    if (!agent.path || sig < 1 || sig >= NSIG)
+        return NEXT(sigaction)(sig, act, oact);
+    struct program_action before = actions_get(sig, 0);
+    int result;
     if (act) {
-        changed = *act;
-        *signals_of(&changed.sa_mask) |=
-            shields && (act->sa_flags & SA_ONSTACK) ? SAMPLE_SIGNAL_BIT : 0;
-        *signals_of(&changed.sa_mask) &= agent_is_catching() ? ~FAULT_SIGNALS : UINT64_MAX;
+        struct program_action action = program_action_of(act);
+        action.mask &= ~UNBLOCKABLE;
+        action.flags |= LIBC_SETS_RESTORER ? KERNEL_SA_RESTORER : 0;
+        if (sig == SIGSEGV && handler_is_function(action.handler) && (action.flags & SA_ONSTACK) &&
+            is_of_go(action.handler)) {
+            signal_stack_lend();
+            masks_stop_hiding();
+        }
+        result = set_action(sig, action, oact);
+        if (is_ignored(action) && needs_stand_in(sig, action))
+            signals_discard(SIGNAL_BIT(sig));
+    } else {
+        result = NEXT(sigaction)(sig, NULL, oact);
     }
-    int result = NEXT(sigaction)(sig, act ? &changed : NULL, oact);
-    if (shields && oact && result == 0)
-        *signals_of(&oact->sa_mask) &= ~SAMPLE_SIGNAL_BIT;
+    if (oact && result == 0)
+        show_programs(oact, before);
     return result;
 }
 
-static sighandler_t set_virtually(int number, sighandler_t handler, unsigned flags)
+/* libc's other functions for this call the kernel themselves. */
+static sighandler_t set_through(sighandler_t (*set)(int, sighandler_t), int number,
+                                sighandler_t handler)
 {
-    struct sigaction before;
-    exchange_virtually(number, &(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags},
-                       &before);
-    return before.sa_handler;
+    if (!agent.path || number < 1 || number >= NSIG)
+        return set(number, handler);
+    struct program_action before = actions_get(number, 0);
+    sighandler_t old = set(number, handler);
+    if (old != SIG_ERR && !atomic_load(&agent.has_withdrawn) &&
+        (atomic_load(&stands_in_for_all) || number == SIGIO))
+        adopt(number);
+    return (uintptr_t)old == (uintptr_t)on_signal ? (sighandler_t)(uintptr_t)before.handler : old;
 }
 
-INTERPOSER sighandler_t signal(int sig, sighandler_t handler)
+#define DEFINE_SETTER(name, next)                                                                  \
+    INTERPOSER sighandler_t stand_in_for_##name(int number, sighandler_t handler) __asm__(#name);  \
+    sighandler_t stand_in_for_##name(int number, sighandler_t handler)                             \
+    {                                                                                              \
+        return set_through((__typeof__(&signal))agent_next(NEXT_##next), number, handler);         \
+    }
+
+DEFINE_SETTER(signal, signal)
+DEFINE_SETTER(sigset, sigset)
+DEFINE_SETTER(sysv_signal, sysv_signal)
+DEFINE_SETTER(__sysv_signal, sysv_signal) /* what `signal` means in strict ISO C */
+ONLY_FOR_LIBC(sigset);
+
+/* ---- Delivery ---- */
+
+static void run_and_rearm(int number, siginfo_t *info, void *context, signal_handler *handler)
 {
-    return is_virtual(sig) ? set_virtually(sig, handler, SA_RESTART) : NEXT(signal)(sig, handler);
+    handler(number, info, context);
+    signal_stack_rearm(context);
 }
 
-INTERPOSER sighandler_t sysv_signal(int sig, sighandler_t handler)
+/* What our handler is to call where it is. */
+struct local_call {
+    handler_runner *run; /* or NULL */
+    signal_handler *handler;
+};
+
+static void run_alone(int number, siginfo_t *info, void *context, signal_handler *handler)
 {
-    return is_virtual(sig) ? set_virtually(sig, handler, SA_RESETHAND | SA_NODEFER)
-                           : NEXT(sysv_signal)(sig, handler);
+    handler(number, info, context);
 }
 
-/* What `signal` means in strict ISO C. */
-INTERPOSER sighandler_t __sysv_signal(int sig, sighandler_t handler)
+/* The kernel gives a thread SIGSEGV if its stack has no room for a signal's frame. */
+static void fail_for_room(siginfo_t *info, ucontext_t *context)
 {
-    return sysv_signal(sig, handler);
+    siginfo_t forced = {.si_signo = SIGSEGV, .si_code = SI_KERNEL};
+    uint64_t blocked = *signals_of(&context->uc_sigmask);
+    if (info->si_signo == SIGSEGV || (blocked & SIGNAL_BIT(SIGSEGV)))
+        faults_crash(info->si_signo == SIGSEGV ? info : &forced, context);
+    else
+        requeue_signal(&forced);
 }
 
-static const sigset_t *without_faults(int how, const sigset_t *set, sigset_t *copy)
+/* The program's handler gets a copy of our frame. Our own frame then returns to that handler's
+ * first instruction, so the kernel sets its stack and its mask in one step. */
+static struct local_call start_handler(siginfo_t *info, ucontext_t *context,
+                                       struct program_action action, handler_runner *run,
+                                       uintptr_t restorer)
 {
-    if (!set || !agent_is_catching())
-        return set;
-    delivery_note_mask(how, *signals_of(set));
-    *copy = *set;
-    *signals_of(copy) &= how == SIG_UNBLOCK ? UINT64_MAX : ~FAULT_SIGNALS;
-    return copy;
+    int number = info->si_signo;
+    struct handler_call call = {.restorer = restorer};
+    uint64_t mask = masks_at_arrival(number, context) | action.mask |
+                    (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+    *signals_of(&context->uc_sigmask) = masks_seen(*signals_of(&context->uc_sigmask));
+    run = !run && signal_stack_disarms() ? run_and_rearm : run;
+    enum frame_move move =
+        restorer ? signal_stack_move_frame(info, context, action.flags, &call) : FRAME_STAYS;
+    if (move == FRAME_HAS_NO_ROOM) {
+        fail_for_room(info, context);
+        return (struct local_call){0};
+    }
+    if (action.flags & SA_RESETHAND)
+        set_action(number, (struct program_action){NULL, action.mask, action.flags}, NULL);
+    mask = masks_for_handler(number, mask);
+    if (move == FRAME_STAYS) {
+        signals_mask(SIG_SETMASK, mask);
+        return (struct local_call){run ? run : run_alone, action.handler};
+    }
+    call.function = run ? (uintptr_t)run : (uintptr_t)action.handler;
+    call.arguments[3] = (uintptr_t)action.handler;
+    signal_frame_enter(context, &call);
+    *signals_of(&context->uc_sigmask) = mask;
+    return (struct local_call){0};
 }
 
-INTERPOSER int sigprocmask(int how, const sigset_t *restrict set, sigset_t *restrict oset)
+/* `restorer` is 0 if the frame cannot move. */
+static NOINLINE struct local_call deliver(int number, siginfo_t *info, ucontext_t *context,
+                                          uintptr_t restorer)
 {
-    sigset_t copy;
-    return NEXT(sigprocmask)(how, without_faults(how, set, &copy), oset);
+    struct program_action action = actions_get(number, 0);
+    bool has_handler = handler_is_function(action.handler);
+    handler_runner *run = NULL;
+    if ((number == SIGIO && sampler_caused_sigio(info, has_handler)) ||
+        (agent_is_catching() && faults_take(info, context, action, &run)))
+        return (struct local_call){0};
+    if (has_handler)
+        return start_handler(info, context, action, run, restorer);
+    if (!is_ignored(action)) {
+        set_kernels(number, action, false, NULL);
+        requeue_signal(info);
+    }
+    return (struct local_call){0};
 }
 
-INTERPOSER int pthread_sigmask(int how, const sigset_t *restrict newmask,
-                               sigset_t *restrict oldmask)
+/* All signals are blocked. */
+static void on_signal(int number, siginfo_t *info, void *context)
 {
-    sigset_t copy;
-    return NEXT(pthread_sigmask)(how, without_faults(how, newmask, &copy), oldmask);
-}
-
-INTERPOSER void _exit(int status)
-{
-    delivery_report_exit(false);
-    NEXT(_exit)(status);
-    __builtin_unreachable();
-}
-
-INTERPOSER void _Exit(int status)
-{
-    _exit(status);
+    bool can_move = signal_frame_can_move(info, context, __builtin_dwarf_cfa());
+    int saved = errno;
+    struct local_call call =
+        deliver(number, info, context, can_move ? (uintptr_t)__builtin_return_address(0) : 0);
+    errno = saved;
+    if (call.run)
+        call.run(number, info, context, call.handler);
 }

@@ -88,7 +88,7 @@ static bool add_module(struct definitions *definitions, struct profile *profile,
                                     .build_id = add_hex(profile, record->build_id),
                                     .record = *record};
     module.name = add_base_name(profile, module.path);
-    const uint32_t file[] = {module.path, module.build_id};
+    const uint64_t file[] = {module.path, module.build_id, record->stamp.modified};
     uint32_t index = interner_add(&definitions->module_files, KEY_OF(file));
     return module.name != NO_INDEX && module.build_id != NO_INDEX && index != NO_INDEX &&
            (index < profile->modules.count || vector_push(&profile->modules, module)) &&
@@ -126,7 +126,7 @@ bool definitions_add(struct definitions *definitions, struct profile *profile,
     case RECORD_TOTALS:
         profile->totals = record->totals;
         return true;
-    case RECORD_CRASH:
+    case RECORD_REQUEST:
     case RECORD_UNKNOWN:
         return profile_add_note(profile, "records of a later version were skipped");
     case RECORD_SAMPLE:

@@ -4,6 +4,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/interner.h"
+#include "base/kernel.h"
 #include "object/elf.h"
 #include "report/early_symbols.h"
 #include "symbols/symbols.h"
@@ -23,6 +27,29 @@ static void describe_lack_of_path(struct bytes build_id, fw_error *error)
                   (int)out.size, digits);
 }
 
+/* Whether another file has taken the place of one without a build ID. A copy has another time. */
+static bool is_replaced(const char *path, struct file_stamp stamp)
+{
+    struct file_status status;
+    if (stamp.size == 0 || !kernel_file_status(path, &status) ||
+        (status.size == stamp.size && status.modified == stamp.modified))
+        return false;
+    struct bytes contents = {0};
+    bool is_same = stamp.hash != 0 && file_map(path, &contents, NULL) == FW_OK &&
+                   hash_bytes(0, contents) == stamp.hash;
+    file_unmap(contents);
+    return !is_same;
+}
+
+static const char *find_held_file(const struct module_files *files,
+                                  const struct module_record *module, const char *path)
+{
+    if (!files->held_file)
+        return NULL;
+    return files->held_file(files->context, path,
+                            module->stamp.size > 0 ? KEY_OF(module->stamp) : module->build_id);
+}
+
 bool module_files_open(const struct module_files *files, const struct module_record *module,
                        void (*note)(void *context, const char *message), void *context,
                        fw_symbols **symbols)
@@ -39,11 +66,19 @@ bool module_files_open(const struct module_files *files, const struct module_rec
     char path[PATH_MAX] = "";
     if (module->path.size > 0)
         memcpy(path, module->path.data, MIN(module->path.size, sizeof path - 1));
-    const char *held =
-        files->held_file ? files->held_file(files->context, path, module->build_id) : NULL;
+    const char *held = find_held_file(files, module, path);
     *symbols = NULL;
     fw_error error;
-    if (files->held_file && !held && module->build_id.size == 0 && module->image.size == 0) {
+    if (!held && is_replaced(path, module->stamp)) {
+        error_set(&error, FW_NO_OFFSET,
+                  "%s: it is not the file that was loaded, which had no build ID; its frames have "
+                  "no names",
+                  path);
+        note(context, error.message);
+        return true;
+    }
+    if (files->held_file && !held && module->build_id.size == 0 && module->image.size == 0 &&
+        module->stamp.size == 0) {
         error_set(&error, FW_NO_OFFSET,
                   "%s: the file that was loaded is gone or out of reach, and it has no build ID; "
                   "its frames have no names",

@@ -8,8 +8,9 @@
 
 struct module_files {
     const char *const *debug_dirs; /* NULL, or ends with NULL */
-    /* Where the file of an inspected process or core can be opened, or NULL. May be NULL. */
-    const char *(*held_file)(void *context, const char *path, struct bytes build_id);
+    /* Where the file that a process or core has used can be opened, or NULL. `identity` is its
+     * build ID, or else its stamp, if it has one. May be NULL. */
+    const char *(*held_file)(void *context, const char *path, struct bytes identity);
     void *context;
     struct early_symbols *early; /* or NULL */
 };

@@ -3,12 +3,13 @@
 #ifndef SAMPLE_GENERATED_H
 #define SAMPLE_GENERATED_H
 
-#include "capture/ring.h"
+#include "capture/channel.h"
 #include "codemap/generated.h"
 
 /* For one sample. */
 struct announcer {
-    struct ring *ring;
+    const struct ring *ring;
+    const struct channel *channel; /* to a supervisor, or NULL */
     uint32_t tid, process;
     unsigned pieces; /* of long descriptions and images, so far */
 };

@@ -1,7 +1,6 @@
 #include "sample/label.h"
 
 #include <stdatomic.h>
-#include <sys/prctl.h>
 
 #include "base/kernel.h"
 #include "base/text.h"
@@ -24,11 +23,8 @@ uint32_t thread_label_version(void)
     return atomic_load_explicit(&version, memory_order_relaxed);
 }
 
-void thread_name(char name[MAX_THREAD_NAME])
+bool thread_label_get(char name[MAX_THREAD_NAME])
 {
     memcpy(name, own_label, MAX_THREAD_NAME);
-    if (name[0] == 0 || thread_label_version() % 2 != 0) {
-        name[0] = 0;
-        KERNEL(SYS_prctl, PR_GET_NAME, name);
-    }
+    return name[0] != 0 && thread_label_version() % 2 == 0;
 }

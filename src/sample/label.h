@@ -2,6 +2,7 @@
 #ifndef SAMPLE_LABEL_H
 #define SAMPLE_LABEL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { MAX_THREAD_NAME = 64 };
@@ -10,7 +11,7 @@ enum { MAX_THREAD_NAME = 64 };
 void thread_label_set(const char *label);
 uint32_t thread_label_version(void);
 
-/* The label, or else the thread's name in the kernel. */
-void thread_name(char name[MAX_THREAD_NAME]);
+/* False if the thread has no label. */
+bool thread_label_get(char name[MAX_THREAD_NAME]);
 
 #endif

@@ -1,6 +1,7 @@
 #include "sample/modules.h"
 
 #include "base/hash.h"
+#include "base/kernel.h"
 #include "codemap/local_files.h"
 #include "unwind/trace.h"
 
@@ -54,14 +55,40 @@ static void remember_announced(uint64_t identity, uint32_t id)
     }
 }
 
+/* As the path leads to it now. */
+static struct file_stamp stamp_of(const char *path)
+{
+    struct file_status status;
+    if (!kernel_file_status(path, &status))
+        return (struct file_stamp){0};
+    return (struct file_stamp){.size = status.size, .modified = status.modified};
+}
+
 static uint64_t identity_of(struct encoding *at)
 {
     struct bytes build_id = elf_build_id(&at->image);
     if (build_id.size > 0)
         return hash_bytes(0, build_id) | 1;
-    struct writer name = writer_of(at->finder->path, PATH_MAX);
+    struct writer name = writer_of(at->finder->path, PATH_MAX - 1);
     local_write_linker_name(&at->view, &name);
-    return hash_bytes(hash_bytes(0, at->image.segments), writer_bytes(&name)) | 1;
+    at->finder->path[name.size] = '\0';
+    /* A library may be rebuilt and loaded again, with the same layout. */
+    uint64_t version = at->view.entry.is_permanent ? 0 : stamp_of(at->finder->path).modified;
+    return hash_bytes(hash_bytes(version, at->image.segments), writer_bytes(&name)) | 1;
+}
+
+/* A supervisor can reach the file whatever the process has done to its paths, and keeps it. */
+static bool write_module(struct encoding *at, struct record record, uint64_t start)
+{
+    if (!at->announcer.channel || at->view.entry.kind == LOADED_VDSO)
+        return ring_write(at->announcer.ring, at->announcer.tid, &record);
+    struct request_record request = {REQUEST_MODULE, .value = start, .text = record.module.path};
+    uint8_t encoded[sizeof record + MAX_BUILD_ID_SIZE];
+    struct writer out = writer_of(encoded, sizeof encoded);
+    record.module.path = (struct bytes){0};
+    stream_write(sink_of_writer(&out), &record);
+    request.data = writer_bytes(&out);
+    return channel_post(at->announcer.channel, request);
 }
 
 /* 0 if the record found no room. */
@@ -73,17 +100,21 @@ static uint32_t announce(struct encoding *at, uint64_t start, uint64_t end)
         return id;
     id = ring_new_id(at->announcer.ring);
     uint64_t bias = at->image.bias;
-    struct record record = {RECORD_MODULE,
-                            .module = {id,
-                                       start - bias,
-                                       end - bias,
-                                       bias,
+    struct module_record module = {.id = id,
+                                   .start = start - bias,
+                                   .end = end - bias,
+                                   .bias = bias,
+                                   .path =
                                        local_module_path(&at->view, &at->image, at->finder->path),
-                                       elf_build_id(&at->image),
-                                       {0}}};
-    if (at->view.entry.kind == LOADED_VDSO)
-        record.module.image = local_vdso_image(start, end);
-    if (!ring_write(at->announcer.ring, at->announcer.tid, &record))
+                                   .build_id = elf_build_id(&at->image)};
+    if (at->view.entry.kind == LOADED_VDSO) {
+        module.image = local_vdso_image(start, end);
+    } else if (module.build_id.size == 0) {
+        at->finder->path[module.path.size] = '\0';
+        module.stamp =
+            stamp_of(at->view.entry.kind == LOADED_PROGRAM ? "/proc/self/exe" : at->finder->path);
+    }
+    if (!write_module(at, (struct record){RECORD_MODULE, .module = module}, start))
         return 0;
     remember_announced(identity, id);
     return id;

@@ -20,7 +20,7 @@ struct module_finder {
     unsigned count;
     unsigned next_victim;
     struct known_module known[KNOWN_MODULE_COUNT];
-    char path[PATH_MAX];
+    char path[PATH_MAX + 1];
 };
 
 /* `marks` are a trace's. Sets `*has_foreign_code` if a pc lies in unknown code. False if the

@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 #include "base/kernel.h"
 
-enum { TIME_PER_COST = 5 };
+enum { TIME_PER_COST = 5, SAMPLES_PER_CHECK = 4 };
 
 bool pace_begin_sample(struct pace *pace, struct tick *tick)
 {
@@ -20,14 +20,14 @@ bool pace_begin_sample(struct pace *pace, struct tick *tick)
     return true;
 }
 
-/* Elapsed time is cheap to read but includes any wait for a processor, so it only raises the
- * suspicion. The CPU clock, a system call, then measures the next sample. */
+/* Elapsed time includes any wait for a processor, so it only raises the suspicion. The CPU clock,
+ * which costs more to read, then measures the next sample. */
 void pace_end_sample(struct pace *pace, uint64_t now, uint64_t period)
 {
     if (pace->is_costly) {
         pace->rest = TIME_PER_COST * (clock_now(CLOCK_THREAD_CPUTIME_ID) - pace->began);
         pace->is_costly = pace->rest > period;
-    } else {
+    } else if (pace->samples++ % SAMPLES_PER_CHECK == 0) {
         pace->is_costly = TIME_PER_COST * (clock_now(CLOCK_MONOTONIC) - now) > period;
     }
 }

@@ -11,6 +11,7 @@ struct pace {
     uint64_t rest;        /* the CPU time that must pass before the next sample */
     uint64_t deferred[2]; /* the weight of skipped ticks, in user code and in the kernel */
     uint64_t began;       /* on the thread's CPU clock, if `is_costly` */
+    uint32_t samples;     /* wraps */
     bool is_costly;       /* whether the last sample seemed so */
 };
 

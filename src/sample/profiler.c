@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/kernel.h"
+#include "sample/host_signals.h"
 #include "sample/label.h"
 #include "sample/watcher.h"
 
@@ -17,7 +18,10 @@ struct fw_profiler {
     struct totals_record at_start; /* by the process, when it was last started */
     struct watcher watcher;
     struct ring_reader reader;
+    struct clock_settings settings;
     struct ring ring;
+    struct ring_state ring_state;
+    uint8_t ring_data[LANE_COUNT][MAX_LANE_SIZE];
 };
 
 static _Atomic(fw_profiler *) the_profiler;
@@ -28,6 +32,7 @@ static void leave_to_parent(void)
     if (profiler) {
         profiler->is_inherited = true;
         sampler_after_fork(false);
+        host_signals_release();
     }
 }
 
@@ -43,11 +48,10 @@ static fw_status open_sampler(fw_profiler *profiler, fw_error *error)
     fw_profiler *none = NULL;
     if (!atomic_compare_exchange_strong(&the_profiler, &none, profiler))
         return FAIL(error, FW_ERROR_BUSY, "this process already has a profiler");
-    int result = sampler_open(&profiler->ring, false);
-    if (result == 0)
+    if (sampler_open(&profiler->ring, profiler->settings))
         return FW_OK;
     atomic_store(&the_profiler, NULL);
-    return FAIL(error, FW_ERROR_SYSTEM, "setting up the sampler: %s", strerror(-result));
+    return FAIL(error, FW_ERROR_SYSTEM, "the system refused the sampler its memory or its signal");
 }
 
 fw_status fw_profiler_create(const fw_profiler_options *options, fw_profiler **profiler,
@@ -55,18 +59,20 @@ fw_status fw_profiler_create(const fw_profiler_options *options, fw_profiler **p
 {
     *profiler = NULL;
     fw_profiler_options chosen;
-    uint64_t period;
+    struct clock_settings settings = {0};
     TRY(options_copy(options, &chosen, sizeof chosen, error));
-    TRY(clocks_choose(chosen.frequency, chosen.clock, &period, error));
+    TRY(perf_clock_choose(chosen.frequency, chosen.clock, &settings.period, &settings.perf_window,
+                          error));
     fw_profiler *made = kernel_allocate(sizeof *made);
     if (!made)
         return FAIL_MEMORY(error);
-    made->ring.period = period;
-    made->ring.clock = chosen.clock;
+    made->settings = settings;
+    made->ring = (struct ring){
+        .state = &made->ring_state, .data = (uint8_t *)made->ring_data, .lane_size = MAX_LANE_SIZE};
     made->reader.ring = &made->ring;
     made->start = (struct start_record){.time = clock_now(CLOCK_MONOTONIC),
                                         .unix_time = clock_now(CLOCK_REALTIME),
-                                        .period = period};
+                                        .period = settings.period};
     fw_status status = open_sampler(made, error);
     if (status != FW_OK) {
         kernel_unmap(made, sizeof *made);
@@ -108,7 +114,7 @@ static struct totals_record profiler_totals(const fw_profiler *profiler)
         totals.system_time += now.system_time - profiler->at_start.system_time;
     }
     totals.time = MAX(totals.time, profiler->start.time);
-    totals.lost_samples = atomic_load(&profiler->ring.lost_samples);
+    totals.lost_samples = atomic_load(&profiler->ring_state.lost_samples);
     totals.is_final = !profiler->is_running;
     return totals;
 }
@@ -127,7 +133,7 @@ fw_status fw_profiler_start(fw_profiler *profiler, fw_error *error)
     pthread_mutex_lock(&profiler->lock);
     if (!profiler->is_running) {
         profiler->at_start = process_totals();
-        status = watcher_start(&profiler->watcher, error);
+        status = watcher_start(&profiler->watcher, &profiler->ring, profiler->settings, error);
         profiler->is_running = status == FW_OK;
     }
     pthread_mutex_unlock(&profiler->lock);

@@ -4,12 +4,12 @@
 #include "sample/sampler.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/prctl.h>
 
-#include "arch/native.h"
+#include "arch/signal_frame.h"
 #include "base/hash.h"
 #include "base/kernel.h"
+#include "base/pool.h"
 #include "sample/label.h"
 #include "sample/modules.h"
 #include "sample/signal.h"
@@ -29,8 +29,8 @@ struct workspace {
 };
 
 static struct {
-    _Atomic(struct ring *) ring; /* NULL while handlers must keep out */
-    struct workspace *workspaces;
+    _Atomic(const struct ring *) ring; /* NULL while handlers must keep out */
+    struct pool workspaces;
     struct clock_settings settings;
     uint32_t process;
     uint32_t pid;
@@ -44,18 +44,32 @@ static struct {
 struct interruption {
     const siginfo_t *info;
     const void *ucontext;
-    struct ring *ring;
+    const struct ring *ring;
     struct workspace *workspace;
     uint64_t live_address;
 };
 
+/* The watcher reads the kernel's names, because its program may forbid prctl at any time. */
+static void get_thread_name(const struct sampled_thread *thread, char name[MAX_THREAD_NAME])
+{
+    if (thread_label_get(name))
+        return;
+    uint32_t words[COUNT_OF(thread->name)];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = atomic_load_explicit(&thread->name[i], memory_order_relaxed);
+    memcpy(name, words, sizeof words);
+    name[sizeof words] = '\0';
+    if (sampler.settings.channel)
+        KERNEL(SYS_prctl, PR_GET_NAME, name);
+}
+
 /* Writes the calling thread's record, if that would say something new. */
-static bool describe_thread(struct ring *ring, struct sampled_thread *thread)
+static bool describe_thread(const struct ring *ring, struct sampled_thread *thread)
 {
     char name[MAX_THREAD_NAME];
     uint32_t label_version = thread_label_version();
-    thread_name(name);
-    fw_clock clock = thread->clocks.perf_page ? FW_CLOCK_PERF : FW_CLOCK_TIMER;
+    get_thread_name(thread, name);
+    fw_clock clock = thread->clocks.relies_on_perf ? FW_CLOCK_PERF : FW_CLOCK_TIMER;
     uint64_t description = hash_bytes(clock, bytes_of_string(name));
     if (thread->id == 0 || description != thread->description) {
         uint32_t id = thread->id ? thread->id : ring_new_id(ring);
@@ -74,12 +88,13 @@ static bool describe_thread(struct ring *ring, struct sampled_thread *thread)
 static bool needs_describing(struct sampled_thread *thread)
 {
     /* Threads are mostly named soon after they start. */
-    uint32_t count = thread->samples++;
+    uint32_t count = atomic_load_explicit(&thread->samples, memory_order_relaxed);
+    atomic_store_explicit(&thread->samples, count + 1, memory_order_relaxed);
     return thread->id == 0 || count % SAMPLES_PER_NAME_CHECK == 0 || (count & (count - 1)) == 0 ||
            thread->label_version != thread_label_version();
 }
 
-static void report_foreign_code(struct ring *ring, uint32_t tid)
+static void report_foreign_code(const struct ring *ring, uint32_t tid)
 {
     struct record record = {RECORD_FOREIGN_CODE, .foreign_code = {sampler.process, sampler.pid}};
     if (!atomic_load(&sampler.has_foreign_code) && ring_write(ring, tid, &record))
@@ -99,10 +114,11 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
                           .max = MAX_SAMPLE_DEPTH,
                           .flags = FW_WALK_FOREIGN_CODE,
                           .live_address = at->live_address,
+                          .may_read_process = sampler.settings.channel != NULL,
                           .interpreted = &workspace->interpreted};
     int count = trace_context(at->ucontext, &trace);
     struct writer frames = writer_of(workspace->frames, sizeof workspace->frames);
-    struct announcer announcer = {at->ring, tid, sampler.process, 0};
+    struct announcer announcer = {at->ring, sampler.settings.channel, tid, sampler.process, 0};
     bool has_foreign_code = false;
     bool is_encoded = frames_encode(&workspace->modules, announcer, trace.pcs, trace.marks, count,
                                     &frames, &has_foreign_code);
@@ -118,7 +134,7 @@ static bool write_sample(const struct interruption *at, struct sampled_thread *t
 
 static void sample_thread(struct interruption *at, struct sampled_thread *thread)
 {
-    if (atomic_load_explicit(&at->ring->is_closed, memory_order_relaxed)) {
+    if (sampler.settings.channel && !channel_is_open(sampler.settings.channel)) {
         clocks_stop(&thread->clocks); /* this process has outlived the recording */
         return;
     }
@@ -126,9 +142,10 @@ static void sample_thread(struct interruption *at, struct sampled_thread *thread
     struct tick tick = clocks_tick(&thread->clocks, &sampler.settings, at->info, at->ucontext, now);
     if (tick.weight == 0 || !pace_begin_sample(&thread->pace, &tick))
         return;
+    signal_frame_open_keys(at->ucontext);
     at->live_address = prefetch_stack(at->ucontext);
     if (!write_sample(at, thread, tick, now))
-        atomic_fetch_add(&at->ring->lost_samples, 1);
+        atomic_fetch_add(&at->ring->state->lost_samples, 1);
     pace_end_sample(&thread->pace, now, sampler.settings.period);
 }
 
@@ -150,11 +167,9 @@ static void handle_sample_signal(int number, siginfo_t *info, void *ucontext)
         if (atomic_exchange(&sampler.is_busy[i], true))
             continue;
         struct interruption at = {info, ucontext, .ring = atomic_load(&sampler.ring)};
-        if (at.ring) {
-            at.workspace = &sampler.workspaces[i];
+        if (at.ring && (at.workspace = pool_reach(&sampler.workspaces, sizeof *at.workspace, i)))
             native_call_on_stack(&at, take_sample,
                                  at.workspace->stack + sizeof at.workspace->stack);
-        }
         atomic_store_explicit(&sampler.is_busy[i], false, memory_order_release);
         break;
     }
@@ -173,7 +188,7 @@ struct bytes sampler_command(void)
     return (struct bytes){sampler.command, sampler.command_size};
 }
 
-static void describe_process(struct ring *ring)
+static void describe_process(const struct ring *ring)
 {
     sampler.pid = kernel_pid();
     sampler.process = ring_new_id(ring);
@@ -184,23 +199,26 @@ static void describe_process(struct ring *ring)
     ring_write(ring, sampler.pid, &record);
 }
 
-int sampler_open(struct ring *ring, bool is_in_agent)
+bool sampler_open(const struct ring *ring, struct clock_settings settings)
 {
-    const size_t size = WORKSPACE_COUNT * sizeof(struct workspace);
-    sampler.workspaces = kernel_allocate(size);
-    if (!sampler.workspaces)
-        return -ENOMEM;
-    KERNEL(SYS_madvise, sampler.workspaces, size, MADV_NOHUGEPAGE);
-    if (!sample_signal_install(handle_sample_signal)) {
-        kernel_unmap(sampler.workspaces, size);
-        return -EPERM;
-    }
-    sampler.settings = clock_settings_of(ring->period, ring->clock, is_in_agent);
+    if (!pool_reach(&sampler.workspaces, sizeof(struct workspace), 0) ||
+        !sample_signal_install(handle_sample_signal))
+        return false;
+    sampler.settings = settings;
     atomic_store(&sampler.has_noted_failure, false);
     read_command();
     describe_process(ring);
     atomic_store(&sampler.ring, ring);
-    return 0;
+    return true;
+}
+
+static void clear_workspace(unsigned index)
+{
+    struct workspace *workspace = pool_at(&sampler.workspaces, sizeof *workspace, index);
+    if (!workspace)
+        return;
+    memset(&workspace->modules, 0, sizeof workspace->modules);
+    memset(workspace->marks, 0, sizeof workspace->marks);
 }
 
 static void wait_for_handlers(void)
@@ -213,7 +231,7 @@ static void wait_for_handlers(void)
 
 void sampler_detach_all(void)
 {
-    struct ring *ring = atomic_exchange(&sampler.ring, NULL);
+    const struct ring *ring = atomic_exchange(&sampler.ring, NULL);
     wait_for_handlers();
     struct sampled_thread *thread;
     for (size_t i = 0; (thread = thread_slot_at(i)); i++) {
@@ -229,53 +247,68 @@ void sampler_close(void)
 {
     atomic_store(&sampler.ring, NULL);
     wait_for_handlers();
-    kernel_unmap(sampler.workspaces, WORKSPACE_COUNT * sizeof(struct workspace));
+    for (unsigned i = 0; i < WORKSPACE_COUNT; i++)
+        clear_workspace(i);
     modules_forget();
 }
 
 void sampler_after_fork(bool goes_on)
 {
-    struct ring *ring = atomic_load(&sampler.ring);
+    const struct ring *ring = atomic_load(&sampler.ring);
     for (unsigned i = 0; i < WORKSPACE_COUNT; i++) {
         /* Its user was another thread, which may have left it half changed. */
         if (atomic_exchange(&sampler.is_busy[i], false) && ring)
-            memset(&sampler.workspaces[i], 0, sizeof sampler.workspaces[i]);
+            clear_workspace(i);
     }
-    struct sampled_thread *thread;
-    for (size_t i = 0; (thread = thread_slot_at(i)); i++)
-        thread_slot_release(thread);
+    thread_slots_release_all();
+    clocks_forget_all();
     if (goes_on)
         describe_process(ring);
     else
         sampler_close();
 }
 
-struct sampled_thread *sampler_attach(uint32_t tid, bool is_new_thread)
+static void note_failure(int result)
+{
+    const struct ring *ring = atomic_load(&sampler.ring);
+    bool has_ended = result == -EINVAL;
+    if (!ring || has_ended || atomic_exchange(&sampler.has_noted_failure, true))
+        return;
+    ring_write_note(ring, "some threads have no CPU timer, so their time may be missing: ",
+                    result == -EAGAIN   ? "`ulimit -i` leaves no room for more"
+                    : result == -ENOMEM ? "memory ran out"
+                                        : "the system refused it");
+}
+
+struct sampled_thread *sampler_attach(uint32_t tid, bool expects_perf)
 {
     struct sampled_thread *thread = thread_slot_take();
-    int result = -ENOMEM;
-    if (thread) {
-        result = clocks_create(&thread->clocks, &sampler.settings, tid, is_new_thread);
-        if (result == 0) {
-            atomic_store(&thread->tid, tid);
-            clocks_start(&thread->clocks, &sampler.settings, is_new_thread);
-            return thread;
-        }
+    int result = thread ? clocks_create(&thread->clocks, tid, expects_perf) : -ENOMEM;
+    if (result != 0)
+        note_failure(result);
+    if (!thread)
+        return NULL;
+    if (result != 0 && !expects_perf) {
         thread_slot_release(thread);
+        return NULL;
     }
-    bool has_ended = result == -EINVAL;
-    struct ring *ring = atomic_load(&sampler.ring);
-    if (ring && !has_ended && !atomic_exchange(&sampler.has_noted_failure, true))
-        ring_write_note(ring, "some threads were not sampled",
-                        ": the system refused a timer; see `ulimit -i`");
-    return NULL;
+    atomic_store(&thread->tid, tid);
+    clocks_start(&thread->clocks, &sampler.settings);
+    return thread;
+}
+
+bool sampler_caused_sigio(const siginfo_t *info, bool has_handler)
+{
+    const struct sampled_thread *thread = thread_slot_current();
+    return thread && sampler.settings.perf_window > 0 &&
+           clocks_caused_sigio(&thread->clocks, info, has_handler);
 }
 
 void sampler_detach(struct sampled_thread *thread)
 {
     /* From here on the thread's handler leaves the slot alone. */
     uint32_t tid = atomic_exchange(&thread->tid, 0);
-    struct ring *ring = atomic_load(&sampler.ring);
+    const struct ring *ring = atomic_load(&sampler.ring);
     if (ring && thread->id != 0 && tid == kernel_tid())
         describe_thread(ring, thread);
     clocks_stop(&thread->clocks);

@@ -2,12 +2,11 @@
 #ifndef SAMPLE_SAMPLER_H
 #define SAMPLE_SAMPLER_H
 
-#include "capture/ring.h"
 #include "sample/threads.h"
 
-/* Begins a stream in `ring`, with the ring's settings. No thread is sampled yet. Returns 0 or a
- * negated errno value. */
-int sampler_open(struct ring *ring, bool is_in_agent);
+/* Begins a stream in `ring`, which lasts until sampler_close. No thread is sampled yet. False if
+ * memory ran out, or the signal's handler could not be installed. */
+bool sampler_open(const struct ring *ring, struct clock_settings settings);
 
 /* Detaches every thread. When it returns no handler is using the ring. */
 void sampler_detach_all(void);
@@ -20,10 +19,13 @@ void sampler_close(void);
 void sampler_after_fork(bool goes_on);
 
 /* Starts sampling a thread of this process. NULL if that fails, which the stream then notes. */
-struct sampled_thread *sampler_attach(uint32_t tid, bool is_new_thread);
+struct sampled_thread *sampler_attach(uint32_t tid, bool expects_perf);
 
 /* For the calling thread, or one that has ended. */
 void sampler_detach(struct sampled_thread *thread);
+
+/* As clocks_caused_sigio, for the calling thread. Signal-safe. */
+bool sampler_caused_sigio(const siginfo_t *info, bool has_handler);
 
 /* This process's command, as a record has it. */
 struct bytes sampler_command(void);

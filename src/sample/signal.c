@@ -5,10 +5,15 @@
 
 #include "arch/native.h"
 #include "base/kernel.h"
+#include "base/memory.h"
 
 static _Atomic(signal_handler *) own_handler;
 static _Atomic(signal_handler *) libc_handler;
 static _Atomic(signal_handler *) other_sampler; /* the agent's, or another copy of this library's */
+
+static atomic_bool uses_alternate_stacks, was_ignored;
+
+enum { MAX_PENDING = 1 << 16 };
 
 /* libc's handler blocks nothing; a sampler's blocks all. */
 static bool is_of_sampler(const struct kernel_action *action)
@@ -16,14 +21,35 @@ static bool is_of_sampler(const struct kernel_action *action)
     return action->mask & SAMPLE_SIGNAL_BIT;
 }
 
-static bool take_over_from(const struct kernel_action *previous)
+static bool set_own_action(void)
 {
-    if (previous->flags & SA_SIGINFO)
-        atomic_store(is_of_sampler(previous) ? &other_sampler : &libc_handler, previous->handler);
+    unsigned long stack = atomic_load(&uses_alternate_stacks) ? SA_ONSTACK : 0;
     struct kernel_action action = {atomic_load(&own_handler),
-                                   SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_SA_RESTORER,
+                                   SA_SIGINFO | SA_RESTART | KERNEL_SA_RESTORER | stack,
                                    native_signal_return, UINT64_MAX};
     return signal_set_action(SAMPLE_SIGNAL, &action);
+}
+
+static bool take_over_from(const struct kernel_action *previous)
+{
+    atomic_store(&was_ignored, (uintptr_t)previous->handler == (uintptr_t)SIG_IGN);
+    if (previous->flags & SA_SIGINFO)
+        atomic_store(is_of_sampler(previous) ? &other_sampler : &libc_handler, previous->handler);
+    if (is_of_sampler(previous) && (previous->flags & SA_ONSTACK))
+        atomic_store(&uses_alternate_stacks, true);
+    return set_own_action();
+}
+
+void sample_signal_use_alternate_stacks(void)
+{
+    atomic_store(&uses_alternate_stacks, true);
+    if (atomic_load(&own_handler) && signal_action(SAMPLE_SIGNAL).handler == own_handler)
+        set_own_action();
+}
+
+bool sample_signal_uses_alternate_stacks(void)
+{
+    return atomic_load(&uses_alternate_stacks);
 }
 
 bool sample_signal_install(signal_handler *handler)
@@ -59,7 +85,17 @@ void sample_signal_pass_on(siginfo_t *info, void *context)
         next(SAMPLE_SIGNAL, info, context);
 }
 
-void sample_signal_unblock(void)
+void sample_signal_before_exec(void)
 {
-    signals_mask(SIG_UNBLOCK, SAMPLE_SIGNAL_BIT);
+    if (atomic_load(&was_ignored))
+        signal_set_action(SAMPLE_SIGNAL,
+                          &(struct kernel_action){.handler = pointer_at((uintptr_t)SIG_IGN)});
+    for (unsigned i = 0; i < MAX_PENDING && signals_discard(SAMPLE_SIGNAL_BIT); i++) {
+    }
+}
+
+void sample_signal_after_exec(void)
+{
+    if (atomic_load(&was_ignored))
+        set_own_action();
 }

@@ -12,9 +12,13 @@ enum { SAMPLE_SIGNAL = 32 };
 
 #define SAMPLE_SIGNAL_BIT SIGNAL_BIT(SAMPLE_SIGNAL)
 
-/* Installs `handler` for good: a signal may still be queued when sampling stops. It runs on the
- * alternate stack, with every signal blocked. Not signal-safe. */
+/* Installs `handler` for good: a signal may still be queued when sampling stops. It runs with every
+ * signal blocked. Not signal-safe. */
 bool sample_signal_install(signal_handler *handler);
+
+/* From now on the handler runs on the alternate stack of each thread that has one. */
+void sample_signal_use_alternate_stacks(void);
+bool sample_signal_uses_alternate_stacks(void);
 
 /* glibc installs its own handler at the first pthread_cancel. This puts ours back in front. */
 void sample_signal_restore(void);
@@ -22,6 +26,9 @@ void sample_signal_restore(void);
 /* Gives the handlers that were there before ours their turn. */
 void sample_signal_pass_on(siginfo_t *info, void *context);
 
-void sample_signal_unblock(void);
+/* An exec keeps pending signals, and resets handlers. The first drops the signals, and ignores the
+ * signal again if the process began that way. The second is for an exec that has failed. */
+void sample_signal_before_exec(void);
+void sample_signal_after_exec(void);
 
 #endif

@@ -4,66 +4,47 @@
 
 #include "base/compiler.h"
 #include "base/kernel.h"
+#include "base/pool.h"
 
-static _Atomic(struct sampled_thread *) slots;
-static atomic_size_t slots_used;
-static atomic_size_t first_free; /* a hint */
+static struct pool slots;
 
 static SIGNAL_SAFE_TLS struct {
     _Atomic(struct sampled_thread *) slot;
     _Atomic uint32_t tid;
 } self;
 
-static struct sampled_thread *all_slots(void)
-{
-    struct sampled_thread *known = atomic_load(&slots);
-    if (known)
-        return known;
-    struct sampled_thread *made = kernel_allocate(MAX_THREADS * sizeof *made);
-    if (!made || atomic_compare_exchange_strong(&slots, &known, made))
-        return made;
-    kernel_unmap(made, MAX_THREADS * sizeof *made);
-    return known;
-}
-
-static void raise_to(atomic_size_t *number, size_t least)
-{
-    size_t seen = atomic_load(number);
-    while (seen < least && !atomic_compare_exchange_weak(number, &seen, least)) {
-    }
-}
-
 struct sampled_thread *thread_slot_take(void)
 {
-    struct sampled_thread *all = all_slots();
-    size_t first = atomic_load(&first_free);
-    for (size_t i = 0; all && i < MAX_THREADS; i++) {
-        size_t index = (first + i) % MAX_THREADS;
-        struct sampled_thread *thread = &all[index];
-        if (atomic_load(&thread->is_taken) || atomic_exchange(&thread->is_taken, true))
-            continue;
-        atomic_compare_exchange_strong(&first_free, &first, index + 1);
-        raise_to(&slots_used, index + 1);
-        const size_t kept = offsetof(struct sampled_thread, clocks);
-        memset((char *)thread + kept, 0, sizeof *thread - kept);
-        return thread;
-    }
-    return NULL;
+    uint32_t index;
+    struct sampled_thread *thread = pool_take(&slots, sizeof *thread, &index);
+    if (!thread)
+        return NULL;
+    const size_t kept = offsetof(struct sampled_thread, index);
+    memset((char *)thread + kept, 0, sizeof *thread - kept);
+    thread->index = index;
+    return thread;
 }
 
 void thread_slot_release(struct sampled_thread *thread)
 {
-    size_t index = (size_t)(thread - atomic_load(&slots));
     atomic_store(&thread->tid, 0);
-    atomic_store(&thread->is_taken, false);
-    size_t seen = atomic_load(&first_free);
-    while (seen > index && !atomic_compare_exchange_weak(&first_free, &seen, index)) {
+    pool_release(&slots, thread->index);
+}
+
+void thread_slots_release_all(void)
+{
+    struct sampled_thread *thread;
+    for (uint32_t i = 0; (thread = thread_slot_at(i)); i++) {
+        if (pool_is_taken(&slots, i)) {
+            atomic_store(&thread->tid, 0);
+            pool_release(&slots, i);
+        }
     }
 }
 
 struct sampled_thread *thread_slot_at(size_t index)
 {
-    return index < atomic_load(&slots_used) ? atomic_load(&slots) + index : NULL;
+    return pool_at(&slots, sizeof(struct sampled_thread), index);
 }
 
 void thread_slot_set_current(struct sampled_thread *thread)

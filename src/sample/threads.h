@@ -5,23 +5,27 @@
 #include <stdatomic.h>
 
 #include "sample/pace.h"
-
-enum { MAX_THREADS = 1 << 16 };
+#include "sample/perf_clock.h"
 
 struct sampled_thread {
-    _Alignas(64) atomic_bool is_taken;
-    _Atomic uint32_t tid; /* 0 until a handler may use the slot */
+    _Alignas(64) _Atomic uint32_t tid; /* 0 until a handler may use the slot */
+    uint32_t index;
     struct thread_clocks clocks;
     struct pace pace;
-    uint32_t id;            /* in the stream; 0 until its first sample */
-    uint32_t samples;       /* wraps */
-    uint32_t label_version; /* when it was last described */
-    uint64_t description;   /* a hash of what was written then */
+    uint32_t id;              /* in the stream; 0 until its first sample */
+    _Atomic uint32_t samples; /* wraps */
+    uint32_t label_version;   /* when it was last described */
+    uint64_t description;     /* a hash of what was written then */
+    /* The rest is the watcher's. */
+    _Atomic uint32_t name[4]; /* the kernel's */
+    uint32_t named_at;        /* the number of samples when that was read */
+    struct perf_clock perf;
 };
 
 /* A zeroed slot, or NULL if there is none. */
 struct sampled_thread *thread_slot_take(void);
 void thread_slot_release(struct sampled_thread *thread);
+void thread_slots_release_all(void);
 
 /* The slots are numbered from 0, and some are free. NULL past the last. */
 struct sampled_thread *thread_slot_at(size_t index);

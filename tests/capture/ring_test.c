@@ -3,12 +3,16 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "support/test.h"
 
-enum { WRITERS = 4, RECORDS = 20000, MAX_TEXT = 700 };
+enum { WRITERS = 4, RECORDS = 20000, MAX_TEXT = 700, LANE_SIZE = MAX_LANE_SIZE };
 
-static struct ring ring;
+static struct ring_state shared;
+static uint8_t lanes[LANE_COUNT * LANE_SIZE];
+static const struct ring ring = {
+    .state = &shared, .data = lanes, .lane_size = LANE_SIZE, .has_bell = true};
 static struct ring_reader reader;
 static unsigned char seen[WRITERS][RECORDS];
 static size_t received;
@@ -54,7 +58,7 @@ static bool write_numbered(uint64_t writer, uint64_t number)
 static int empty_all(void **state)
 {
     (void)state;
-    memset(&ring, 0, sizeof ring);
+    memset(&shared, 0, sizeof shared);
     memset(&reader, 0, sizeof reader);
     memset(seen, 0, sizeof seen);
     reader.ring = &ring;
@@ -99,18 +103,30 @@ static void the_lane_of_a_killed_writer_is_freed(void **state)
 {
     (void)state;
     for (size_t i = 0; i < LANE_COUNT; i++)
-        ring.lanes[i].writer = INT32_MAX; /* no thread has this id */
+        shared.lanes[i].writer = INT32_MAX; /* no thread has this id */
     assert_false(write_numbered(0, 0));
     drain();
     drain();
+    assert_false(write_numbered(0, 0)); /* it may be alive in another namespace */
+    usleep(150000);
+    drain();
     assert_true(write_numbered(0, 0));
+}
+
+static void the_reader_is_woken_once_as_a_lane_gets_half_full(void **state)
+{
+    (void)state;
+    for (uint64_t number = 0; shared.lanes[1].head == 0; number++) {
+        assert_int_equal(shared.bell, shared.lanes[0].head >= LANE_SIZE / 2);
+        assert_true(write_numbered(0, number));
+    }
 }
 
 static void scribbled_counters_are_noticed_and_survived(void **state)
 {
     (void)state;
-    ring.lanes[0].head = 3 * LANE_SIZE;
-    ring.lanes[1].head = 5;
+    shared.lanes[0].head = 3 * LANE_SIZE;
+    shared.lanes[1].head = 5;
     drain();
     assert_true(reader.met_corruption && write_numbered(0, 1));
     drain();
@@ -123,6 +139,7 @@ int main(void)
         cmocka_unit_test_setup(each_record_of_racing_writers_arrives_once_and_whole, empty_all),
         cmocka_unit_test_setup(a_full_ring_refuses_records_and_keeps_what_it_has, empty_all),
         cmocka_unit_test_setup(the_lane_of_a_killed_writer_is_freed, empty_all),
+        cmocka_unit_test_setup(the_reader_is_woken_once_as_a_lane_gets_half_full, empty_all),
         cmocka_unit_test_setup(scribbled_counters_are_noticed_and_survived, empty_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -218,9 +218,7 @@ class UnderCatch(Native, ReportCase):
             self.assertRegex(result.stderr, "^AddressSanitizer:DEADLYSIGNAL")
 
     def test_what_cannot_be_caught_is_said(self):
-        static = self.build("static", *WITH_SCENARIOS, CRASHES, "-static")
         for words, status, cause in [
-            (["--", static], 1, "static"),
             (["-o", "/nowhere/a.jsonl", "true"], 1, "/nowhere/: No such file"),
             (["--signal", "KILL", "true"], 2, "signal 9 cannot"),
             (["--signal", "LOUD", "true"], 2, "'LOUD'"),

@@ -91,10 +91,10 @@ class Runtimes(ReportCase):
     def catch(self, *command, **settings):
         return self.crash(PROGRAM, "catch", "--", *command, **settings)
 
-    def reports_on(self, command, fatal_word, first_status=-6):
+    def reports_on(self, command, fatal_word):
         """Under `catch`, and with the library installed before the runtime's handlers and after."""
         for launcher, variable, status in [([PROGRAM, "catch"], "UNUSED", 134),
-                                           ([], "LD_PRELOAD", first_status), ([], "PLUGIN", -6)]:
+                                           ([], "LD_PRELOAD", -6), ([], "PLUGIN", -6)]:
             environment = os.environ | {variable: self.installer}
             survivor = self.crash(*launcher, *command, status=0, reports=0, env=environment)
             self.assertEqual(survivor["run"].stdout, "survived\n")
@@ -103,11 +103,11 @@ class Runtimes(ReportCase):
     def test_java_survives_its_null_checks_and_overflows_but_not_a_wild_write(self):
         run(tool("javac"), "-nowarn", "-d", self.folder, HERE / "languages/Faults.java")
         java = [tool("java"), "-Xss512k", "-cp", self.folder, "Faults"]
-        for report in self.reports_on(java, "wild", first_status=-11):
+        for report in self.reports_on(java, "wild"):
             self.assertRegex(report["signature"], r"^SIGSEGV \| Unsafe_PutLong")
             self.assertEqual(report["signal"]["address"], "0x10")
-            has_own_log = any(report["raw"].parent.glob("hs_err_pid*.log"))
-            self.assertEqual(has_own_log, report["run"].returncode != -11)
+            [log] = report["raw"].parent.glob("hs_err_pid*.log")
+            self.assertRegex(log.read_text(), r"(?s)SIGSEGV .*Unsafe_PutLong")
 
     def test_node_survives_its_bounds_checks_but_not_an_abort(self):
         for report in self.reports_on([tool("node"), HERE / "languages/faults.js"], "abort"):

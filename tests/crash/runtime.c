@@ -224,6 +224,12 @@ FRAME void disk_full(void)
     bad_write();
 }
 
+FRAME void reuses_standard_error(void)
+{
+    need(freopen("data", "w", stderr) && fileno(stderr) == STDERR_FILENO);
+    bad_write();
+}
+
 FRAME void folder_gone(void)
 {
     need(rmdir(options.path) == 0);
@@ -248,6 +254,7 @@ int main(int count, char **arguments)
         SCENARIO(passes),
         SCENARIO(handler_faults),
         SCENARIO(disk_full),
+        SCENARIO(reuses_standard_error),
         SCENARIO(folder_gone)};
     fw_error error;
     need(count > 1);

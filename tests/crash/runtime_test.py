@@ -124,6 +124,10 @@ class Native(Runtime, ReportCase):
         [raw] = spare.iterdir()
         self.assertIn(f"in {raw} (not in {wanted}/: no such folder)", result.stderr)
 
+    def test_nothing_is_written_to_a_file_that_has_become_descriptor_2(self):
+        report = self.scenario("reuses_standard_error")
+        self.assertEqual(report["raw"].with_name("data").read_text(), "")
+
     def test_a_link_is_not_followed(self):
         folder = self.new_folder()
         (folder / "a.jsonl").symlink_to(folder / "target")

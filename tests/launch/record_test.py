@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import unittest
 from pathlib import Path
 
@@ -22,11 +21,8 @@ class Record(ProfileCase):
 
     def test_signal_dispositions_are_the_programs(self):
         command = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
-        hidden = 1 << 31  # signal 32, which libc keeps for itself
-        ours, plain = ([int(mask, 16) & ~hidden for mask in text.split()[1::2]]
-                       for text in (self.record(*command).stdout, run(*command).stdout))
-        self.assertEqual(ours, plain)
-        self.assertEqual(len(ours), 2)
+        self.assertEqual(self.record(*command).stdout, run(*command).stdout)
+        self.assertEqual(run(*command).stdout.count("\n"), 2)
 
     def test_an_interrupt_reaches_the_program_once_and_the_profile_is_written(self):
         script = (
@@ -88,17 +84,6 @@ class Record(ProfileCase):
                     profile = self.record("sh", "-c", f"{command}; echo $?", env=environment)
                     self.assertEqual(profile.stdout, "1\n")
                     self.assertIn(f"Note: {child} {obstacle}", profile.summary)
-
-    def test_a_child_that_the_agent_cannot_follow_is_named(self):
-        for code, note in [
-            ("import os; os.system('echo 1')", "echo 1 runs unwatched, as does all that system"),
-            ("import os; os.execve('/bin/echo', ['echo', '1'], {f'V{i}': '' for i in range(5000)})",
-             "/bin/echo runs unwatched: its own environment"),
-        ]:
-            profile = self.record("env", "-i", sys.executable, "-c", code)
-            self.assertEqual(profile.stdout, "1\n")
-            self.assertIn(f"Note: {note}", profile.summary)
-        self.assertNotIn("unwatched", self.record(sys.executable, "-c", "import os; os.system(':')").summary)
 
     def test_an_output_that_is_lost_during_the_run_is_a_failure(self):
         (self.folder / "gone").mkdir()

@@ -93,6 +93,12 @@ class TimerClock(BestClock):
         self.assertRegex(
             self.expect("plain").summary, r"at \d+ Hz \(999 asked for\), by CPU timers")
 
+    def test_on_an_old_kernel_a_timer_never_expires_inside_a_call(self):
+        copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=8M", "count=1000"]
+        self.assertGreater(self.record(*copy).time_in(r"\[kernel\]"), 20)
+        self.assertLess(self.record(tool("setarch"), "--uname-2.6", *copy).time_in(r"^dd;.*\[kernel\]"), 10)
+        self.expect_time(self.record("setarch", "--uname-2.6", self.program, "plain"), ";work", 200)
+
 
 class Builds(ProfileCase):
     def scenarios(self, *flags, **options):

@@ -44,10 +44,9 @@ class SignalPath(Case):
         self.assertEqual(self.reached_from("fw_jit_lookup") - ALLOWED, set())
 
     def test_the_samplers_handler_calls_only_allowed_functions(self):
-        # The handler has no global name; the function that installs it leads there, and
-        # itself asks for the limit on descriptors.
-        reached = self.reached_from("sampler_open", "fw_profiler_label_thread")
-        self.assertEqual(reached - ALLOWED, {"getrlimit", "fw_agent_label_thread"})
+        # The handler has no global name; the function that installs it leads there.
+        reached = self.reached_from("sampler_open", "sampler_caused_sigio", "fw_profiler_label_thread")
+        self.assertEqual(reached - ALLOWED, {"fw_agent_label_thread"})
 
     def test_the_crash_handlers_call_only_allowed_functions(self):
         header = (SOURCE / "include/framewright/crash.h").read_text()
@@ -57,10 +56,11 @@ class SignalPath(Case):
                                     "fw_crash_report", "fw_protected_call", *roots,
                                     without=["prepare"])  # a thread's first protected call
         safe_by_posix = {"sigaction", "_setjmp", "longjmp", "memchr", "strchr", "strrchr",
-                         "strcmp"}
+                         "strcmp", "fstat", "pthread_sigmask"}
+        only_system_call = {"sigaltstack"}
         only_read = {"abort", "fw_static_abort_message", "gnu_get_libc_version"}
         guarded = {"__cxa_get_globals", "__cxa_current_exception_type"}
-        self.assertEqual(reached - ALLOWED, safe_by_posix | only_read | guarded)
+        self.assertEqual(reached - ALLOWED, safe_by_posix | only_system_call | only_read | guarded | {"fw_agent_catcher"})
 
     def test_the_method_finds_a_call_of_the_allocator(self):
         self.assertIn("malloc", self.reached_from("fw_target_create"))

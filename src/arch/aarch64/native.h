@@ -9,8 +9,10 @@
 #include "base/kernel.h"
 
 #define NATIVE_ARCH (&arch_aarch64)
+#define NATIVE_EXEC_AGAIN ""
 
 enum {
+    NATIVE_DEFERS_TIMERS_FROM = 5016,
     NATIVE_HAS_LINK = true,
     NATIVE_NEEDS_CODE_FLUSH = true,
     NATIVE_MODE_BITS = 0,

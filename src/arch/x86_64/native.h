@@ -9,7 +9,14 @@
 
 #define NATIVE_ARCH (&arch_x86_64)
 
+/* mov (%rsp),%rax; lea 8(%rsp),%rsi; lea 16(%rsp,%rax,8),%rdx; mov 8(%rip),%rdi; mov $59,%eax;
+ * syscall; hlt */
+#define NATIVE_EXEC_AGAIN                                                                          \
+    "\x48\x8b\x04\x24\x48\x8d\x74\x24\x08\x48\x8d\x54\xc4\x10\x48\x8b\x3d\x08\0\0\0\xb8\x3b\0\0\0" \
+    "\x0f\x05\xf4"
+
 enum {
+    NATIVE_DEFERS_TIMERS_FROM = 5010,
     NATIVE_HAS_LINK = false,
     NATIVE_NEEDS_CODE_FLUSH = false,
     NATIVE_MODE_BITS = 0,
