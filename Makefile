@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null && \
 	cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all demo test bench fuzz package clean
+.PHONY: all demo test test-all slow-oracles bench fuzz package clean
 all:
 	@scripts/install-packages build
 	@$(call build,-DBUILD_TESTING=OFF)
@@ -18,11 +18,18 @@ demo: all
 	$(BUILD)/bin/framewright record -o $(BUILD)/demo.html -- \
 		gcc -O2 -g -D_GNU_SOURCE -Iinclude -Isrc -r -o /dev/null src/tables/*.c src/unwind/*.c
 
-test:
+# The tests labelled "slow" are left to test-all.
+test: SELECTION = -LE slow
+test-all: slow-oracles
+test test-all:
 	@scripts/install-packages build test
 	@scripts/install-firefox-reader $(BUILD)/firefox-reader
 	@$(call build,-DBUILD_TESTING=ON)
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error $(SELECTION)
+
+slow-oracles:
+	@scripts/install-packages test-all
+	@scripts/install-libgccs $(BUILD)/libgccs
 
 bench:
 	@scripts/install-packages build bench

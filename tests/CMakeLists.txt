@@ -32,6 +32,7 @@ endfunction()
 # fw_add_c_test(NAME [SOURCES file...] [LINKS target...] [LABELS label...]) builds NAME_test.c, a
 # cmocka program that may use internal names, as the target NAME_test. Labels that CI uses:
 #   concurrent    it also runs under TSan
+#   slow          only `make test-all` runs it
 #   unsanitized   it cannot run on a sanitized build; say why beside it
 function(fw_add_c_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINKS;LABELS" ${ARGN})

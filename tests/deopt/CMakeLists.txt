@@ -26,4 +26,4 @@ set_property(TEST deopt/kernels APPEND PROPERTY ENVIRONMENT POCL_KERNEL_CACHE=0 
 fw_add_python_test(llvm)
 fw_add_python_test(hosts LABELS unsanitized) # gcc links its programs
 fw_add_python_test(tools LABELS unsanitized) # it steps through the runtime
-fw_add_python_test(aarch64 LABELS unsanitized) # it has a core of its own
+fw_add_python_test(aarch64 LABELS unsanitized slow) # it has a core of its own

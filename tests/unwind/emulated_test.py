@@ -1,7 +1,6 @@
 """Compares walks of stripped ARM and AArch64 programs with a shadow stack at every instruction."""
 
 import itertools
-import os
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,13 +49,9 @@ class Emulated(Case):
         choices = itertools.product(TARGETS, ["gcc", "clang"], LEVELS, POINTERS)
         self.expect_right([(target, cc, VARIED, flags) for target, cc, *flags in choices])
 
-    def test_so_is_cxx(self):
-        """It is slow to compile, so the builds take turns at having frame pointers."""
-        builds = itertools.product(TARGETS, ["gcc", "clang"], LEVELS)
-        self.expect_right([
-            (target, cc, VARIED_CXX, [level, pointer])
-            for number, (target, cc, level) in enumerate(builds)
-            for pointer in (POINTERS if os.environ.get("ALL_BUILDS") else [POINTERS[(number + number // 6) % 2]])])
+    def test_cxx_is_right_with_each_compiler_level_and_frame_pointer(self):
+        choices = itertools.product(TARGETS, ["gcc", "clang"], LEVELS, POINTERS)
+        self.expect_right([(target, cc, VARIED_CXX, flags) for target, cc, *flags in choices])
 
     def test_a_throw_that_overwrites_its_way_back_is_short_and_never_wrong(self):
         choices = itertools.product(TARGETS, ["gcc", "clang"])

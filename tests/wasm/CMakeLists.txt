@@ -71,7 +71,8 @@ target_link_options(wasm_short_of_memory PRIVATE
   -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
 fw_register_test(short_of_memory COMMAND wasm_short_of_memory ${embedded})
 
-foreach(name conformance programs wasi bad_input stacks passes optimizer replay
+fw_add_python_test(programs LABELS slow)
+foreach(name conformance wasi bad_input stacks passes optimizer replay
     bisect_files)
   fw_add_python_test(${name})
 endforeach()
