@@ -117,23 +117,28 @@ static void examine_linker(struct peer peer, const struct elf_image *image,
         close(fd);
 }
 
-static void examine_imports(const struct elf_image *image, struct executable *executable)
+static struct bytes contents_of(const struct elf_image *image, const char *name)
+{
+    struct elf_section section;
+    return elf_find_section(image, name, &section) ? section.contents : (struct bytes){0};
+}
+
+static void find_sanitizer(const struct elf_image *image, struct executable *executable)
 {
     static const char *const sanitizers[] = {"libasan.so", "libhwasan.so",     "liblsan.so",
                                              "libtsan.so", "libclang_rt.asan", "libclang_rt.tsan"};
-    struct elf_section names = {0};
-    elf_find_section(image, ".dynstr", &names);
-    struct reader reader = reader_of(names.contents);
-    while (reader_left(&reader) > 0) {
-        const char *name = read_string(&reader);
-        for (size_t i = 0; name[0] == 'l' && i < COUNT_OF(sanitizers); i++) {
+    struct bytes names = contents_of(image, ".dynstr");
+    struct reader entries = reader_of(contents_of(image, ".dynamic"));
+    while (reader_left(&entries) > 0) {
+        uint64_t tag = read_word(&entries, image->address_size);
+        struct reader at =
+            reader_between(names, read_word(&entries, image->address_size), names.size);
+        const char *name = tag == DT_NEEDED ? read_string(&at) : "";
+        for (size_t i = 0; i < COUNT_OF(sanitizers); i++) {
             if (text_starts_with(name, sanitizers[i]))
                 snprintf(executable->sanitizer, sizeof executable->sanitizer, "%s", name);
         }
-        executable->needs_ptrace |=
-            strcmp(name, "ptrace") == 0 || text_starts_with(name, "__lsan_");
     }
-    executable->needs_ptrace |= executable->sanitizer[0] != '\0';
 }
 
 static void examine_elf(struct peer peer, const struct elf_image *image,
@@ -145,7 +150,7 @@ static void examine_elf(struct peer peer, const struct elf_image *image,
     }
     executable->kind = EXECUTABLE_TAKES_AGENT;
     examine_linker(peer, image, executable);
-    examine_imports(image, executable);
+    find_sanitizer(image, executable);
     const char *privilege = privilege_gained(peer, executable->fd);
     if (privilege)
         refuse(executable, EXECUTABLE_IS_PRIVILEGED, privilege);
@@ -201,11 +206,25 @@ void executable_examine(struct peer peer, const char *path, uint64_t inode,
     }
 }
 
+/* As debuggers and LeakSanitizer do. */
+static bool needs_ptrace(struct bytes contents)
+{
+    static const char import[] = "\0ptrace";
+    struct elf_image image;
+    struct fault fault;
+    if (!elf_parse(contents, &image, &fault))
+        return false;
+    struct bytes names = contents_of(&image, ".dynstr");
+    return names.size > 0 &&
+           (memmem(names.data, names.size, import, sizeof import) || find_text(names, "__lsan_"));
+}
+
 bool executable_minds_tracer(const struct executable *executable)
 {
     struct bytes contents = {0};
-    bool minds = executable->needs_ptrace || (file_map_descriptor(executable->fd, &contents) &&
-                                              find_text(contents, "TracerPid"));
+    bool minds = executable->sanitizer[0] != '\0' ||
+                 (file_map_descriptor(executable->fd, &contents) &&
+                  (needs_ptrace(contents) || find_text(contents, "TracerPid")));
     file_unmap(contents);
     return minds;
 }

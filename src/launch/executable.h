@@ -25,7 +25,6 @@ struct executable {
     char sanitizer[64];   /* a library of its own that must be loaded before the agent, or "" */
     bool is_locked;       /* some process has a lock on its file */
     bool is_go, is_emulator;
-    bool needs_ptrace; /* as debuggers and LeakSanitizer do */
 };
 
 /* `inode` is what the peer found at the path, or 0. */
