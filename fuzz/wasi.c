@@ -60,7 +60,8 @@ static void make_calls(const char *folder, struct bytes input)
 {
     const char *const words[] = {"A=b", "", NULL};
     struct wasm_memory memory = {malloc(input.size), .size = input.size};
-    fw_wasm_instance instance = {.memory = &memory};
+    static fw_wasm engine;
+    fw_wasm_instance instance = {.engine = &engine, .memory = &memory};
     fw_wasi_options options = {sizeof options, words, words, (const char *[]){folder, NULL}};
     if (!memory.base || wasi_create(&options, &instance.wasi, NULL) != FW_OK)
         abort();
