@@ -5,10 +5,10 @@ enum { MAX_STRINGS = 3, MAX_PREFIX_SIZE = 12 };
 static const struct layout {
     uint8_t numbers, strings, optional_numbers;
 } layouts[] = {
-    [RECORD_START] = {3, 1},        [RECORD_PROCESS] = {3, 1}, [RECORD_THREAD] = {5, 1},
-    [RECORD_MODULE] = {4, 3, 3},    [RECORD_SAMPLE] = {5, 1},  [RECORD_CODE] = {4, 1},
-    [RECORD_FOREIGN_CODE] = {2, 0}, [RECORD_NOTE] = {0, 1},    [RECORD_TOTALS] = {5, 0},
-    [RECORD_GENERATED] = {6, 2},    [RECORD_REQUEST] = {7, 2}, [RECORD_UNKNOWN] = {0, 0},
+    [RECORD_START] = {3, 1, 0},        [RECORD_PROCESS] = {3, 1, 0}, [RECORD_THREAD] = {5, 1, 0},
+    [RECORD_MODULE] = {4, 3, 3},       [RECORD_SAMPLE] = {5, 1, 0},  [RECORD_CODE] = {4, 1, 0},
+    [RECORD_FOREIGN_CODE] = {2, 0, 0}, [RECORD_NOTE] = {0, 1, 0},    [RECORD_TOTALS] = {5, 0, 0},
+    [RECORD_GENERATED] = {6, 2, 0},    [RECORD_REQUEST] = {7, 2, 0}, [RECORD_UNKNOWN] = {0, 0, 0},
 };
 
 static uint64_t *numbers_of(const struct record *record)

@@ -67,9 +67,14 @@ static void announce_module(struct remote_walker *walker, struct subject_module 
     struct bytes image = copy_memory(walker, facts->start, facts->image_size);
     module->id = ++walker->last_id;
     spool_write(walker->spool,
-                &(struct record){RECORD_MODULE, .module = {module->id, facts->start - facts->bias,
-                                                           facts->end - facts->bias, facts->bias,
-                                                           facts->path, facts->build_id, image}});
+                &(struct record){RECORD_MODULE, .module = {module->id,
+                                                           facts->start - facts->bias,
+                                                           facts->end - facts->bias,
+                                                           facts->bias,
+                                                           facts->path,
+                                                           facts->build_id,
+                                                           image,
+                                                           {0}}});
     free((void *)image.data);
 }
 

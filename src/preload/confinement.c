@@ -91,7 +91,7 @@ static NOINLINE void *find_stand_in(void *handle, const char *name)
         return stand_in_for_prctl;
     if (found == agent_next(NEXT_syscall))
         return stand_in_for_syscall;
-    return found == agent_next(NEXT_mlockall) ? mlockall : found;
+    return found == agent_next(NEXT_mlockall) ? (void *)mlockall : found;
 }
 
 /* The usual way ends in a tail call, because libc searches as its caller says. */
