@@ -5,6 +5,7 @@ fw_add_c_test(cursor SOURCES frames.S)
 # Sanitizers bring their own allocator, signal handling, system calls and larger frames.
 fw_add_python_test(stepping LABELS unsanitized slow)
 fw_add_python_test(situations LABELS unsanitized)
+fw_add_python_test(emulated_situations LABELS unsanitized slow)
 fw_add_python_test(signal_path LABELS unsanitized)
 
 add_executable(emulate emulated/emulate.c emulated/guest.c emulated/system_calls.c)
@@ -15,4 +16,5 @@ fw_add_python_test(emulated LABELS unsanitized slow)
 fw_add_python_test(qemu LABELS unsanitized)
 
 # The long ones start first.
-set_tests_properties(unwind/stepping unwind/situations unwind/emulated PROPERTIES COST 500)
+set_tests_properties(unwind/stepping unwind/situations unwind/emulated
+  unwind/emulated_situations PROPERTIES COST 500)

@@ -3,7 +3,6 @@
 import unittest
 from pathlib import Path
 
-from cross import ARM, SIGNING, THUMB
 from harness import LIBDIR, SOURCE, Case, run, system_file, tool
 
 HERE = Path(__file__).parent / "situations"
@@ -99,33 +98,6 @@ class Static(Situations, Case):
 class Musl(WithLibraries, Case):
     compiler = "musl-gcc"
     cmake_options = ["-DCMAKE_C_FLAGS=-Werror"]
-
-
-class Emulated(WithLibraries):
-    wild_rounds = 4000
-
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        cls.compiler = f"{cls.target.triple}-gcc"
-        cls.libdir = cls.target.libdir()
-        cls.emulator = cls.target.emulator()
-
-    @classmethod
-    def build(cls, name, *arguments, **options):
-        return super().build(name, *cls.target.flags, *arguments, **options)
-
-
-class Thumb(Emulated, Case):
-    target = THUMB
-
-
-class Arm(Emulated, Case):
-    target = ARM
-
-
-class Aarch64(Emulated, Case):
-    target = SIGNING
 
 
 if __name__ == "__main__":
