@@ -153,9 +153,10 @@ static void keep_live_in(const struct allocator *allocator, const struct ir_bloc
 static bool shares_live_in(const struct allocator *allocator, const struct ir_block *block)
 {
     struct x64_block *own = &allocator->function->blocks[block->id];
-    const struct ir_block *to = block->successors.count == 1 ? block->successors.items[0] : NULL;
-    if (!to || own->count > 1 || block->phis.count + to->phis.count > 0 ||
-        to->order <= block->order)
+    if (block->successors.count != 1)
+        return false;
+    const struct ir_block *to = block->successors.items[0];
+    if (own->count > 1 || block->phis.count + to->phis.count > 0 || to->order <= block->order)
         return false;
     own->live = allocator->function->blocks[to->id].live;
     own->live_count = allocator->function->blocks[to->id].live_count;
